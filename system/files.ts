@@ -1,0 +1,46 @@
+import { randomUUID } from "node:crypto";
+import { linkSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { hasCode } from "./error.ts";
+
+export function readIfExists(path: string): string | null {
+  return unlessMissing(() => readFileSync(path, "utf8"), null);
+}
+
+export function listIfExists(folder: string): string[] {
+  return unlessMissing(() => readdirSync(folder), []);
+}
+
+export function unlessMissing<T, F>(read: () => T, fallback: F): T | F {
+  try {
+    return read();
+  } catch (error) {
+    if (hasCode(error, "ENOENT", "ENOTDIR")) return fallback;
+    throw error;
+  }
+}
+
+/** Readers, and whoever comes after a crash, see the old content or the new, never a part. */
+export function replaceFile(path: string, content: string): void {
+  viaDraft(path, content, renameSync);
+}
+
+/** Creates the file whole, or returns false if it exists. Of any number of racing processes, one wins. */
+export function claimFile(path: string, content: string): boolean {
+  try {
+    viaDraft(path, content, linkSync);
+    return true;
+  } catch (error) {
+    if (hasCode(error, "EEXIST")) return false;
+    throw error;
+  }
+}
+
+function viaDraft(path: string, content: string, publish: (draft: string, path: string) => void): void {
+  const draft = `${path}.${randomUUID()}.draft`;
+  try {
+    writeFileSync(draft, content);
+    publish(draft, path);
+  } finally {
+    rmSync(draft, { force: true });
+  }
+}

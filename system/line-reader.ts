@@ -1,0 +1,28 @@
+import { closeSync, fstatSync, openSync, readSync } from "node:fs";
+import { unlessMissing } from "./files.ts";
+
+/** Reads a file that another process appends lines to. A last line without its newline is not there yet. */
+export class LineReader {
+  readonly #path: string;
+  /** The bytes read so far, always a whole number of lines. */
+  offset: number = 0;
+
+  constructor(path: string) {
+    this.#path = path;
+  }
+
+  /** The lines added since the last call. Once the file is `complete`, a last line needs no newline. */
+  read(complete: boolean = false): string[] {
+    const fd = unlessMissing(() => openSync(this.#path, "r"), null);
+    if (fd === null) return [];
+    try {
+      const buffer = Buffer.allocUnsafe(Math.max(0, fstatSync(fd).size - this.offset));
+      const fresh = buffer.subarray(0, readSync(fd, buffer, 0, buffer.length, this.offset));
+      const end = complete ? fresh.length : fresh.lastIndexOf("\n") + 1;
+      this.offset += end;
+      return end === 0 ? [] : fresh.toString("utf8", 0, end).replace(/\n$/, "").split("\n");
+    } finally {
+      closeSync(fd);
+    }
+  }
+}

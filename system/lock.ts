@@ -1,0 +1,56 @@
+// These are OS locks: they end with their holder, so none is ever stale and none needs to be stolen.
+import { closeSync, mkdirSync, openSync } from "node:fs";
+import { createRequire } from "node:module";
+import { dirname } from "node:path";
+import type * as Native from "fs-native-extensions";
+import PQueue from "p-queue";
+
+export interface Lock {
+  release(): void;
+}
+
+/** Null while someone else holds the lock. */
+export function tryLock(path: string): Lock | null {
+  const fd = open(path);
+  if (native().tryLock(fd)) return held(fd);
+  closeSync(fd);
+  return null;
+}
+
+// A wait blocks one of libuv's four threads, so callers within this process queue up before they wait.
+const turns = new Map<string, PQueue>();
+
+export function withLock<T>(path: string, work: () => Promise<T>): Promise<T> {
+  const queue = turns.get(path) ?? new PQueue({ concurrency: 1 });
+  turns.set(path, queue);
+  return queue.add(async () => {
+    const fd = open(path);
+    const lock = held(fd);
+    try {
+      await native().waitForLock(fd);
+      return await work();
+    } finally {
+      lock.release();
+    }
+  });
+}
+
+function open(path: string): number {
+  mkdirSync(dirname(path), { recursive: true });
+  return openSync(path, "a");
+}
+
+function held(fd: number): Lock {
+  return {
+    release(): void {
+      // A child between fork and exec shares the descriptor, so closing alone would not free the lock at once.
+      native().unlock(fd);
+      closeSync(fd);
+    },
+  };
+}
+
+/** Loaded on first use, since commands that only read take no lock. */
+function native(): typeof Native {
+  return createRequire(import.meta.url)("fs-native-extensions") as typeof Native;
+}

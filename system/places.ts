@@ -1,0 +1,24 @@
+import { homedir } from "node:os";
+import { isAbsolute, join, relative, resolve, sep } from "node:path";
+import { fileURLToPath } from "node:url";
+
+/** Where worktrees and port leases live. */
+export function homeFolder(): string {
+  const { PLEACH_HOME, XDG_STATE_HOME } = process.env;
+  return resolve(PLEACH_HOME || join(XDG_STATE_HOME || join(homedir(), ".local", "state"), "pleach"));
+}
+
+export function userSettingsFile(): string {
+  return join(process.env["XDG_CONFIG_HOME"] || join(homedir(), ".config"), "pleach", "config.yaml");
+}
+
+/** One of the built programs. The build puts them, and all code that can ask, side by side in dist/. */
+export function builtFile(name: "cli.js" | "supervisor.js" | "reaper.js" | "pane.js" | "bridge.mjs"): string {
+  return fileURLToPath(new URL(name, import.meta.url));
+}
+
+/** True for the folder itself too. */
+export function isInside(path: string, folder: string): boolean {
+  const way = relative(folder, path);
+  return !isAbsolute(way) && way.split(sep)[0] !== "..";
+}

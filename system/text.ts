@@ -1,0 +1,64 @@
+import { stripVTControlCharacters } from "node:util";
+import { closest, distance } from "fastest-levenshtein";
+
+/** Text that is safe on a terminal and in a commit: no escapes, control characters or direction overrides. */
+export function printable(text: string): string {
+  return stripVTControlCharacters(text).replace(/(?![\n\t])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, "");
+}
+
+/** Printable, on one line, and at most `max` characters. */
+export function oneLine(text: string, max: number): string {
+  const line = printable(text.slice(0, max * 20))
+    .replace(/\s+/g, " ")
+    .trim();
+  return clip(line, max);
+}
+
+export function clip(text: string, max: number): string {
+  return text.length <= max ? text : `${text.slice(0, max - 1).toWellFormed()}…`;
+}
+
+export function indent(text: string, prefix: string): string {
+  return text
+    .split("\n")
+    .map((line) => (prefix + line).trimEnd())
+    .join("\n");
+}
+
+export function count(n: number, noun: string): string {
+  return `${n} ${noun}${n === 1 ? "" : "s"}`;
+}
+
+/** "a, b, c and 4 more". Names with control characters are quoted, so that each stays on its line. */
+export function some(names: readonly string[], max: number = 5): string {
+  const shown = names.slice(0, max).map((name) => (/\p{Cc}/u.test(name) ? JSON.stringify(name) : name));
+  return shown.join(", ") + (names.length > max ? ` and ${names.length - max} more` : "");
+}
+
+/** A hint that names the candidate nearest to a misspelt word, if any is near. */
+export function didYouMean(word: string, candidates: readonly string[]): string[] {
+  if (candidates.length === 0) return [];
+  const typed = word.slice(0, 100).toLowerCase();
+  const lower = candidates.map((candidate) => candidate.toLowerCase());
+  const best = closest(typed, lower);
+  const near = distance(typed, best) <= Math.max(2, typed.length / 2);
+  return near ? [`Did you mean "${candidates[lower.indexOf(best)]}"?`] : [];
+}
+
+export function duration(ms: number): string {
+  const seconds = Math.round(ms / 1000);
+  if (ms < 9950) return `${Number((ms / 1000).toFixed(1))}s`;
+  if (seconds < 60) return `${seconds}s`;
+  const [big, small, units] =
+    seconds < 3600 ? [seconds / 60, seconds % 60, "ms"] : [seconds / 3600, (seconds / 60) % 60, "hm"];
+  return `${Math.floor(big)}${units[0]}${small >= 1 ? `${Math.floor(small)}${units[1]}` : ""}`;
+}
+
+export function dollars(amount: number): string {
+  return `$${amount.toFixed(amount > 0 && amount < 0.1 ? 4 : 2)}`;
+}
+
+/** One word of a command that a person may paste into a shell. */
+export function shellWord(word: string): string {
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+}
