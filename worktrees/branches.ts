@@ -1,0 +1,91 @@
+// Branches of our own. One whose work has landed is shelved: it moves from refs/heads/NAME to refs/NAME, where
+// `git branch` does not list it, the name still resolves, and the commits stay reachable.
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { failure } from "../system/error.ts";
+import { checkedOutBranches } from "./checkouts.ts";
+import { git } from "./git.ts";
+import { moveBranch } from "./land.ts";
+import { type Repository, withRepositoryLock } from "./repository.ts";
+
+export interface Branch {
+  name: string;
+  commit: string;
+  shelved: boolean;
+}
+
+/** The branches with this name, or under it, shelved ones included. */
+export async function listBranches(repo: Repository, name: string): Promise<Branch[]> {
+  const output = await git(repo, [
+    "for-each-ref",
+    "--format=%(objectname) %(refname)",
+    `refs/heads/${name}`,
+    `refs/${name}`,
+  ]);
+  return (output.match(/.+/g) ?? []).map((line) => {
+    const [commit = "", ref = ""] = line.split(" ");
+    return { name: ref.replace(/^refs\/(heads\/)?/, ""), commit, shelved: !ref.startsWith("refs/heads/") };
+  });
+}
+
+export async function findBranch(repo: Repository, name: string): Promise<Branch | undefined> {
+  return (await listBranches(repo, name)).find((branch) => branch.name === name);
+}
+
+/** Moves a branch from where it was seen. If someone has it checked out, their files move with it. */
+export async function setBranch(
+  repo: Repository,
+  name: string,
+  commit: string,
+  seen: Branch | undefined,
+): Promise<void> {
+  if (!seen || seen.shelved) {
+    await updateRefs(repo, [
+      `create refs/heads/${name} ${commit}`,
+      ...(seen ? [`delete ${refOf(seen)} ${seen.commit}`] : []),
+    ]);
+  } else if (seen.commit !== commit && !(await moveBranch(repo, name, { from: seen.commit, to: commit }, "pleach"))) {
+    throw failure(`${name} was moved by someone else`);
+  }
+}
+
+export function shelveBranches(repo: Repository, branches: readonly Branch[]): Promise<Branch[]> {
+  return changeUnused(
+    repo,
+    branches.filter(({ shelved }) => !shelved),
+    ({ name, commit }) => [`update refs/${name} ${commit}`, `delete refs/heads/${name} ${commit}`],
+  );
+}
+
+export function deleteBranches(repo: Repository, branches: readonly Branch[]): Promise<Branch[]> {
+  return changeUnused(repo, branches, (branch) => [`delete ${refOf(branch)} ${branch.commit}`]);
+}
+
+/** Removes what a git that was killed left on these refs. Only for names that no live process is moving. */
+export function unlockBranches(repo: Repository, names: readonly string[]): void {
+  for (const name of names) {
+    for (const folder of ["refs/heads", "refs"]) rmSync(join(repo.commonDir, folder, `${name}.lock`), { force: true });
+  }
+}
+
+/** Passes over branches that are checked out. Returns the others. */
+function changeUnused(
+  repo: Repository,
+  branches: readonly Branch[],
+  commands: (branch: Branch) => string[],
+): Promise<Branch[]> {
+  return withRepositoryLock(repo, async () => {
+    const inUse = await checkedOutBranches(repo);
+    const unused = branches.filter(({ name }) => !inUse.has(name));
+    await updateRefs(repo, unused.flatMap(commands));
+    return unused;
+  });
+}
+
+async function updateRefs(repo: Repository, commands: readonly string[]): Promise<void> {
+  if (commands.length > 0) await git(repo, ["update-ref", "--stdin"], `${commands.join("\n")}\n`);
+}
+
+function refOf({ name, shelved }: Branch): string {
+  return shelved ? `refs/${name}` : `refs/heads/${name}`;
+}

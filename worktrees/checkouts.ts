@@ -1,0 +1,46 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { failure } from "../system/error.ts";
+import { listIfExists, readIfExists } from "../system/files.ts";
+import { gitList } from "./git.ts";
+import { type Checkout, openRepository, type Repository } from "./repository.ts";
+
+/** The folder of each branch that is checked out. Callers hold the repository lock. */
+export async function checkedOutBranches(repo: Repository): Promise<Map<string, string>> {
+  const folders = new Map<string, string>();
+  let folder = "";
+  for (const field of await gitList(repo, ["worktree", "list", "--porcelain", "-z"])) {
+    // Git names the git folder for a main worktree that lies apart from it, as a submodule's does.
+    if (field.startsWith("worktree "))
+      folder = field === `worktree ${repo.gitDir}` ? repo.root : field.slice("worktree ".length);
+    if (field.startsWith("branch refs/heads/")) folders.set(field.slice("branch refs/heads/".length), folder);
+  }
+  return folders;
+}
+
+/** The checkout whose files must move with the branch, if any. Throws while the branch cannot safely move. */
+export async function checkoutOf(repo: Repository, branch: string): Promise<Checkout | null> {
+  const linked = listIfExists(join(repo.commonDir, "worktrees")).map((name) => join(repo.commonDir, "worktrees", name));
+  const rebased = [repo.commonDir, ...linked].flatMap((gitDir) =>
+    ["rebase-merge", "rebase-apply"].map((state) => readIfExists(join(gitDir, state, "head-name"))?.trim()),
+  );
+  if (rebased.includes(`refs/heads/${branch}`)) throw failure("it is being rebased", "Finish or abort the rebase.");
+
+  const folder = (await checkedOutBranches(repo)).get(branch);
+  if (folder === undefined) return null;
+  if (!existsSync(join(folder, ".git"))) {
+    throw failure(
+      `it is checked out in ${folder}, which is missing`,
+      "Bring that folder back, or have git forget it with `git worktree remove`.",
+    );
+  }
+  const checkout = folder === repo.root ? repo : await openRepository(folder);
+  if (
+    ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-apply"].some((name) =>
+      existsSync(join(checkout.gitDir, name)),
+    )
+  ) {
+    throw failure(`a merge, cherry-pick or revert is under way in ${folder}`, "Finish or abort it.");
+  }
+  return checkout;
+}

@@ -1,0 +1,93 @@
+import { git, gitList, gitMaybe, type Place } from "./git.ts";
+
+/** `"<mode> <object id>"`, or null where the path does not exist. */
+export type Blob = string | null;
+
+export interface PathChange {
+  path: string;
+  from: Blob;
+  to: Blob;
+}
+
+// Object ids name their content, so an answer holds for ever and in every repository.
+const trees = new Map<string, string>();
+const signing = new Map<string, Promise<boolean>>();
+
+/** `commit` must be a full id. */
+export async function treeOf(place: Place, commit: string): Promise<string> {
+  const tree = trees.get(commit) ?? (await git(place, ["rev-parse", `${commit}^{tree}`]));
+  trees.set(commit, tree);
+  return tree;
+}
+
+/** Makes a commit without hooks and without moving a ref. It is signed if the user signs theirs. */
+export async function commitTree(
+  place: Place,
+  tree: string,
+  parents: readonly string[],
+  message: string,
+): Promise<string> {
+  // commit-tree ignores commit.gpgSign.
+  const signs =
+    signing.get(place.root) ??
+    gitMaybe(place, ["config", "--type=bool", "commit.gpgSign"]).then((value) => value === "true");
+  signing.set(place.root, signs);
+  const flags = [...new Set(parents)].flatMap((parent) => ["-p", parent]);
+  const commit = await git(
+    place,
+    ["-c", "i18n.commitEncoding=UTF-8", "commit-tree", ...((await signs) ? ["-S"] : []), ...flags, tree],
+    `${message}\n`,
+  );
+  trees.set(commit, tree);
+  return commit;
+}
+
+export async function isAncestor(place: Place, ancestor: string, commit: string): Promise<boolean> {
+  return ancestor === commit || (await gitMaybe(place, ["merge-base", "--is-ancestor", ancestor, commit])) !== null;
+}
+
+export function mergeBase(place: Place, a: string, b: string): Promise<string | null> {
+  return gitMaybe(place, ["merge-base", a, b]);
+}
+
+/** What differs between two commits or trees. A rename is a deletion and an addition. */
+export async function pathChanges(
+  place: Place,
+  from: string,
+  to: string,
+  pathspecs: readonly string[] = [],
+): Promise<PathChange[]> {
+  if (from === to) return [];
+  const fields = await gitList(place, [
+    "diff-tree",
+    "-r",
+    "-z",
+    "--no-renames",
+    "--ignore-submodules=none",
+    from,
+    to,
+    "--",
+    ...pathspecs,
+  ]);
+  const blob = (mode?: string, id?: string): Blob => (mode === "000000" ? null : `${mode} ${id}`);
+  const changes: PathChange[] = [];
+  for (let at = 0; at < fields.length; at += 2) {
+    const [fromMode, toMode, fromId, toId] = (fields[at] ?? "").slice(1).split(" ");
+    changes.push({ path: fields[at + 1] ?? "", from: blob(fromMode, fromId), to: blob(toMode, toId) });
+  }
+  return changes;
+}
+
+export async function changedPaths(
+  place: Place,
+  from: string,
+  to: string,
+  pathspecs: readonly string[] = [],
+): Promise<string[]> {
+  return (await pathChanges(place, from, to, pathspecs)).map((change) => change.path);
+}
+
+/** A submodule's commit, where a file would be. */
+export function isGitlink(blob: Blob): boolean {
+  return blob?.startsWith("160000") ?? false;
+}

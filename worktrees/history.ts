@@ -1,0 +1,53 @@
+// Reads whose output git formats for people. simple-git parses those; plumbing goes through git.ts.
+import { type SimpleGit, simpleGit } from "simple-git";
+import { git } from "./git.ts";
+import type { Checkout } from "./repository.ts";
+
+export interface FileStat {
+  path: string;
+  /** Null for a binary file. */
+  insertions: number | null;
+  deletions: number | null;
+}
+
+/** The subjects of the newest commits that `to` has and `from` lacks, oldest first. */
+export async function subjectsBetween(checkout: Checkout, from: string, to: string, max: number): Promise<string[]> {
+  const log = await reader(checkout).log([
+    `--max-count=${max}`,
+    "--first-parent",
+    "--no-show-signature",
+    `${from}..${to}`,
+  ]);
+  return log.all.map((entry) => entry.message).reverse();
+}
+
+export async function diffStat(checkout: Checkout, from: string, to: string): Promise<FileStat[]> {
+  const { files } = await reader(checkout).diffSummary(["--numstat", "--no-renames", from, to]);
+  return files.map((file) => ({
+    path: file.file,
+    insertions: file.binary ? null : file.insertions,
+    deletions: file.binary ? null : file.deletions,
+  }));
+}
+
+/** A patch that `git apply` takes, whatever the user's diff settings are. */
+export async function patch(
+  checkout: Checkout,
+  from: string,
+  to: string,
+  { binary }: { binary: boolean },
+): Promise<Buffer> {
+  const args = ["diff-tree", "--patch", "--find-renames", ...(binary ? ["--binary"] : []), from, to];
+  const text = await git({ ...checkout, encoding: "latin1" }, args);
+  return Buffer.from(text && `${text}\n`, "latin1");
+}
+
+function reader(checkout: Checkout): SimpleGit {
+  return simpleGit({
+    baseDir: checkout.root,
+    config: ["core.quotePath=false", "color.ui=false"],
+    // Left alone, it takes a failure that printed nothing for a success.
+    errors: (error, { exitCode }) =>
+      error ?? (exitCode === 0 ? undefined : new Error(`git exited with status ${exitCode}`)),
+  });
+}

@@ -1,0 +1,69 @@
+import { randomUUID } from "node:crypto";
+import { copyFileSync, rmSync, statSync, utimesSync } from "node:fs";
+import { join } from "node:path";
+import { unlessMissing } from "../system/files.ts";
+import type { Blob } from "./commits.ts";
+import { git, gitList, nulTerminated, type Place } from "./git.ts";
+import type { Checkout } from "./repository.ts";
+
+export interface IndexEntry {
+  blob: string;
+  unmerged: boolean;
+  /** Both of these make git blind to the file. */
+  skipWorktree: boolean;
+  assumeUnchanged: boolean;
+}
+
+export type Index = Map<string, IndexEntry>;
+
+export async function readIndex(place: Place): Promise<Index> {
+  const index: Index = new Map();
+  for (const line of await gitList(place, ["ls-files", "--stage", "-v", "-z"])) {
+    const tab = line.indexOf("\t");
+    const [tag = "", mode, id, stage] = line.slice(0, tab).split(" ");
+    index.set(line.slice(tab + 1), {
+      blob: `${mode} ${id}`,
+      unmerged: stage !== "0",
+      skipWorktree: tag.toUpperCase() === "S",
+      assumeUnchanged: tag !== tag.toUpperCase(),
+    });
+  }
+  return index;
+}
+
+/** Sets or removes entries, dropping their flags and cached file states. `anyId` tells the length of an object id. */
+export async function writeEntries(
+  place: Place,
+  entries: readonly (readonly [string, Blob])[],
+  anyId: string,
+): Promise<void> {
+  if (entries.length === 0) return;
+  const lines = entries.map(([path, blob]) => `${blob ?? `0 ${"0".repeat(anyId.length)}`}\t${path}`);
+  await git(place, ["update-index", "-z", "--index-info"], nulTerminated(lines));
+}
+
+/** Works on a copy of the checkout's index, so that the real one, and any lock on it, are neither needed nor touched. */
+export async function withIndexCopy<T>(
+  checkout: Checkout,
+  work: (place: Place & { index: string }) => Promise<T>,
+): Promise<T> {
+  const real = join(checkout.gitDir, "index");
+  const place = {
+    root: checkout.root,
+    gitDir: checkout.gitDir,
+    index: join(checkout.gitDir, `pleach-index-${randomUUID()}`),
+  };
+  try {
+    const stat = unlessMissing(() => statSync(real), null);
+    if (stat) {
+      copyFileSync(real, place.index);
+      // git rereads the files that are as new as the index, so the copy must not look newer.
+      utimesSync(place.index, stat.atime, Math.floor(stat.mtimeMs / 1000));
+    } else {
+      await git(place, ["read-tree", "HEAD"]);
+    }
+    return await work(place);
+  } finally {
+    for (const file of [place.index, `${place.index}.lock`]) rmSync(file, { force: true });
+  }
+}

@@ -1,0 +1,41 @@
+import { commitTree, isAncestor, treeOf } from "./commits.ts";
+import type { Place } from "./git.ts";
+import { leftoverMarkers } from "./markers.ts";
+import { type Change, mergeChange } from "./merge.ts";
+import { protectedChanges } from "./protect.ts";
+import type { Applied } from "./queue.ts";
+
+export interface Submission {
+  change: Change;
+  message: string;
+  /** A second parent, which makes it a merge commit. Without one the change is squashed. */
+  merges: string | null;
+  /** Paths that it may not change. */
+  protect: readonly string[];
+  /** Paths in which it has had conflicts. */
+  conflicts: readonly string[];
+}
+
+export interface Refusal {
+  kind: "conflict" | "markers" | "protected";
+  files: string[];
+}
+
+/** Makes the one commit that puts a submission on top of `onto`. It moves no ref. */
+export async function link(place: Place, onto: string, submission: Submission): Promise<Applied<Refusal>> {
+  const { change, message, merges } = submission;
+  const { tree, conflicts } = await mergeChange(place, onto, change);
+  const refuse = (kind: Refusal["kind"], files: string[]): Applied<Refusal> => ({
+    kind: "refused",
+    refusal: { kind, files },
+  });
+  if (conflicts.length > 0) return refuse("conflict", conflicts);
+
+  const addsHistory = merges !== null && !(await isAncestor(place, merges, onto));
+  if (!addsHistory && tree === (await treeOf(place, onto))) return { kind: "empty" };
+  const marked = await leftoverMarkers(place, onto, tree, submission.conflicts);
+  if (marked.length > 0) return refuse("markers", marked);
+  const guarded = await protectedChanges(place, onto, tree, submission.protect);
+  if (guarded.length > 0) return refuse("protected", guarded);
+  return { kind: "linked", commit: await commitTree(place, tree, addsHistory ? [onto, merges] : [onto], message) };
+}

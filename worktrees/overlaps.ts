@@ -1,0 +1,36 @@
+import { changedPaths, mergeBase } from "./commits.ts";
+import type { Place } from "./git.ts";
+import { mergeChange } from "./merge.ts";
+
+export interface Named {
+  name: string;
+  commit: string;
+}
+
+export interface Overlap {
+  between: [string, string];
+  files: string[];
+}
+
+/** Which branches conflict with the target, and which with each other. It moves no ref. */
+export async function findOverlaps(place: Place, target: Named, branches: readonly Named[]): Promise<Overlap[]> {
+  const overlaps: Overlap[] = [];
+  const earlier: (Named & { paths: Set<string> })[] = [];
+  const conflicts = async (a: Named, b: Named): Promise<string[]> =>
+    (await mergeChange(place, a.commit, { base: null, snapshot: b.commit })).conflicts;
+  for (const branch of branches) {
+    const withTarget = await conflicts(target, branch);
+    if (withTarget.length > 0) overlaps.push({ between: [branch.name, target.name], files: withTarget });
+
+    const base = (await mergeBase(place, target.commit, branch.commit)) ?? target.commit;
+    const paths = new Set(await changedPaths(place, base, branch.commit));
+    for (const other of earlier) {
+      if (![...paths].some((path) => other.paths.has(path))) continue;
+      // A branch carries the target's older commits too. A clash with those is not the other branch's doing.
+      const files = (await conflicts(other, branch)).filter((file) => paths.has(file) === other.paths.has(file));
+      if (files.length > 0) overlaps.push({ between: [other.name, branch.name], files });
+    }
+    earlier.push({ ...branch, paths });
+  }
+  return overlaps;
+}

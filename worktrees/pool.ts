@@ -1,0 +1,80 @@
+import { createHash } from "node:crypto";
+import { existsSync, mkdirSync, realpathSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { claimFile, listIfExists, readIfExists } from "../system/files.ts";
+import type { Repository } from "./repository.ts";
+import { removeSlot } from "./slot.ts";
+import { type Lease, Worktree } from "./worktree.ts";
+
+/** The two kinds never mix, so no ignored file that someone left in a `work` slot can sway a check. */
+export type SlotKind = "work" | "check";
+
+/** How many idle worktrees `trim` keeps for a repository. */
+export const POOL_CAP: Readonly<Record<SlotKind, number>> = { work: 16, check: 2 };
+
+/** A repository's warm worktrees, shared by all processes. */
+export class Pool {
+  readonly folder: string;
+  readonly #repo: Repository;
+
+  constructor(repo: Repository, home: string) {
+    const id = createHash("sha256").update(repo.commonDir).digest("hex").slice(0, 10);
+    const name = basename(basename(repo.commonDir) === ".git" ? dirname(repo.commonDir) : repo.commonDir);
+    mkdirSync(join(home, "worktrees"), { recursive: true, mode: 0o700 });
+    this.folder = join(realpathSync(join(home, "worktrees")), `${name.replace(/[^\w.-]/g, "_").slice(0, 40)}-${id}`);
+    this.#repo = repo;
+  }
+
+  /** Leases the preferred slot if it is free, else the first free one, which is warm if any is. */
+  acquire(kind: SlotKind, owner: string, preferred: string | null = null): Worktree {
+    mkdirSync(this.folder, { recursive: true });
+    let worktree = preferred && dirname(preferred) === this.folder ? this.#claim(preferred, owner) : null;
+    for (let number = 1; !worktree; number++) worktree = this.#claim(join(this.folder, `${kind}-${number}`), owner);
+    return worktree;
+  }
+
+  /** The worktrees that are in use, or were when their user crashed. */
+  leased(): Worktree[] {
+    return listIfExists(this.folder).flatMap((name) => {
+      const lease = name.endsWith(".lease") && readIfExists(join(this.folder, name));
+      return lease
+        ? [new Worktree(this.#repo, join(this.folder, basename(name, ".lease")), JSON.parse(lease) as Lease)]
+        : [];
+    });
+  }
+
+  idle(kind: SlotKind): string[] {
+    return listIfExists(this.folder)
+      .filter((name) => new RegExp(`^${kind}-\\d+$`).test(name))
+      .sort((a, b) => a.length - b.length || a.localeCompare(b))
+      .map((name) => join(this.folder, name))
+      .filter((root) => !existsSync(`${root}.lease`));
+  }
+
+  /** Removes the idle worktrees past the cap. */
+  async trim(owner: string): Promise<void> {
+    for (const kind of ["work", "check"] as const) {
+      for (const root of this.idle(kind).slice(POOL_CAP[kind])) await this.removeIdle(root, owner);
+    }
+  }
+
+  /** Does nothing if someone has taken it meanwhile. */
+  async removeIdle(root: string, owner: string): Promise<void> {
+    const worktree = this.#claim(root, owner);
+    if (worktree) await this.remove(worktree);
+  }
+
+  async remove(worktree: Worktree): Promise<void> {
+    try {
+      await removeSlot(this.#repo, worktree.root);
+    } finally {
+      worktree.release();
+    }
+  }
+
+  #claim(root: string, owner: string): Worktree | null {
+    const lease: Lease = { owner, hidden: [] };
+    const won = !existsSync(`${root}.lease`) && claimFile(`${root}.lease`, JSON.stringify(lease));
+    return won ? new Worktree(this.#repo, root, lease) : null;
+  }
+}

@@ -1,0 +1,159 @@
+import { existsSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { readIfExists, replaceFile } from "../system/files.ts";
+import { findBranch, setBranch } from "./branches.ts";
+import { changedPaths, commitTree, treeOf } from "./commits.ts";
+import { git, gitList } from "./git.ts";
+import { copyIncluded } from "./include.ts";
+import { readIndex } from "./index-file.ts";
+import { type Checkout, type Repository, resolveCommit } from "./repository.ts";
+import { isManifest, setupInputs, stillHolds } from "./setup-stamp.ts";
+import { readFacts, resetSlot, writeFacts } from "./slot.ts";
+import { requireWhole, snapshot } from "./snapshot.ts";
+
+/** A durable claim on a slot. It outlives a crash, and so keeps others away from work that is not saved yet. */
+export interface Lease {
+  owner: string;
+  /** The included files: never saved, and removed on release. */
+  hidden: string[];
+  /** Set once the worktree is handed over. Until then nothing in it is anyone's work. */
+  work?: { start: string; prepared?: string };
+}
+
+export interface Preparation {
+  commit: string;
+  /** Untracked files to copy from the user's checkout. */
+  include: readonly string[];
+  /** `run` is called unless the command has already run here on the same manifests. It says if it succeeded. */
+  setup?: { command: string; run(): Promise<boolean> } | undefined;
+}
+
+export interface Saved {
+  commit: string;
+  /** Paths that were left in the middle of a conflict. */
+  unmerged: string[];
+}
+
+/** A leased worktree. Its life is: prepare, (someone works), save, release. */
+export class Worktree {
+  readonly root: string;
+  readonly #repo: Repository;
+  #lease: Lease;
+  #setupRan: boolean = false;
+
+  constructor(repo: Repository, root: string, lease: Lease) {
+    this.#repo = repo;
+    this.root = root;
+    this.#lease = lease;
+  }
+
+  get owner(): string {
+    return this.#lease.owner;
+  }
+
+  /** Whether it may hold work that is not saved. */
+  get inUse(): boolean {
+    return this.#lease.work !== undefined && existsSync(this.root);
+  }
+
+  /** The tree of its files as they stand. Nothing is saved, and whoever works there notices nothing. */
+  async peek(): Promise<string | null> {
+    const { work, hidden } = this.#lease;
+    return work && this.inUse ? (await snapshot(this.#checkout(), { ...work, hidden })).tree : null;
+  }
+
+  /** Afterwards its tracked files are exactly the commit's, whatever setup did. */
+  async prepare({ commit, include, setup }: Preparation): Promise<void> {
+    const checkout = await resetSlot(this.#repo, this.root, commit);
+    const index = setup || include.length > 0 ? await readIndex(checkout) : new Map();
+    const hidden = include.filter((path) => !index.has(path));
+    if (hidden.length > 0) this.#record({ ...this.#lease, hidden });
+    copyIncluded(this.#repo.root, this.root, hidden);
+    if (!setup) return;
+
+    const inputs = setupInputs(setup.command, index);
+    if (stillHolds(readFacts(this.root)?.setup, inputs, this.root)) return;
+    writeFacts(this.root, { gitDir: checkout.gitDir });
+    const succeeded = await setup.run();
+    await git(checkout, ["reset", "--quiet", "--hard", commit]);
+    const outputs = await gitList(checkout, ["ls-files", "-z", "--others", "--directory"]);
+    if (succeeded) writeFacts(this.root, { gitDir: checkout.gitDir, setup: { inputs, outputs } });
+    this.#setupRan = true;
+  }
+
+  /** From now on what changes here is work, and the worktree is not reused before that is saved. */
+  async handOver(start: string): Promise<void> {
+    const prepared = this.#setupRan
+      ? (await snapshot(this.#checkout(), { start, hidden: this.#lease.hidden })).tree
+      : undefined;
+    const changed = prepared !== undefined && prepared !== (await treeOf(this.#repo, start));
+    this.#record({ ...this.#lease, work: changed ? { start, prepared } : { start } });
+  }
+
+  /**
+   * Puts the files as they stand on the branch, with every commit made here among their ancestors. Null when the
+   * worktree was never handed over, or is gone.
+   */
+  async save(branch: string, message: string): Promise<Saved | null> {
+    const { work, hidden } = this.#lease;
+    if (!work || !this.inUse) return null;
+    const checkout = this.#checkout();
+    const [taken, seen, made] = await Promise.all([
+      snapshot(checkout, { ...work, hidden }),
+      findBranch(this.#repo, branch),
+      this.#commitsMade(work.start),
+    ]);
+    await requireWhole(checkout, work.start, taken);
+
+    const known = [...new Set([work.start, ...made, ...(seen ? [seen.commit] : [])])];
+    const heads =
+      known.length > 1 ? (await git(checkout, ["merge-base", "--independent", ...known])).split("\n") : known;
+    const [head = work.start] = heads;
+    const committed = heads.length === 1 && taken.tree === (await treeOf(checkout, head));
+    const commit = committed ? head : await commitTree(this.#repo, taken.tree, heads, message);
+    await setBranch(this.#repo, branch, commit, seen);
+    // Whoever changed a manifest may have installed for it, which the next user must not inherit.
+    if (readFacts(this.root)?.setup && (await changedPaths(checkout, work.start, commit)).some(isManifest)) {
+      writeFacts(this.root, { gitDir: checkout.gitDir });
+    }
+    return { commit, unmerged: taken.unmerged };
+  }
+
+  /** Gives the slot back to the pool. What was not saved will be overwritten. */
+  release(): void {
+    for (const path of this.#lease.hidden) rmSync(join(this.root, path), { force: true, recursive: true });
+    rmSync(`${this.root}.lease`, { force: true });
+  }
+
+  /** Commits that HEAD has been at, so those that a reset or a half-done rebase has abandoned too. */
+  async #commitsMade(start: string): Promise<string[]> {
+    const checkout = this.#checkout();
+    const reflog = readIfExists(join(checkout.gitDir, "logs", "HEAD"))?.match(/(?<=^\w+ )\w+/gm) ?? [];
+    const head =
+      readIfExists(join(checkout.gitDir, "HEAD"))?.trim() === start ? start : await resolveCommit(checkout, "HEAD");
+    const commits = [...new Set([head, ...reflog])].filter(
+      (id): id is string => id !== null && id !== start && !/^0+$/.test(id),
+    );
+    if (this.#lease.hidden.length === 0) return commits;
+    // A commit that holds an included file is left behind. Its other files are in the snapshot.
+    const safe: string[] = [];
+    for (const commit of commits) {
+      const input = [commit, `^${start}`, "--", ...this.#lease.hidden].join("\n");
+      if (
+        (await git(checkout, ["--literal-pathspecs", "rev-list", "-1", "--full-history", "--stdin"], `${input}\n`)) ===
+        ""
+      )
+        safe.push(commit);
+    }
+    return safe;
+  }
+
+  #checkout(): Checkout {
+    return { root: this.root, gitDir: readFacts(this.root)?.gitDir ?? join(this.root, ".git") };
+  }
+
+  #record(lease: Lease): void {
+    replaceFile(`${this.root}.lease`, JSON.stringify(lease));
+    this.#lease = lease;
+  }
+}
