@@ -1,0 +1,60 @@
+// What every kind of agent looks like from outside.
+import type { Mark } from "../system/sweep.ts";
+
+/** Text for the conversation. `ids` come back through `Listener.delivered` once it is in there. */
+export interface Message {
+  ids: number[];
+  text: string;
+  /** Wait until the current work is done, rather than steer it. */
+  followUp: boolean;
+}
+
+/** What an agent is doing right now. It is shown, and never stored. */
+export interface Activity {
+  doing?: string;
+  /** How much of the model's context is used, in percent. */
+  context?: number;
+  /** A file that it is writing. */
+  file?: string;
+}
+
+export interface Listener {
+  /** Asked before each call to the model. `turn` is false for calls beside the conversation, such as compaction. */
+  mayCallModel(turn: boolean): boolean;
+  /** The whole conversation's cost so far in dollars, or null if the model has no prices. */
+  spent(cost: number | null): void;
+  delivered(ids: number[]): void;
+  /** Any sign of life. */
+  active(activity: Activity): void;
+  /** It needs a person, or with null, no longer does. */
+  waiting(question: string | null): void;
+}
+
+export interface Workplace {
+  cwd: string;
+  env: NodeJS.ProcessEnv;
+  /** Carried by all that the agent starts. */
+  mark: Mark;
+  /** Ends the agent. */
+  signal: AbortSignal;
+  listener: Listener;
+}
+
+export type Outcome =
+  | { kind: "done"; summary: string | null }
+  | { kind: "failed"; error: string }
+  /** By a signal from outside, which says nothing about the task. */
+  | { kind: "killed"; error: string }
+  /** A person closed its pane, or quit it there. */
+  | { kind: "closed" }
+  /** By the abort signal. */
+  | { kind: "stopped" };
+
+export interface Agent {
+  /** Settles once the agent, and all that it started, has ended. */
+  ended: Promise<Outcome>;
+  /** A message that cannot get through is never reported as delivered. */
+  send(message: Message): void;
+  /** False if no dialog is open. Throws if the text does not fit the one that is. */
+  answer(text: string): boolean;
+}

@@ -1,0 +1,23 @@
+// A host is where an agent's process runs: headless, or in a tmux pane.
+
+export interface Launch {
+  argv: string[];
+  cwd: string;
+  env: NodeJS.ProcessEnv;
+}
+
+export type Exit =
+  | { kind: "exited"; code: number | null; signal: string | null; stderr: string }
+  /** Its terminal went away. */
+  | { kind: "closed" };
+
+export interface Hosted {
+  exited: Promise<Exit>;
+  /** Called once its processes have ended. */
+  close(options: { keepScreen: boolean }): Promise<void>;
+}
+
+/** Runs a program on a terminal that a person can see and type into. */
+export type Terminal = (launch: Launch, socket: string) => Promise<Hosted>;
+
+export const STDERR_KEPT = 4000;

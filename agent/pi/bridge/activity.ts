@@ -1,0 +1,36 @@
+import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import type { Activity } from "../../agent.ts";
+import { describeCall } from "../transcript.ts";
+import type { Link } from "./link.ts";
+
+const HEARTBEAT_MS = 1000;
+
+/** Says what the agent is doing. Streams are reported only as a sign of life, once a second. */
+export function reportActivity(pi: ExtensionAPI, link: Link): void {
+  let reportedAt = 0;
+  const report = (activity: Activity): void => {
+    reportedAt = performance.now();
+    link.driver?.notify("active", activity);
+  };
+  const beat = (): void => {
+    if (performance.now() - reportedAt > HEARTBEAT_MS) report({});
+  };
+
+  pi.on("turn_start", (_, ctx) => report({ doing: "thinking", context: ctx.getContextUsage()?.percent ?? undefined }));
+  pi.on("session_before_compact", () => report({ doing: "compacting" }));
+  pi.on("message_update", beat);
+  pi.on("tool_execution_update", beat);
+  pi.on("tool_execution_start", ({ toolName, args }, ctx) => {
+    const input = args as Record<string, unknown> | undefined;
+    const file = ["write", "edit"].includes(toolName) ? String(input?.["path"]) : undefined;
+    report({
+      doing: describeCall(toolName, input).slice(0, 200),
+      file,
+      context: ctx.getContextUsage()?.percent ?? undefined,
+    });
+  });
+  pi.on("message_end", ({ message }) => {
+    if (message.role === "assistant" && message.stopReason === "error")
+      report({ doing: `model error: ${message.errorMessage?.slice(0, 200)}` });
+  });
+}

@@ -1,0 +1,22 @@
+import type { ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
+
+interface MayCost {
+  usage?: { cost: { total: number } } | undefined;
+}
+
+export function isPriced({ model }: ExtensionContext): boolean {
+  return model !== undefined && model.cost.input + model.cost.output > 0;
+}
+
+/** What the session has cost, with a message that is not stored yet. Null if nothing says what it cost. */
+export function costOf(ctx: ExtensionContext, unstored?: object): number | null {
+  // Compactions, branch summaries, cache warming and tools carry usage too.
+  const items = ctx.sessionManager
+    .getEntries()
+    .map((entry: SessionEntry) => (entry.type === "message" ? entry.message : entry));
+  const total = [...items, unstored].reduce<number>(
+    (sum, item) => sum + ((item as MayCost | undefined)?.usage?.cost.total ?? 0),
+    0,
+  );
+  return total > 0 || isPriced(ctx) ? total : null;
+}

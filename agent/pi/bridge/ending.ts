@@ -1,0 +1,65 @@
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { Outcome } from "../../agent.ts";
+import { textOf } from "../transcript.ts";
+import { costOf } from "./cost.ts";
+import type { Link } from "./link.ts";
+
+const TAKEN_OVER = "taken over in its pane: type /done there to hand it back";
+
+/** Decides when the agent has finished, and when it is a person's turn. */
+export function reportEnding(pi: ExtensionAPI, link: Link): void {
+  const waiting = (question: string | null): void => link.driver?.notify("waiting", { question });
+  const finish = (ctx: ExtensionContext, outcome: Outcome): void => {
+    link.driver?.notify("spent", { cost: costOf(ctx) });
+    link.settle(outcome);
+  };
+
+  // `agent_end` would be too early: retries and compaction come after it.
+  pi.on("agent_settled", ({ aborted }, ctx) => {
+    if (link.phase !== "working") return;
+    if (!aborted || ctx.mode !== "tui")
+      return finish(ctx, aborted ? { kind: "failed", error: "the agent was aborted" } : outcomeOf(ctx));
+    link.phase = "taken";
+    ctx.ui.setStatus("pleach", "This task is yours now. Type /done to hand it back to pleach.");
+    waiting(TAKEN_OVER);
+  });
+
+  pi.registerCommand("done", {
+    description: "Hand the task back to pleach, to be checked and merged",
+    async handler(_, ctx): Promise<void> {
+      await ctx.waitForIdle();
+      if (link.phase === "taken")
+        finish(ctx, { kind: "done", summary: textOf(lastReply(ctx)?.content ?? "").trim() || null });
+    },
+  });
+
+  // Headless, dialogs reach the driver on Pi's own output, together with the means to answer them.
+  pi.on("ui_prompt_start", ({ title }, ctx) => {
+    if (ctx.mode === "tui") waiting(`a dialog is open in its pane${title ? `: ${title}` : ""}`);
+  });
+  pi.on("ui_prompt_end", (_, ctx) => {
+    if (ctx.mode === "tui") waiting(link.phase === "taken" ? TAKEN_OVER : null);
+  });
+}
+
+/** A permanent provider error settles too, so only a reply that stopped by itself counts as done. */
+function outcomeOf(ctx: ExtensionContext): Outcome {
+  const reply = lastReply(ctx);
+  if (reply?.stopReason === "stop") return { kind: "done", summary: textOf(reply.content).trim() || null };
+  if (reply?.stopReason === "length")
+    return { kind: "failed", error: "the model's reply was cut off at its length limit" };
+  return { kind: "failed", error: reply?.errorMessage ?? "the agent stopped without a last message" };
+}
+
+interface Reply {
+  content: Parameters<typeof textOf>[0];
+  stopReason: string;
+  errorMessage?: string;
+}
+
+function lastReply(ctx: ExtensionContext): Reply | undefined {
+  return ctx.sessionManager
+    .getBranch()
+    .flatMap((entry) => (entry.type === "message" && entry.message.role === "assistant" ? [entry.message] : []))
+    .at(-1);
+}

@@ -1,0 +1,27 @@
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { costOf } from "./cost.ts";
+import type { Link } from "./link.ts";
+
+/** No call reaches the model without the supervisor's consent. Pi has three ways to make one. */
+export function gateModelCalls(pi: ExtensionAPI, link: Link): void {
+  async function permitted(ctx: ExtensionContext, turn: boolean): Promise<boolean> {
+    if (link.phase === "over" || !link.driver) return false;
+    const permit = await link.driver
+      .call("permit", { turn, cost: costOf(ctx), delivered: link.takeDelivered() })
+      .catch(() => false);
+    if (!permit) link.phase = "over";
+    return permit;
+  }
+
+  pi.on("context", async (_, ctx) => {
+    // An error thrown here would not stop the request.
+    if (!(await permitted(ctx, true))) ctx.abort();
+  });
+  pi.on("session_before_compact", async (_, ctx) => ((await permitted(ctx, false)) ? undefined : { cancel: true }));
+  pi.on("cache_warming_decision", async (_, ctx) => ((await permitted(ctx, false)) ? undefined : { action: "stop" }));
+
+  pi.on("message_end", ({ message }, ctx) => {
+    if ("usage" in message) link.driver?.notify("spent", { cost: costOf(ctx, message) });
+  });
+  pi.on("session_compact", (_, ctx) => link.driver?.notify("spent", { cost: costOf(ctx) }));
+}

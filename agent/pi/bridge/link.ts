@@ -1,0 +1,107 @@
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { connect, openPeer, type Peer } from "../../../system/rpc.ts";
+import type { Message, Outcome } from "../../agent.ts";
+import { type Assignment, type BridgeMethods, type DriverMethods, SOCKET_VARIABLE } from "../protocol.ts";
+import { textOf } from "../transcript.ts";
+import { isPriced } from "./cost.ts";
+
+/** `taken`: a person pressed Escape, and now says when the task is done. `over`: nothing more may start. */
+type Phase = "starting" | "working" | "taken" | "over";
+
+const SHARED = Symbol.for("pleach.bridge");
+
+/** The connection, and the messages on their way from it into the conversation. */
+export class Link {
+  phase: Phase = "starting";
+  assignment: Assignment | null = null;
+  driver: Peer<DriverMethods> | undefined;
+  #pi!: ExtensionAPI;
+  #ctx: ExtensionContext | undefined;
+  readonly #sent: Message[] = [];
+  #delivered: number[] = [];
+  #typed: number = 0;
+
+  /** `/reload` runs every extension afresh, and the connection must outlive that. */
+  static shared(pi: ExtensionAPI): Link {
+    const link = ((globalThis as { [SHARED]?: Link })[SHARED] ??= new Link());
+    link.bind(pi);
+    return link;
+  }
+
+  async start(ctx: ExtensionContext): Promise<void> {
+    if (this.phase !== "starting") return;
+    this.phase = "working";
+    const socket = await connect(process.env[SOCKET_VARIABLE] ?? "");
+    if (!socket) return this.#orphaned();
+    this.driver = openPeer<DriverMethods, BridgeMethods>(socket, { send: (message) => this.#send(message) });
+    void this.driver.closed.then(() => this.#orphaned());
+    const { model, modelRegistry } = ctx;
+    const known = model && model.provider !== "unknown" ? model : undefined;
+    const authorized =
+      known !== undefined &&
+      (modelRegistry.hasConfiguredAuth(known) ||
+        (await modelRegistry.getProviderAuth(known.provider).catch(() => undefined)) !== undefined);
+    const name = known ? `${known.provider}/${known.id}` : null;
+    const tools = this.#pi.getAllTools().map((tool) => tool.name);
+    this.assignment = await this.driver.call("hello", {
+      model: name,
+      authorized,
+      priced: isPriced(ctx),
+      trusted: ctx.isProjectTrusted(),
+      tools,
+    });
+    if (!this.assignment) return;
+    // Without credentials Pi would drop the message in silence, and never settle.
+    if (authorized) this.#send(this.assignment.opening);
+    else this.settle({ kind: "failed", error: name ? `Pi has no credentials for ${name}` : "Pi has no model to use" });
+  }
+
+  settle(outcome: Outcome): void {
+    this.phase = "over";
+    this.driver?.notify("settled", outcome);
+  }
+
+  /** The ids of the messages that have entered the conversation since the last call. */
+  takeDelivered(): number[] {
+    return this.#delivered.splice(0);
+  }
+
+  bind(pi: ExtensionAPI): void {
+    this.#pi = pi;
+    pi.on("session_start", (_, ctx) => void (this.#ctx = ctx));
+    pi.on("input", ({ source }) => {
+      if (source === "interactive") this.#typed++;
+    });
+    pi.on("message_end", ({ message }) => {
+      if (message.role === "user") this.#arrived(textOf(message.content));
+    });
+  }
+
+  #send(message: Message): void {
+    if (this.phase === "over") return;
+    this.#sent.push(message);
+    // Templates and skills expand. An extension's command would run without the agent, so that stays text.
+    const word = /^\/(\S+)/.exec(message.text)?.[1];
+    const expandPromptTemplates = this.#pi
+      .getCommands()
+      .some(({ name, source }) => name === word && source !== "extension");
+    this.#pi.sendUserMessage(message.text, {
+      deliverAs: message.followUp ? "followUp" : "steer",
+      expandPromptTemplates,
+    });
+  }
+
+  /** A template or another extension may have rewritten the text, and then order tells which message it is. */
+  #arrived(text: string): void {
+    const exact = this.#sent.findIndex((message) => message.text === text);
+    if (exact < 0 && this.#typed > 0) this.#typed--;
+    else this.#delivered.push(...(this.#sent.splice(Math.max(exact, 0), 1)[0]?.ids ?? []));
+  }
+
+  /** Without a supervisor nobody keeps the budget or saves the work. */
+  #orphaned(): void {
+    this.phase = "over";
+    this.#ctx?.abort();
+    this.#ctx?.shutdown();
+  }
+}

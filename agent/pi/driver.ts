@@ -1,0 +1,107 @@
+import { rmSync } from "node:fs";
+import { failure } from "../../system/error.ts";
+import { builtFile } from "../../system/places.ts";
+import { listen, openPeer, type Peer } from "../../system/rpc.ts";
+import { markEnv, sweep } from "../../system/sweep.ts";
+import { printable } from "../../system/text.ts";
+import type { Agent, Outcome, Workplace } from "../agent.ts";
+import type { Exit, Hosted, Terminal } from "../host.ts";
+import type { Dialogs } from "./dialogs.ts";
+import { startHeadless } from "./headless.ts";
+import { locatePi } from "./locate.ts";
+import {
+  type Assignment,
+  type BridgeMethods,
+  type DriverMethods,
+  type Greeting,
+  SOCKET_VARIABLE,
+  START_COMMAND,
+} from "./protocol.ts";
+
+export interface PiOptions {
+  args: string[];
+  /** Where the bridge connects. The host may use paths that start with it. */
+  socket: string;
+  /** Without one Pi runs headless. */
+  terminal: Terminal | null;
+  /** Asked once Pi is up, so that the opening holds every message that came meanwhile. Null ends Pi. */
+  assign(greeting: Greeting): Assignment | null;
+}
+
+/** Runs one Pi process, joined to us by the bridge. */
+export function startPi({ cwd, env, mark, signal, listener }: Workplace, options: PiOptions): Agent {
+  const { promise: outcome, resolve: settle } = Promise.withResolvers<Outcome>();
+  let bridge: Peer<BridgeMethods> | undefined;
+  let dialogs: Dialogs | undefined;
+
+  const methodsFor = (connection: () => Peer<BridgeMethods>): DriverMethods => ({
+    hello(greeting): Assignment | null {
+      if (bridge) throw failure("this task already has its agent");
+      bridge = connection();
+      const assignment = options.assign(greeting);
+      if (!assignment) settle({ kind: "stopped" });
+      return assignment;
+    },
+    permit({ turn, cost, delivered }): boolean {
+      listener.spent(cost);
+      if (delivered.length > 0) listener.delivered(delivered);
+      return !signal.aborted && listener.mayCallModel(turn);
+    },
+    spent: ({ cost }): void => listener.spent(cost),
+    active: (activity): void => listener.active(activity),
+    waiting: ({ question }): void => listener.waiting(question),
+    settled: settle,
+  });
+
+  async function host(): Promise<Hosted> {
+    const argv = [...locatePi().argv, "--extension", builtFile("bridge.mjs"), ...options.args];
+    const launch = { argv, cwd, env: { ...env, ...markEnv(mark), [SOCKET_VARIABLE]: options.socket } };
+    if (options.terminal)
+      return options.terminal({ ...launch, argv: [...argv, `/${START_COMMAND}`] }, `${options.socket}.host`);
+    const headless = startHeadless(launch, (question) => listener.waiting(question));
+    dialogs = headless.dialogs;
+    return headless;
+  }
+
+  async function run(): Promise<Outcome> {
+    const stop = (): void => settle({ kind: "stopped" });
+    if (signal.aborted) return { kind: "stopped" };
+    signal.addEventListener("abort", stop);
+    const server = await listen(options.socket, (socket) => {
+      const peer: Peer<BridgeMethods> = openPeer(
+        socket,
+        methodsFor(() => peer),
+      );
+    });
+    try {
+      const hosted = await host();
+      void hosted.exited.then((exit) => settle(unexpected(exit, options.terminal !== null)));
+      const { kind } = await outcome;
+      dialogs?.cancelAll();
+      // SIGTERM is an orderly shutdown for Pi, in which the user's extensions get to finish.
+      await sweep(mark);
+      await hosted.close({ keepScreen: kind === "failed" || kind === "killed" });
+      return await outcome;
+    } finally {
+      signal.removeEventListener("abort", stop);
+      bridge?.close();
+      server.close();
+      rmSync(options.socket, { force: true });
+    }
+  }
+
+  return {
+    ended: run(),
+    send: (message): void => bridge?.notify("send", message),
+    answer: (text): boolean => dialogs?.answer(text) ?? false,
+  };
+}
+
+/** Pi ended before the bridge had settled, so this is never a success, whatever the exit status. */
+function unexpected(exit: Exit, interactive: boolean): Outcome {
+  if (exit.kind === "closed" || (interactive && exit.code === 0)) return { kind: "closed" };
+  const how = exit.signal ? `was ended by ${exit.signal}` : `exited with status ${exit.code}`;
+  const error = `Pi ${how} before it had finished\n${printable(exit.stderr)}`.trim();
+  // Pi turns SIGHUP and SIGTERM into these statuses.
+  return { kind: exit.signal || exit.code === 129 || exit.code === 143 ? "killed" : "failed", error };
+}

@@ -1,0 +1,44 @@
+import { existsSync, realpathSync } from "node:fs";
+import { delimiter, dirname, join } from "node:path";
+import { usageError } from "../../system/error.ts";
+import { readIfExists } from "../../system/files.ts";
+import { builtFile } from "../../system/places.ts";
+
+const PACKAGE = "@earendil-works/pi-coding-agent";
+/** The oldest that the bridge has been run with. */
+const OLDEST = "1.10.0";
+
+export interface PiInstall {
+  version: string;
+  /** Under our own Node, since its shebang may find an older one. */
+  argv: string[];
+}
+
+/** The Pi on PATH, which is the one that the user keeps up to date, or else the one installed with pleach. */
+export function locatePi(): PiInstall {
+  const onPath = (process.env["PATH"] ?? "")
+    .split(delimiter)
+    .map((folder) => join(folder, "pi"))
+    .filter((file) => existsSync(file))
+    .flatMap((file) => ancestors(realpathSync(file)).slice(0, 4));
+  const beside = ancestors(builtFile("cli.js")).map((folder) => join(folder, "node_modules", PACKAGE));
+  const found = [...onPath, ...beside].flatMap(installAt);
+  const usable = found.find(({ version }) => version.localeCompare(OLDEST, "en", { numeric: true }) >= 0);
+  if (usable) return usable;
+  const problem = found[0]
+    ? `pleach needs Pi ${OLDEST} or newer, and found ${found[0].version}`
+    : "Pi is not installed";
+  throw usageError(problem, `Install it: npm install -g ${PACKAGE}@latest`);
+}
+
+function installAt(folder: string): PiInstall[] {
+  const text = readIfExists(join(folder, "package.json"));
+  if (!text?.includes(PACKAGE)) return [];
+  const { name, version, bin } = JSON.parse(text) as { name: string; version: string; bin: { pi: string } };
+  return name === PACKAGE ? [{ version, argv: [process.execPath, join(folder, bin.pi)] }] : [];
+}
+
+function ancestors(path: string): string[] {
+  const parent = dirname(path);
+  return parent === path ? [] : [parent, ...ancestors(parent)];
+}

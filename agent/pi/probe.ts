@@ -1,0 +1,59 @@
+import { existsSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { usageError } from "../../system/error.ts";
+import { makeSocketFolder } from "../../system/rpc.ts";
+import { newMark } from "../../system/sweep.ts";
+import type { Listener } from "../agent.ts";
+import { startPi } from "./driver.ts";
+import type { Greeting } from "./protocol.ts";
+
+const PATIENCE_MS = 120_000;
+const LOG_IN =
+  "Log in with `pi` and /login, or set your provider's API key. `pi --list-models` shows what you can use.";
+
+export type Probe = Greeting & { model: string };
+
+/**
+ * Starts Pi in the user's checkout, asks it which model it would use and whether it trusts the project, and ends it.
+ * Only Pi can tell: patterns, logins and providers from extensions are all its own. No model is called.
+ */
+export async function probePi(cwd: string, env: NodeJS.ProcessEnv, model: string | undefined): Promise<Probe> {
+  const folder = makeSocketFolder();
+  const ignore = (): void => {};
+  const seen: { greeting?: Greeting; question?: string | null } = {};
+  const listener: Listener = {
+    mayCallModel: () => false,
+    spent: ignore,
+    delivered: ignore,
+    active: ignore,
+    waiting: (question) => (seen.question = question),
+  };
+  const outcome = await startPi(
+    { cwd, env, mark: newMark(), signal: AbortSignal.timeout(PATIENCE_MS), listener },
+    {
+      args: ["--no-session", "--no-mcp", ...(model ? ["--model", model] : [])],
+      socket: join(folder, "probe"),
+      terminal: null,
+      assign(greeting): null {
+        seen.greeting = greeting;
+        return null;
+      },
+    },
+  ).ended.finally(() => rmSync(folder, { recursive: true, force: true }));
+
+  const { greeting } = seen;
+  if (!greeting) {
+    const said =
+      "error" in outcome ? outcome.error.split("\n").slice(1).filter(Boolean) : ["It did not come up in time."];
+    throw usageError(
+      model ? `Pi cannot start with the model "${model}"` : "Pi cannot start",
+      ...said,
+      "Check that `pi` itself runs here.",
+    );
+  }
+  if (!greeting.model) throw usageError("Pi has no model to use", LOG_IN);
+  if (!greeting.authorized) throw usageError(`Pi has no credentials for ${greeting.model}`, LOG_IN);
+  // Pi calls a project with nothing to trust trusted. That must not extend to extensions that agents write later.
+  const hasResources = [".pi", ".agents"].some((name) => existsSync(join(cwd, name)));
+  return { ...greeting, model: greeting.model, trusted: greeting.trusted && hasResources };
+}
