@@ -1,0 +1,35 @@
+import { usageError } from "../../system/error.ts";
+import { some } from "../../system/text.ts";
+import { submit } from "../run/client.ts";
+import { toSpecs } from "../run/plan/graph.ts";
+import { RunView } from "../run/view.ts";
+import { answer, say } from "../ui/print.ts";
+import { readWork } from "./input.ts";
+import { type JsonOption, selectRun } from "./select.ts";
+
+export default async function add(
+  prompts: string[],
+  options: JsonOption & { file?: string; run?: string; after?: string[] },
+): Promise<void> {
+  const { repo, files } = await selectRun(options.run);
+  const work = await readWork("add", prompts, options.file);
+  const [setting] = Object.keys(work.settings);
+  if (setting)
+    throw usageError(
+      `"${setting}" is set when a run starts, so a plan to add can hold only tasks`,
+      "Remove it, or set it on each task where it can be.",
+    );
+  const { state } = await RunView.glance(files);
+  if (!state.supervisor)
+    throw usageError(
+      `run ${files.id} is not running`,
+      "Start another with `pleach run`, or go on with this one: pleach resume",
+    );
+
+  const inputs = work.tasks.map((task) => ({ ...task, after: [...(task.after ?? []), ...(options.after ?? [])] }));
+  // The supervisor refuses the same faults, but cannot say on which line they stand.
+  toSpecs(inputs, [...state.tasks.keys()], work.locateTask);
+  for (const warning of work.warnings) say(`note: ${warning}`);
+  const { tasks } = await submit(repo, files, { method: "add", params: { tasks: inputs } });
+  answer(options.json, { run: files.id, tasks }, [`Added ${some(tasks, 20)} to run ${files.id}.`]);
+}

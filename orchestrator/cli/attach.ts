@@ -1,0 +1,51 @@
+import { goToPane } from "../../agent/tmux/attach.ts";
+import { usageError } from "../../system/error.ts";
+import { some } from "../../system/text.ts";
+import type { Repository } from "../../worktrees/repository.ts";
+import { type RunFiles, taskBranch } from "../run/journal/files.ts";
+import { findTask } from "../run/lookup.ts";
+import { hasAgent } from "../run/plan/spec.ts";
+import { standing } from "../run/state/tasks.ts";
+import { RunView } from "../run/view.ts";
+import { visitParent, visitTask } from "../run/visit.ts";
+import { say } from "../ui/print.ts";
+import { selectEither } from "./select.ts";
+
+export default async function attach(name: string | undefined): Promise<void> {
+  const { repo, files, task } = await selectEither(name);
+  const outcome = await attachTo(repo, files, task);
+  if (outcome) say(outcome);
+}
+
+/** Returns what there is to say afterwards. */
+export async function attachTo(repo: Repository, files: RunFiles, id: string | undefined): Promise<string | null> {
+  const { state } = await RunView.glance(files);
+  const task = id === undefined ? undefined : findTask(state, id);
+  const name = `${files.id}/${id}`;
+  if (state.supervisor && (!task || standing(task) === "open")) {
+    if (state.tmux && (await goToPane(state.tmux.socket, files.id, id))) return null;
+    if (!task)
+      throw usageError(
+        `run ${files.id} has no pane to go to`,
+        "To follow it: pleach watch. Once it has ended, this opens its session in Pi.",
+      );
+    throw usageError(
+      `${id} is ${task.state}, and has no pane`,
+      `To follow it: pleach logs -f ${name}. To steer it: pleach send ${name} MESSAGE`,
+      `To take over its files: pleach stop ${name}, then attach.`,
+    );
+  }
+  if (!process.stdin.isTTY || !process.stdout.isTTY)
+    throw usageError(
+      "attach needs a terminal",
+      id ? `To read the conversation: pleach logs ${name}` : "For the summary: pleach status",
+    );
+  if (!task) return visitParent(repo, files, state).then(() => null);
+  if (!task.change) throw usageError(`${id} never started, so it has no files and no conversation`);
+
+  say(`Restoring the files of ${id} in a worktree. What you change there is saved when you quit.`);
+  const changed = await visitTask(repo, files, state, task);
+  if (changed.length === 0) return `Nothing was changed in ${id}.`;
+  const branch = taskBranch(files.id, task.spec.id);
+  return `Saved ${some(changed)} on ${branch}. To have it checked and landed: ${hasAgent(task.spec) ? `pleach retry ${name}` : `pleach merge --squash ${branch}`}`;
+}

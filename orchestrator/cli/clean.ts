@@ -1,0 +1,37 @@
+import { usageError } from "../../system/error.ts";
+import { openRepository } from "../../worktrees/repository.ts";
+import { clean as cleanRepository, type Leftover } from "../run/cleanup.ts";
+import { toMs } from "../run/plan/duration.ts";
+import { answer, print, say } from "../ui/print.ts";
+import type { JsonOption } from "./select.ts";
+
+export default async function clean({
+  force = false,
+  dryRun = false,
+  olderThan,
+  json,
+}: JsonOption & { force?: boolean; dryRun?: boolean; olderThan: string }): Promise<void> {
+  const olderThanMs = toMs(olderThan);
+  if (Number.isNaN(olderThanMs))
+    throw usageError("--older-than needs a length and a unit, as in 7d, or 0s for all runs");
+  const items: Leftover[] = [];
+  const onLeftover = (item: Leftover): void => {
+    items.push(item);
+    const verb = !item.removed ? "keeping" : dryRun ? "would remove" : "removing";
+    (json ? say : print)(
+      `${verb} ${item.unmerged ? "unmerged " : ""}${item.kind} ${item.name}${item.bytes === null ? "" : ` (${megabytes(item.bytes)})`}`,
+    );
+  };
+  await cleanRepository(await openRepository("."), { force, dryRun, olderThanMs, onLeftover });
+  const freed = items.reduce((sum, { removed, bytes }) => sum + (removed ? (bytes ?? 0) : 0), 0);
+  answer(json, { dryRun, freed, items }, [
+    items.length === 0 ? "There is nothing to clean." : `${dryRun ? "This would free" : "Freed"} ${megabytes(freed)}.`,
+    ...(items.some(({ removed }) => !removed)
+      ? ["To remove the unmerged work too, for good: pleach clean --force"]
+      : []),
+  ]);
+}
+
+function megabytes(bytes: number): string {
+  return `${(bytes / 2 ** 20).toFixed(1)} MB`;
+}

@@ -1,0 +1,34 @@
+import { diffStat, patch } from "../../worktrees/history.ts";
+import { runChanges, taskChanges } from "../run/changes.ts";
+import { findTask } from "../run/lookup.ts";
+import { RunView } from "../run/view.ts";
+import { patchLines } from "../ui/patch.ts";
+import { answer, say } from "../ui/print.ts";
+import { type JsonOption, selectEither } from "./select.ts";
+
+export default async function diff(
+  name: string | undefined,
+  { stat, json }: JsonOption & { stat?: boolean },
+): Promise<void> {
+  const { repo, files, task } = await selectEither(name);
+  const { state } = await RunView.glance(files);
+  const ranges = task === undefined ? runChanges(state) : await taskChanges(repo, state, findTask(state, task));
+  const forGit = !json && !process.stdout.isTTY;
+  const text = Buffer.concat(await Promise.all(ranges.map(([from, to]) => patch(repo, from, to, { binary: forGit }))));
+  if (stat || json) {
+    const stats =
+      text.length > 0 ? (await Promise.all(ranges.map(([from, to]) => diffStat(repo, from, to)))).flat() : [];
+    const lines = stats.map(
+      ({ path, insertions, deletions }) =>
+        `${(insertions === null ? "binary" : `+${insertions} -${deletions}`).padEnd(12)} ${path}`,
+    );
+    answer(json, { files: stats, ...(stat ? {} : { patch: text.toString() }) }, lines);
+  } else if (text.length > 0) {
+    // Down a pipe it must stay a patch, byte for byte. On a terminal, escapes in the files must not act.
+    process.stdout.write(forGit ? text : `${patchLines(text.toString()).join("\n")}\n`);
+  }
+  if (text.length === 0)
+    say(
+      `${task ?? `Run ${files.id}`} has no changes${task === undefined ? " on its result. For a task's own: pleach diff TASK" : "."}`,
+    );
+}

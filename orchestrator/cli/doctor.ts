@@ -1,0 +1,76 @@
+import { locatePi } from "../../agent/pi/locate.ts";
+import { probePi } from "../../agent/pi/probe.ts";
+import { requireTmux } from "../../agent/tmux/tmux.ts";
+import { toProblem, usageError } from "../../system/error.ts";
+import { openRepository, requireGitVersion } from "../../worktrees/repository.ts";
+import { workEnvironment } from "../run/environment.ts";
+import { readStandingSettings } from "../run/plan/read.ts";
+import { layerSettings } from "../run/plan/settings.ts";
+import { aimRun } from "../run/start.ts";
+import { answer } from "../ui/print.ts";
+import type { JsonOption } from "./select.ts";
+
+interface Finding {
+  name: string;
+  /** A warning is about something that a run can do without. */
+  state: "ok" | "warning" | "error";
+  detail: string;
+  remedy: string | null;
+}
+
+export default async function doctor({ json }: JsonOption): Promise<number> {
+  const findings: Finding[] = [];
+  async function examine(
+    name: string,
+    severity: "warning" | "error",
+    look: () => Promise<string> | string,
+  ): Promise<boolean> {
+    try {
+      findings.push({ name, state: "ok", detail: await look(), remedy: null });
+      return true;
+    } catch (error) {
+      const { message, hints } = toProblem(error);
+      findings.push({ name, state: severity, detail: message, remedy: hints.join("\n") || null });
+      return false;
+    }
+  }
+
+  const repo = await openRepository(".").catch(() => null);
+  const root = repo?.root ?? process.cwd();
+  let settings = layerSettings();
+  // An older Node does not get this far: bin/pleach.js names the remedy.
+  await examine("Node", "error", () => process.version);
+  await examine("git", "error", requireGitVersion);
+  await examine("settings", "error", async () => {
+    const layers = await readStandingSettings(root);
+    settings = layerSettings(...layers);
+    return layers.length > 0 ? "valid" : "none, so the defaults apply";
+  });
+  await examine("repository", repo ? "error" : "warning", async () => {
+    const { target } = await aimRun(repo ?? (await openRepository(".")), settings);
+    return `${root}, on ${target ?? "a detached HEAD"}`;
+  });
+  await examine("check", "warning", () => {
+    if (settings.check) return settings.check;
+    throw usageError("none is set, so work lands unchecked", "Have one proposed: pleach init");
+  });
+  if (await examine("Pi", "error", () => locatePi().version)) {
+    await examine("model", "error", async () => {
+      const { model, priced } = await probePi(
+        root,
+        repo ? workEnvironment(process.env, root) : process.env,
+        settings.model,
+      );
+      return `${model} has credentials (it was not called)${priced ? "" : ", but no prices, so a budget cannot limit it"}`;
+    });
+  }
+  await examine("tmux", settings.tmux ? "error" : "warning", () => requireTmux(process.env));
+
+  const ok = findings.every(({ state }) => state !== "error");
+  const lines = findings.flatMap(({ name, state, detail, remedy }) => [
+    `${state.padEnd(8)}${name.padEnd(12)}${detail}`,
+    ...(remedy?.split("\n") ?? []).map((line) => " ".repeat(20) + line),
+  ]);
+  answer(json, { ok, findings }, lines);
+  return ok ? 0 : 1;
+}

@@ -1,0 +1,55 @@
+import { type Command, Option } from "commander";
+import type { SettingsInput } from "../run/plan/schema.ts";
+import { DEFAULTS } from "../run/plan/settings.ts";
+
+export type SettingKey = keyof SettingsInput;
+
+/** One flag for each run-wide setting. */
+const FLAGS: Readonly<Record<SettingKey, [flag: string, help: string]>> = {
+  check: ["--check <command>", "land only what passes this shell command"],
+  setup: ["--setup <command>", "prepare each worktree, as with `npm ci`"],
+  include: ["--include <pattern>", "copy these ignored files into worktrees (repeatable)"],
+  protect: ["--protect <pattern>", "send back a task that changes these paths (repeatable)"],
+  checkRetries: ["--check-retries <n>", "run a failing check again this many times"],
+  checkTimeout: ["--check-timeout <time>", "time limit for one check or setup"],
+  jobs: ["-j, --jobs <n>", "tasks at work at once"],
+  repairs: ["--repairs <n>", "times that a task may go back for repair"],
+  budget: ["--budget <dollars>", "cost limit for the whole run"],
+  timeout: ["--timeout <time>", "working time limit for each task"],
+  maxTurns: ["--max-turns <n>", "model calls for each task"],
+  agent: ["--agent <name>", "the coding agent: pi"],
+  model: ["--model <model>", "provider/id, or any pattern that Pi takes"],
+  thinking: ["--thinking <level>", "off, minimal, low, medium, high, xhigh or max"],
+  tools: ["--tools <list>", "the agents' tools, as in read,grep,find,ls"],
+  into: ["--into <branch>", "land on this branch, and not the current one"],
+  land: ["--land", "land the result; --no-land leaves it on its branch"],
+  withChanges: ["--with-changes", "start from your uncommitted work, and return the result as such"],
+  tmux: ["--tmux", "run each agent in a tmux pane"],
+  notify: ["--notify <command>", "run this when a task waits and when the run ends"],
+};
+
+export const SETTING_KEYS = Object.keys(FLAGS) as SettingKey[];
+
+export function addSettingFlags(command: Command, except: readonly SettingKey[] = []): Command {
+  for (const key of SETTING_KEYS.filter((name) => !except.includes(name))) {
+    const [flag, help] = FLAGS[key];
+    const usual = (DEFAULTS as SettingsInput)[key];
+    const option = new Option(
+      flag,
+      typeof usual === "string" || typeof usual === "number" ? `${help} (default: ${usual})` : help,
+    ).helpGroup("Settings:");
+    if (key === "include" || key === "protect") option.argParser(collect);
+    command.addOption(option);
+    if (typeof usual === "boolean") command.addOption(new Option(flag.replace("--", "--no-")).hideHelp());
+  }
+  return command;
+}
+
+export function flagOf(key: PropertyKey | undefined): string {
+  return /--[\w-]+/.exec(FLAGS[key as SettingKey][0])?.[0] ?? "";
+}
+
+/** For a flag that may be given several times. */
+export function collect(value: string, earlier: string[] | undefined): string[] {
+  return [...(earlier ?? []), value];
+}

@@ -1,0 +1,78 @@
+// The foreground: watching a run that a supervisor carries out.
+import type { Repository } from "../../worktrees/repository.ts";
+import { submit } from "../run/client.ts";
+import type { RunFiles } from "../run/journal/files.ts";
+import { Journal } from "../run/journal/journal.ts";
+import type { Request } from "../run/protocol.ts";
+import { exitStatus, toReport } from "../run/report.ts";
+import { RunView } from "../run/view.ts";
+import { Narrator } from "../ui/narrator.ts";
+import { printReport, say } from "../ui/print.ts";
+
+export interface FollowOptions {
+  json?: boolean | undefined;
+  detach?: boolean | undefined;
+  /** Plain lines, even on a terminal. */
+  plain?: boolean;
+  /** How many records are old news. */
+  since: number;
+  /** Fires on Ctrl-C, and stops the run. Without it, Ctrl-C only ends the watching. */
+  interrupt?: AbortSignal;
+}
+
+/** Follows a run to its end, or until the person leaves, and prints its report. Returns the exit status. */
+export async function follow(
+  repo: Repository,
+  files: RunFiles,
+  options: FollowOptions,
+): Promise<{ status: number; view: RunView }> {
+  const { json, detach, since, interrupt } = options;
+  const onTerminal = process.stdin.isTTY && process.stdout.isTTY && process.env["TERM"] !== "dumb";
+  const dashboard = onTerminal && !json && !detach && !options.plain;
+  const narrator = new Narrator(since);
+  const view = await RunView.open(files, dashboard || detach ? undefined : narrator.onRecord);
+  const stop = (): void => view.peer?.notify("stop", {});
+  if (interrupt?.aborted) stop();
+  interrupt?.addEventListener("abort", stop);
+
+  if (dashboard && view.peer) {
+    const { showDashboard } = await import("./dashboard.ts");
+    await showDashboard(repo, view, interrupt ? stop : null);
+  } else if (!detach) {
+    view.onChange = (): void => narrator.onActivity(view);
+    await view.ended;
+  }
+  const left = view.peer !== null;
+  view.close();
+  const report = toReport(view.state, files);
+  if (detach && !json) {
+    say(`Run ${files.id} has started. To follow it: pleach watch. For its summary: pleach wait`);
+    process.stdout.write(`${files.id}\n`);
+  } else {
+    printReport(view, report, json);
+  }
+  return { status: left || detach ? 0 : exitStatus(view.state, report), view };
+}
+
+/** From now on, Ctrl-C and SIGTERM ask for an orderly stop. */
+export function catchInterrupt(): AbortSignal {
+  const controller = new AbortController();
+  for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => controller.abort());
+  return controller.signal;
+}
+
+export async function submitAndFollow(
+  repo: Repository,
+  files: RunFiles,
+  request: Request,
+  options: Omit<FollowOptions, "since">,
+): ReturnType<typeof follow> {
+  const since = recordsSoFar(files);
+  const interrupt = catchInterrupt();
+  await submit(repo, files, request);
+  return follow(repo, files, { ...options, since, interrupt });
+}
+
+export function recordsSoFar(files: RunFiles): number {
+  return new Journal(files.journal).catchUp().state.records;
+}

@@ -1,0 +1,52 @@
+// From flags, prompts and plan files to settings and tasks.
+import { createReadStream } from "node:fs";
+import { usageError } from "../../system/error.ts";
+import { type PlanFile, readPlan } from "../run/plan/read.ts";
+import { type SettingsInput, settingsSchema, type TaskInput } from "../run/plan/schema.ts";
+import { validate } from "../run/plan/validate.ts";
+import { flagOf, SETTING_KEYS, type SettingKey } from "./flags.ts";
+
+export type SettingFlags = Partial<Record<SettingKey, unknown>>;
+
+export function settingsFromFlags(flags: SettingFlags): SettingsInput {
+  const given = SETTING_KEYS.filter((key) => flags[key] !== undefined).map((key) => [key, flags[key]]);
+  return validate(settingsSchema, Object.fromEntries(given), ([key]) => flagOf(key));
+}
+
+export interface Work extends Omit<PlanFile, "locateTask"> {
+  locateTask(position: number): string | null;
+}
+
+/** The plan's tasks, then one for each prompt. */
+export async function readWork(command: string, prompts: readonly string[], file: string | undefined): Promise<Work> {
+  const plan =
+    file === undefined
+      ? null
+      : await (file === "-" ? readPlan(process.stdin, "stdin") : readPlan(createReadStream(file), file));
+  const planned = plan?.tasks ?? [];
+  const blank = prompts.findIndex((prompt) => prompt.trim() === "");
+  if (blank >= 0) throw usageError(`prompt ${blank + 1} is empty`);
+  if (planned.length + prompts.length === 0) {
+    throw usageError(
+      plan ? `${file === "-" ? "stdin" : file} has no tasks` : "there is nothing to do",
+      `Give prompts (pleach ${command} "fix the date parser"), or a plan with a \`tasks:\` list (pleach ${command} -f plan.yaml).`,
+    );
+  }
+  // Each word of an unquoted sentence would start an agent of its own.
+  if (
+    prompts.length >= 3 &&
+    prompts.every((prompt) => /^\p{L}[\p{L}'.,]*$/u.test(prompt)) &&
+    prompts.some((prompt) => /^(the|an|to|of|for|in|and)$/i.test(prompt))
+  ) {
+    throw usageError(
+      `this would start ${prompts.length} tasks of one word each`,
+      `Put the prompt in quotes: pleach ${command} "${prompts.join(" ")}"`,
+    );
+  }
+  return {
+    settings: plan?.settings ?? {},
+    warnings: plan?.warnings ?? [],
+    tasks: [...planned, ...prompts.map((prompt): TaskInput => ({ prompt }))],
+    locateTask: (position) => (plan && position < planned.length ? plan.locateTask(position) : null),
+  };
+}

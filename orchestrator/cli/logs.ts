@@ -1,0 +1,33 @@
+import { findTask } from "../run/lookup.ts";
+import { standing } from "../run/state/tasks.ts";
+import { transcriptReader } from "../run/transcript.ts";
+import { RunView } from "../run/view.ts";
+import { print, printJsonLine, say } from "../ui/print.ts";
+import { transcriptLines } from "../ui/transcript.ts";
+import { type JsonOption, selectTask } from "./select.ts";
+
+export default async function logs(name: string, { follow, json }: JsonOption & { follow?: boolean }): Promise<void> {
+  const { files, task: id } = await selectTask(name);
+  const view = await RunView.open(files);
+  try {
+    const task = findTask(view.state, id);
+    const read = transcriptReader(files, task.spec);
+    let shown = 0;
+    const show = (complete: boolean): void => {
+      const entries = read(complete);
+      shown += entries.length;
+      if (json) entries.forEach(printJsonLine);
+      else if (entries.length > 0) print(entries.flatMap(transcriptLines).join("\n"));
+    };
+    if (follow) {
+      await new Promise<void>((resolve) => {
+        view.onChange = (): void => (view.peer && standing(task) === "open" ? show(false) : resolve());
+        view.onChange();
+      });
+    }
+    show(true);
+    if (shown === 0) say(`${id} is ${task.state}, and has said nothing.`);
+  } finally {
+    view.close();
+  }
+}

@@ -1,0 +1,47 @@
+import { some } from "../../system/text.ts";
+import { findOverlaps } from "../../worktrees/overlaps.ts";
+import { openRepository } from "../../worktrees/repository.ts";
+import { describeUncommitted, findForeignWork, type ForeignWork, toBranchSpecs } from "../run/foreign.ts";
+import { readStandingSettings } from "../run/plan/read.ts";
+import { layerSettings } from "../run/plan/settings.ts";
+import { aimRun, draftRun } from "../run/start.ts";
+import { answer } from "../ui/print.ts";
+import { settingsFromFlags } from "./input.ts";
+import { startAndFollow, type StartOptions } from "./run.ts";
+
+export default async function merge(
+  sources: string[],
+  options: StartOptions & { squash?: boolean; resolve?: boolean; dryRun?: boolean },
+): Promise<number> {
+  const { squash = false, resolve = false } = options;
+  const flags = settingsFromFlags(options);
+  const repo = await openRepository(".");
+  const settings = layerSettings(...(await readStandingSettings(repo.root)), flags, { withChanges: false });
+  const aim = await aimRun(repo, settings);
+  const works: ForeignWork[] = [];
+  for (const source of new Set(sources)) works.push(await findForeignWork(repo, source, aim.commit, settings));
+  const notices = works.flatMap(describeUncommitted);
+  if (!options.dryRun)
+    return startAndFollow(
+      repo,
+      await draftRun(repo, aim, settings, toBranchSpecs(works, { squash, resolve }), notices),
+      options,
+    );
+
+  const target = aim.target ?? "HEAD";
+  const conflicts = await findOverlaps(repo, { name: target, commit: aim.commit }, works);
+  const clean = works
+    .map(({ name }) => name)
+    .filter((name) => !conflicts.some(({ between }) => between.includes(name)));
+  answer(
+    options.json,
+    { target, branches: works.map(({ name, commit, uncommitted }) => ({ name, commit, uncommitted })), conflicts },
+    [
+      ...notices,
+      ...conflicts.map(({ between: [a, b], files }) => `${a} conflicts with ${b} in ${some(files, 10)}`),
+      ...(clean.length > 0 ? [`No conflicts: ${some(clean, 100)}`] : []),
+      "Nothing was merged, and the check was not run.",
+    ],
+  );
+  return 0;
+}

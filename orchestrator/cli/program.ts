@@ -1,0 +1,126 @@
+// The commands and their flags. Each command's code is loaded only when it runs, which keeps `status` quick.
+import { createRequire } from "node:module";
+import { Command } from "commander";
+import { usageError } from "../../system/error.ts";
+import { oneLine, printable } from "../../system/text.ts";
+import { addSettingFlags, collect } from "./flags.ts";
+
+/** A command gets its arguments, then its options, and returns the exit status. */
+type Loader = () => Promise<{ default(...args: unknown[]): Promise<number | void> }>;
+
+const DETACH = ["--detach", "return once it has started"] as const;
+const PLAN = ["-f, --file <plan>", "tasks from a YAML or JSON plan; - reads stdin"] as const;
+
+export function buildProgram(): Command {
+  const { version } = createRequire(import.meta.url)("../package.json") as { version: string };
+  const program = new Command("pleach")
+    .description("Run coding agents in parallel worktrees, and land only the work that passes your check.")
+    .version(version)
+    .option("-C <dir>", "run as if started in this folder")
+    .exitOverride()
+    .configureHelp({ showGlobalOptions: true })
+    .configureOutput({ outputError: (text, write) => write(explainMisuse(text)) })
+    .addHelpText(
+      "after",
+      '\nRUN defaults to the latest run. TASK is an id, or RUN/id.\n\nExample:\n  pleach run "add --json to export" "fix the date parser" --check "npm test"',
+    )
+    .hook("preAction", () => changeFolder(program.opts<{ C?: string }>().C));
+
+  function command(usage: string, summary: string, load: Loader, json: string | null = "print JSON"): Command {
+    const added = program.command(usage).description(summary);
+    if (json) added.option("--json", json);
+    return added.action(async (...args: unknown[]) => {
+      process.exitCode = (await (await load()).default(...args)) ?? 0;
+    });
+  }
+
+  program.commandsGroup("Start work:");
+  addSettingFlags(
+    command("run [prompt...]", "start a run, with a task for each prompt", () => import("./run.ts"))
+      .option(...PLAN)
+      .option(...DETACH),
+  );
+  command("add [prompt...]", "add tasks to a live run", () => import("./add.ts"))
+    .option(...PLAN)
+    .option("--run <run>", "the run to add them to")
+    .option("--after <task>", "start them once this task is merged (repeatable)", collect);
+  addSettingFlags(
+    command("merge <branch|worktree...>", "put existing work through the merge queue", () => import("./merge.ts"))
+      .option("--squash", "one plain commit for each, and no merge commits")
+      .option("--resolve", "have an agent repair what does not merge or pass")
+      .option("--dry-run", "only show what conflicts with what")
+      .option(...DETACH),
+    ["withChanges"],
+  );
+
+  program.commandsGroup("Look:");
+  command("status [run]", "print the state of a run", () => import("./status.ts")).option("--all", "list all runs");
+  command("watch [run]", "follow a run on a dashboard", () => import("./watch.ts"), "stream events as JSON lines");
+  command("wait [run]", "wait for the end of a run, and print its summary", () => import("./wait.ts"));
+  command(
+    "logs <task>",
+    "print a task's conversation or output",
+    () => import("./logs.ts"),
+    "print JSON lines, with tool results in full",
+  ).option("-f, --follow", "go on until the task ends");
+  command("diff [task]", "print the changes of a task, or of a whole run", () => import("./diff.ts")).option(
+    "--stat",
+    "only count the lines in each file",
+  );
+
+  program.commandsGroup("Steer:");
+  command("send <task> [message]", "steer or answer an agent", () => import("./send.ts"))
+    .option("--follow-up", "deliver it after the current work")
+    .option("--all", "to every agent: pleach send --all MESSAGE");
+  command("attach [task]", "go to a task's pane, or open its session in Pi", () => import("./attach.ts"), null);
+  command("stop [run|task]", "stop, and save the work so far", () => import("./stop.ts"));
+  addSettingFlags(
+    command("resume [run]", "go on after a stop, a limit or a crash", () => import("./resume.ts")).option(...DETACH),
+    ["into", "withChanges", "include"],
+  );
+  command("retry [task] [message]", "give an ended task another go", () => import("./retry.ts"))
+    .option("--failed", "all that failed or were stopped: pleach retry --failed [RUN] [MESSAGE]")
+    .option(...DETACH);
+
+  program.commandsGroup("Land:");
+  command("land [run]", "move the target to a run's result", () => import("./land.ts"));
+  command("undo [run]", "take back a run's last landing", () => import("./undo.ts"));
+
+  program.commandsGroup("Set up:");
+  command("init", "write pleach.yaml from the project's manifests", () => import("./init.ts")).option(
+    "--force",
+    "replace an existing one",
+  );
+  command("doctor", "check Node, git, Pi, the model and tmux", () => import("./doctor.ts"));
+  command("clean", "free disk: idle worktrees, merged branches, old runs", () => import("./clean.ts"))
+    .option("--dry-run", "only show what would go")
+    .option("--older-than <time>", "the age at which a run is old", "30d")
+    .option("--force", "also remove unmerged work, with its run");
+  command("demo", "see a whole run, with no key and no network", () => import("./demo.ts")).option(
+    "--tmux",
+    "run the agents in tmux panes",
+  );
+  return program.helpCommand("help [command]", "show a command's flags");
+}
+
+function explainMisuse(text: string): string {
+  const [first = "", ...rest] = printable(text).trimEnd().split("\n");
+  const prompt = /^error: unknown option '[^']*\s/.test(text)
+    ? ['  Text that starts with "-" goes after "--", as in: pleach run -- "--verbose is broken"']
+    : [];
+  return [
+    oneLine(first, 200),
+    ...rest.slice(-1),
+    ...prompt,
+    "  To see the commands and flags: pleach help [COMMAND]",
+    "",
+  ].join("\n");
+}
+
+function changeFolder(folder: string | undefined): void {
+  try {
+    if (folder !== undefined) process.chdir(folder);
+  } catch {
+    throw usageError(`-C ${folder}: there is no such folder`);
+  }
+}

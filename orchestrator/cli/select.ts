@@ -1,0 +1,30 @@
+// From a command's RUN and TASK arguments to what they name.
+import { openRepository, type Repository } from "../../worktrees/repository.ts";
+import { findRun, listRuns, type RunFiles } from "../run/journal/files.ts";
+
+export interface Selected {
+  repo: Repository;
+  files: RunFiles;
+}
+
+export interface JsonOption {
+  json?: boolean;
+}
+
+export async function selectRun(run: string | undefined): Promise<Selected> {
+  const repo = await openRepository(".");
+  return { repo, files: findRun(repo, run) };
+}
+
+/** `id`, or `RUN/id`. */
+export async function selectTask(name: string): Promise<Selected & { task: string }> {
+  const slash = name.indexOf("/");
+  return { ...(await selectRun(slash < 0 ? undefined : name.slice(0, slash))), task: name.slice(slash + 1) };
+}
+
+/** A run's id, a task, or nothing for the latest run. */
+export async function selectEither(name: string | undefined): Promise<Selected & { task: string | undefined }> {
+  const repo = await openRepository(".");
+  const isRun = name === undefined || listRuns(repo).some(({ id }) => id === name);
+  return isRun ? { repo, files: findRun(repo, name), task: undefined } : selectTask(name);
+}

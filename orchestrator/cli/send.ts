@@ -1,0 +1,25 @@
+import { usageError } from "../../system/error.ts";
+import { some } from "../../system/text.ts";
+import { submit } from "../run/client.ts";
+import { RunView } from "../run/view.ts";
+import { answer } from "../ui/print.ts";
+import { type JsonOption, selectRun, selectTask } from "./select.ts";
+
+export default async function send(
+  first: string,
+  second: string | undefined,
+  { all, followUp, json }: JsonOption & { all?: boolean; followUp?: boolean },
+): Promise<void> {
+  if (!all && second === undefined)
+    throw usageError(
+      "the message is missing",
+      'pleach send TASK "MESSAGE", or to everyone: pleach send --all "MESSAGE"',
+    );
+  const { repo, files, task } = all
+    ? { ...(await selectRun(second === undefined ? undefined : first)), task: undefined }
+    : await selectTask(first);
+  const { state } = await RunView.glance(files);
+  const { tasks } = await submit(repo, files, { method: "send", params: { task, text: second ?? first, followUp } });
+  const when = state.supervisor ? "" : ` It will be read after: pleach resume ${files.id}`;
+  answer(json, { run: files.id, tasks }, [`Sent to ${some(tasks, 20)}.${when}`]);
+}

@@ -1,0 +1,31 @@
+import { duration } from "../../system/text.ts";
+import { openRepository } from "../../worktrees/repository.ts";
+import { findRun, listRuns } from "../run/journal/files.ts";
+import { type Report, toReport } from "../run/report.ts";
+import { headline } from "../run/summary.ts";
+import { RunView } from "../run/view.ts";
+import { answer, printReport, sayProblem } from "../ui/print.ts";
+import type { JsonOption } from "./select.ts";
+import { toProblem } from "../../system/error.ts";
+
+export default async function status(
+  run: string | undefined,
+  { all, json }: JsonOption & { all?: boolean },
+): Promise<void> {
+  const repo = await openRepository(".");
+  if (!all) {
+    const view = await RunView.glance(findRun(repo, run));
+    return printReport(view, toReport(view.state, view.files), json);
+  }
+  const reports: Report[] = [];
+  const lines: string[] = [];
+  for (const files of listRuns(repo).reverse()) {
+    // One damaged journal must not hide the other runs.
+    const view = await RunView.glance(files).catch((error: unknown) => sayProblem(toProblem(error)));
+    if (!view) continue;
+    const report = toReport(view.state, files);
+    reports.push(report);
+    lines.push(`${`${duration(Date.now() - view.state.createdAt)} ago`.padStart(11)}  ${headline(view.state, report)}`);
+  }
+  answer(json, reports, lines.length > 0 ? lines : ["This repository has no runs yet."]);
+}

@@ -1,0 +1,27 @@
+import { eventsOf } from "../run/events.ts";
+import { toReport } from "../run/report.ts";
+import { RunView } from "../run/view.ts";
+import { printJsonLine } from "../ui/print.ts";
+import { follow } from "./follow.ts";
+import { type JsonOption, selectRun } from "./select.ts";
+
+export default async function watch(run: string | undefined, { json }: JsonOption): Promise<void> {
+  const { repo, files } = await selectRun(run);
+  if (!json) {
+    await follow(repo, files, { since: 0 });
+    return;
+  }
+
+  const view = await RunView.open(files, (record, moved, state) =>
+    eventsOf(record, moved, state).forEach(printJsonLine),
+  );
+  const doing = new Map<string, string>();
+  view.onChange = (): void => {
+    for (const [task, activity] of Object.entries(view.activities)) {
+      if (doing.get(task) !== activity.doing) printJsonLine({ type: "activity", at: Date.now(), task, ...activity });
+      doing.set(task, activity.doing);
+    }
+  };
+  await view.ended;
+  printJsonLine({ type: "report", at: Date.now(), report: toReport(view.state, files) });
+}

@@ -1,0 +1,28 @@
+import { homeFolder } from "../../system/places.ts";
+import { mergeBase } from "../../worktrees/commits.ts";
+import { Pool } from "../../worktrees/pool.ts";
+import type { Repository } from "../../worktrees/repository.ts";
+import type { RunState, Task } from "./state/state.ts";
+import { latestSnapshot, taskWorktree } from "./task-files.ts";
+
+/** Two commits or trees to compare. */
+export type Range = [from: string, to: string];
+
+/** All that a run has changed. There are several ranges when it has landed more than once. */
+export function runChanges({ landings, links, onto, tip, undone }: RunState): Range[] {
+  const pending = undone ? links.map(({ parent, commit }): Range => [parent, commit]) : [[onto, tip] satisfies Range];
+  return [...landings.map(({ from, to }): Range => [from, to]), ...pending];
+}
+
+/** All that a task has changed, up to its files as they stand now if it is at work. */
+export async function taskChanges(repo: Repository, { header, tip }: RunState, task: Task): Promise<Range[]> {
+  const merged = [...task.landed, ...(task.link ? [task.link] : [])].map(({ parent, commit }): Range => [
+    parent,
+    commit,
+  ]);
+  if (task.link || !task.change) return merged;
+  const live = task.worktree && (await taskWorktree(new Pool(repo, homeFolder()), header.id, task.spec.id)?.peek());
+  const snapshot = (await latestSnapshot(repo, header.id, task)) ?? task.change.snapshot;
+  const base = task.change.base ?? (await mergeBase(repo, tip, snapshot)) ?? tip;
+  return [...merged, [base, live || snapshot]];
+}

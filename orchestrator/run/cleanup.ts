@@ -1,0 +1,113 @@
+import { rm } from "node:fs/promises";
+import { execa } from "execa";
+import { tryLock } from "../../system/lock.ts";
+import { homeFolder } from "../../system/places.ts";
+import { sweep } from "../../system/sweep.ts";
+import { type Branch, deleteBranches, listBranches, shelveBranches } from "../../worktrees/branches.ts";
+import { isAncestor } from "../../worktrees/commits.ts";
+import { Pool } from "../../worktrees/pool.ts";
+import { branchTip, type Repository } from "../../worktrees/repository.ts";
+import { listRuns, resultBranch, runBranches, type RunFiles } from "./journal/files.ts";
+import { Journal } from "./journal/journal.ts";
+import type { RunState } from "./state/state.ts";
+
+export interface Leftover {
+  kind: "worktree" | "branch" | "run";
+  name: string;
+  bytes: number | null;
+  /** It holds work that has not landed. */
+  unmerged: boolean;
+  /** Whether it goes. */
+  removed: boolean;
+}
+
+export interface CleanOptions {
+  force: boolean;
+  dryRun: boolean;
+  olderThanMs: number;
+  /** Hears of each leftover before anything is done to it. */
+  onLeftover(leftover: Leftover): void;
+}
+
+/** The lease owner while a worktree is being removed. */
+const CLEANER = "clean";
+
+export async function clean(repo: Repository, options: CleanOptions): Promise<void> {
+  const pool = new Pool(repo, homeFolder());
+  const lock = tryLock(`${pool.folder}.clean`);
+  if (!lock) throw new Error("another `pleach clean` is at work here");
+  try {
+    for (const files of listRuns(repo)) await cleanRun(repo, pool, files, options);
+    // The leases are listed first, since a run exists before its leases do.
+    const leases = pool.leased();
+    const runs = new Set(listRuns(repo).map(({ id }) => id));
+    for (const worktree of leases.filter(({ owner }) => !runs.has(owner.split("/")[0] ?? ""))) {
+      if (await offer(options, "worktree", worktree.root, worktree.inUse)) await pool.remove(worktree);
+    }
+    for (const root of [...pool.idle("work"), ...pool.idle("check")]) {
+      if (await offer(options, "worktree", root, false)) await pool.removeIdle(root, CLEANER);
+    }
+  } finally {
+    lock.release();
+  }
+}
+
+/** Holding the run's lock keeps a live run out of this, and a resume out meanwhile. */
+async function cleanRun(repo: Repository, pool: Pool, files: RunFiles, options: CleanOptions): Promise<void> {
+  const lock = tryLock(files.lock);
+  if (!lock) return;
+  try {
+    const { state } = new Journal(files.journal).catchUp();
+    if (!options.dryRun) await Promise.all(state.marks.map(sweep));
+    const old = Date.now() - state.updatedAt >= options.olderThanMs;
+    let [unmerged, visited] = [false, false];
+
+    for (const worktree of pool.leased()) {
+      const [run, task] = worktree.owner.split("/");
+      if (run !== files.id) continue;
+      const visit = tryLock(files.taskLock(task ?? CLEANER));
+      visited ||= !visit;
+      unmerged ||= worktree.inUse;
+      if (visit && (await offer(options, "worktree", worktree.root, worktree.inUse))) await pool.remove(worktree);
+      visit?.release();
+    }
+    if (visited) return;
+
+    for (const branch of (await listBranches(repo, runBranches(files.id))).filter(({ shelved }) => !shelved)) {
+      // A result that landed in working files is the only home of its commits, and stays as long as its run.
+      if (branch.name === resultBranch(files.id) && state.links.length === 0 && branch.commit === state.tip) continue;
+      const merged = await isMerged(repo, state, branch);
+      unmerged ||= !merged;
+      if (await offer(options, "branch", branch.name, !merged)) await shelveBranches(repo, [branch]);
+    }
+    if ((unmerged ? options.force : old) && (await offer(options, "run", files.id, unmerged, files.folder))) {
+      await deleteBranches(repo, await listBranches(repo, runBranches(files.id)));
+      await rm(files.folder, { recursive: true, force: true });
+    }
+  } finally {
+    lock.release();
+  }
+}
+
+/** True if it is to be removed now. */
+async function offer(
+  options: CleanOptions,
+  kind: Leftover["kind"],
+  name: string,
+  unmerged: boolean,
+  folder: string = name,
+): Promise<boolean> {
+  const removed = options.force || !unmerged;
+  options.onLeftover({ kind, name, bytes: kind === "branch" ? null : await diskUse(folder), unmerged, removed });
+  return removed && !options.dryRun;
+}
+
+async function isMerged(repo: Repository, { header }: RunState, { commit }: Branch): Promise<boolean> {
+  const target = header.target === null ? null : await branchTip(repo, header.target);
+  return target !== null && isAncestor(repo, commit, target);
+}
+
+async function diskUse(folder: string): Promise<number> {
+  const { stdout } = await execa("du", ["-sk", folder], { reject: false });
+  return (Number.parseInt(stdout) || 0) * 1024;
+}

@@ -1,0 +1,108 @@
+// What happens in a run, for those who follow it. Unlike the journal's records, these are public.
+import { count, oneLine } from "../../system/text.ts";
+import type { JournalRecord, Reason } from "./journal/records.ts";
+import { titleOf } from "./plan/spec.ts";
+import { toTaskReport } from "./report.ts";
+import type { RunState, Task, TaskState } from "./state/state.ts";
+import { describeSetback, destinationName } from "./summary.ts";
+
+/** Each says what it is in `text` too. */
+export type RunEvent = { at: number; text: string } & (
+  | { type: "task"; task: string; state: TaskState; reason: Reason | null }
+  | { type: "check"; state: "running" | "green" | "red" }
+  | { type: "run"; state: "running" | "stopping" | "rebuilding" | "landed" | "undone" }
+  | { type: "notice" }
+);
+
+type Untimed<T> = T extends unknown ? Omit<T, "at"> : never;
+
+/** `state` is the state after the record, and `moved` the tasks whose state it changed. */
+export function eventsOf(record: JournalRecord, moved: readonly Task[], state: RunState): RunEvent[] {
+  const tasks = record.type === "added" ? record.tasks.flatMap(({ id }) => state.tasks.get(id) ?? []) : moved;
+  const ofTasks = tasks.map((task): Untimed<RunEvent> => ({
+    type: "task",
+    task: task.spec.id,
+    state: task.state,
+    reason: task.ending?.reason ?? null,
+    text: oneLine(detail(record, state, task), 300),
+  }));
+  return [...ofRun(record, state), ...ofTasks].map((event) => ({ ...event, at: record.at }));
+}
+
+function ofRun(record: JournalRecord, state: RunState): Untimed<RunEvent>[] {
+  const { id } = state.header;
+  const there = destinationName(state);
+  switch (record.type) {
+    case "opened":
+      return [{ type: "run", state: "running", text: `${id}, for ${there}` }];
+    case "halted":
+      return record.cause === "crash"
+        ? []
+        : [{ type: "run", state: "stopping", text: record.error?.split("\n")[0] ?? "saving the work so far" }];
+    case "rebuilt":
+      return [{ type: "run", state: "rebuilding", text: `on ${there} as it is now` }];
+    case "moved":
+      return [
+        state.undone ? { type: "run", state: "undone", text: there } : { type: "run", state: "landed", text: there },
+      ];
+    case "notice":
+      return [{ type: "notice", text: record.text }];
+    case "hosted":
+      return [
+        {
+          type: "notice",
+          text: record.detached
+            ? `to see the agents: pleach attach ${id}  (or: tmux attach -t pleach-${id})`
+            : "the agents open in windows of this tmux session",
+        },
+      ];
+    case "checking":
+      return [
+        {
+          type: "check",
+          state: "running",
+          text: record.commit === state.header.base ? "on the base" : `on ${record.commit.slice(0, 7)}`,
+        },
+      ];
+    case "checked":
+      return [
+        {
+          type: "check",
+          state: record.verdict.green ? "green" : "red",
+          text: record.flaky
+            ? "flaky: it passed only when run again"
+            : record.verdict.green
+              ? ""
+              : record.verdict.account,
+        },
+      ];
+    default:
+      return [];
+  }
+}
+
+function detail(record: JournalRecord, state: RunState, task: Task): string {
+  const { spec } = task;
+  switch (task.state) {
+    case "queued":
+      if (record.type === "returned" && record.task === spec.id)
+        return `for repair ${task.used.repairs}: ${describeSetback(record.setback)}`;
+      return task.unmet > 0 ? `after ${spec.after.join(", ")}` : "";
+    case "running":
+      return record.type === "started"
+        ? `${task.attempts > 1 ? `attempt ${task.attempts}: ` : ""}${titleOf(spec)}`
+        : "";
+    case "waiting":
+      return task.question ?? "";
+    case "ready":
+      return record.type === "finished" ? count(task.files.length, "file") : "";
+    case "merged":
+      return task.link?.commit.slice(0, 7) ?? "";
+    case "done":
+      return "nothing to merge";
+    case "failed":
+    case "stopped":
+    case "skipped":
+      return toTaskReport(state, task).error?.split("\n")[0] ?? "";
+  }
+}

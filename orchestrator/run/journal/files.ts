@@ -1,0 +1,90 @@
+import { appendFileSync, mkdirSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { usageError } from "../../../system/error.ts";
+import { readIfExists, unlessMissing } from "../../../system/files.ts";
+import { didYouMean } from "../../../system/text.ts";
+import type { Repository } from "../../../worktrees/repository.ts";
+
+/** Where a run keeps its things. */
+export class RunFiles {
+  readonly id: string;
+  readonly folder: string;
+  readonly journal: string;
+  /** Held by the run's one supervisor. */
+  readonly lock: string;
+  readonly supervisorLog: string;
+  readonly parentSession: string;
+
+  constructor(repo: Repository, id: string) {
+    this.id = id;
+    this.folder = join(repo.commonDir, "pleach", "runs", id);
+    this.journal = join(this.folder, "journal.jsonl");
+    this.lock = join(this.folder, "lock");
+    this.supervisorLog = join(this.folder, "supervisor.log");
+    this.parentSession = join(this.folder, "parent.jsonl");
+  }
+
+  session(task: string): string {
+    return join(this.folder, "sessions", `${task}.jsonl`);
+  }
+
+  /** Held by whoever has the task's files and conversation open: an attempt, or a person. */
+  taskLock(task: string): string {
+    return join(this.folder, "locks", task);
+  }
+
+  log(kind: "check" | "command" | "setup" | "notify", name: string | number): string {
+    return join(this.folder, "logs", `${kind}-${name}.log`);
+  }
+}
+
+export function runBranches(run: string): string {
+  return `pleach/${run}`;
+}
+
+export function resultBranch(run: string): string {
+  return `${runBranches(run)}/result`;
+}
+
+export function taskBranch(run: string, task: string): string {
+  return `${runBranches(run)}/task/${task}`;
+}
+
+/** Makes the folder of a new run, under an id like 1225-k3f9. */
+export function newRun(repo: Repository): RunFiles {
+  const now = new Date();
+  const day = [now.getMonth() + 1, now.getDate()].map((part) => String(part).padStart(2, "0")).join("");
+  const files = new RunFiles(repo, `${day}-${Math.random().toString(36).slice(2, 6).padEnd(4, "0")}`);
+  if (mkdirSync(files.folder, { recursive: true }) === undefined) return newRun(repo);
+  appendFileSync(orderFile(repo), `\n${files.id}`);
+  return files;
+}
+
+/** Oldest first. */
+export function listRuns(repo: Repository): RunFiles[] {
+  const ids = new Set(readIfExists(orderFile(repo))?.match(/.+/g));
+  return [...ids]
+    .map((id) => new RunFiles(repo, id))
+    .filter(({ journal }) => unlessMissing(() => statSync(journal).size > 0, false));
+}
+
+/** Without an id, the latest. */
+export function findRun(repo: Repository, id?: string): RunFiles {
+  const runs = listRuns(repo);
+  const run = id === undefined ? runs.at(-1) : runs.find((candidate) => candidate.id === id);
+  if (run) return run;
+  if (id === undefined) throw usageError("this repository has no runs yet", 'Start one: pleach run "your task"');
+  throw usageError(
+    `there is no run "${id}"`,
+    ...didYouMean(
+      id,
+      runs.map((other) => other.id),
+    ),
+    "To list the runs: pleach status --all",
+  );
+}
+
+/** Ids do not sort by time, and file times do not survive a copy, so the order is written down. */
+function orderFile(repo: Repository): string {
+  return join(repo.commonDir, "pleach", "order");
+}

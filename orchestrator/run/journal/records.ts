@@ -1,0 +1,93 @@
+// The journal's format. Each record is one whole step, so a crash between any two leaves a state that makes sense.
+import type { Mark } from "../../../system/sweep.ts";
+import type { SettingsInput } from "../plan/schema.ts";
+import type { Settings } from "../plan/settings.ts";
+import type { TaskSpec } from "../plan/spec.ts";
+
+export const FORMAT = 1;
+
+export interface RunHeader {
+  id: string;
+  /** The checkout that the run was started in. */
+  checkout: string;
+  /** The branch that the result is for. Null on a detached HEAD. */
+  target: string | null;
+  /** What landing moves: the target, or with `--with-changes` the working files. */
+  destination: "branch" | "files";
+  base: string;
+  settings: Settings;
+  /** Untracked files of the checkout that each worktree gets a copy of. */
+  included: string[];
+  recipe: { name: "plan"; options: { tasks: TaskSpec[] } };
+}
+
+export type Reason = "agent" | "setup" | "conflict" | "check" | "protected" | "timeout" | "budget" | "turns" | "save";
+
+/** How a task stops short of the merge queue, or is put out of it. */
+export interface Ending {
+  state: "failed" | "stopped";
+  reason: Reason | null;
+  error: string;
+  /**
+   * Set when the task itself is not at fault, so `resume` takes it up again. `run`: the whole run was interrupted,
+   * and its dependents just wait. `task`: a limit, a kill or a closed pane, and they are skipped meanwhile.
+   */
+  cut?: "run" | "task";
+}
+
+/** Why the queue turned a change down. The next attempt is told. */
+export type Setback =
+  | { kind: "conflict" | "markers" | "protected"; files: string[] }
+  | { kind: "check"; verdict: Verdict };
+
+export interface Verdict {
+  green: boolean;
+  /** "`npm test` exited with status 1". */
+  account: string;
+  /** The end of the output, when red. */
+  output: string;
+  log: string;
+}
+
+export type Step =
+  | { type: "created"; format: number; header: RunHeader }
+  /** A supervisor takes the run on, and lets go of it. In between, it may be told to wind down. */
+  | { type: "opened"; pid: number; socket: string; mark: Mark }
+  | { type: "halted"; cause: "stop" | "crash" | "error"; error: string | null }
+  | { type: "closed" }
+  | { type: "notice"; text: string }
+  /** What Pi would do in the user's checkout. */
+  | { type: "probed"; trusted: boolean; model: string | null }
+  | { type: "hosted"; socket: string; detached: boolean }
+  // Requests
+  | { type: "added"; tasks: TaskSpec[] }
+  | { type: "resumed"; settings: SettingsInput }
+  | { type: "retried"; tasks: string[]; message: string | null }
+  | { type: "sent"; tasks: string[]; text: string; followUp: boolean }
+  | { type: "wanted"; action: "land" | "undo" }
+  // An attempt. `start` is the commit of its files, and `base` what its change is measured from.
+  | { type: "started"; task: string; base: string; start: string; conflicts: string[]; message: string | null }
+  | { type: "placed"; task: string; worktree: string; session: string | null }
+  | { type: "delivered"; task: string; ids: number[] }
+  | { type: "used"; task: string; cost: number | null; turns: number; ms: number }
+  | { type: "asked"; task: string; question: string | null }
+  | { type: "saved"; task: string; snapshot: string; files: string[]; unmerged: string[] }
+  | { type: "finished"; task: string; summary: string | null }
+  | { type: "ended"; task: string; ending: Ending }
+  // The merge queue
+  | { type: "checking"; commit: string; log: string }
+  | { type: "checked"; tree: string; verdict: Verdict; flaky: boolean }
+  | { type: "merged"; links: { task: string; parent: string; commit: string; files: string[] }[]; empty: string[] }
+  /** With an ending, the task has no repair left. */
+  | { type: "returned"; task: string; setback: Setback; ending: Ending | null }
+  /** The result keeps its first `keep` commits that have not landed. The tasks of the others queue up again. */
+  | { type: "rewound"; keep: number }
+  | { type: "rebuilt"; onto: string }
+  // Landing. `moving` is written before the first file or ref of the user's changes.
+  | { type: "moving"; purpose: "land" | "undo"; from: string; to: string }
+  | { type: "moved" }
+  | { type: "abandoned" }
+  | { type: "blocked"; error: string };
+
+/** `at` is in milliseconds since 1970. */
+export type JournalRecord = Step & { at: number };

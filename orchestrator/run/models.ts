@@ -1,0 +1,38 @@
+import PQueue from "p-queue";
+import { type Probe, probePi } from "../../agent/pi/probe.ts";
+import { didYouMean } from "../../system/text.ts";
+import { workEnvironment } from "./environment.ts";
+import type { Step } from "./journal/records.ts";
+import type { Settings } from "./plan/settings.ts";
+import { hasAgent, type TaskSpec } from "./plan/spec.ts";
+
+/** Throws unless Pi can use each model that these tasks need. Returns what the journal should know of it. */
+export async function probeModels(checkout: string, specs: readonly TaskSpec[], settings: Settings): Promise<Step[]> {
+  const agents = specs.filter(hasAgent);
+  const models = [...new Set(agents.map((spec) => spec.model ?? settings.model))];
+  const env = workEnvironment(process.env, checkout);
+  const queue = new PQueue({ concurrency: 4 });
+  // All must have ended before the first failure is reported, or they would outlive us.
+  const results = await Promise.allSettled(models.map((model) => queue.add(() => probePi(checkout, env, model))));
+  const probes = results.map((result): Probe => {
+    if (result.status === "rejected") throw result.reason;
+    return result.value;
+  });
+  const [first] = probes;
+  if (!first) return [];
+
+  const unpriced = probes
+    .filter(({ priced }) => !priced)
+    .map(
+      ({ model }) =>
+        `${model} reports no prices, so its cost is unknown${settings.budget ? " and the budget cannot limit it" : ""}`,
+    );
+  // MCP tools and patterns are not in Pi's list when it starts.
+  const unknownTools = [...new Set(agents.flatMap((spec) => spec.tools ?? settings.tools ?? []))]
+    .filter((tool) => /^(?!mcp__)\w[\w-]*$/.test(tool) && !first.tools.includes(tool))
+    .map((tool) => [`Pi has no tool named "${tool}".`, ...didYouMean(tool, first.tools)].join(" "));
+  return [
+    { type: "probed", trusted: first.trusted, model: probes[models.indexOf(undefined)]?.model ?? null },
+    ...[...unpriced, ...unknownTools].map((text): Step => ({ type: "notice", text })),
+  ];
+}

@@ -1,0 +1,138 @@
+// One schema for plans, settings files, flags and the control protocol. Parsing its own output changes nothing.
+import { z } from "zod";
+import { THINKING_LEVELS } from "../../../agent/pi/arguments.ts";
+import { toMs } from "./duration.ts";
+
+export const MAX_TASKS = 10_000;
+/** One argument holds 128 KB on Linux. */
+const MAX_COMMAND_BYTES = 100_000;
+
+const text = z.string({ error: "must be text" }).refine((value) => value.trim() !== "", "is empty");
+const word = text.refine((value) => !value.includes("\0"), "holds a NUL character");
+const shell = word.refine(
+  (value) => Buffer.byteLength(value) <= MAX_COMMAND_BYTES,
+  "is longer than 100 KB: put it in a script",
+);
+const span = z
+  .string({ error: "needs a unit, as in 90s, 30m or 2h" })
+  .refine((value) => toMs(value) > 0, "needs a length and a unit, as in 90s, 30m or 2h");
+
+/** Files and flags both give us words, so a number or a yes may come as text. */
+function fromText<T extends z.ZodType>(convert: (typed: string) => unknown, schema: T): z.ZodPreprocess<T> {
+  return z.preprocess((value) => (typeof value === "string" ? convert(value.trim()) : value), schema);
+}
+
+function whole(min: number, max: number): z.ZodPreprocess<z.ZodInt> {
+  const error = `must be a whole number from ${min} to ${max}`;
+  return fromText(
+    (typed) => (/^\d+$/.test(typed) ? Number(typed) : typed),
+    z.int({ error }).min(min, error).max(max, error),
+  );
+}
+
+const MONEY = "must be an amount of dollars above 0, as in 5 or 0.50";
+const money = fromText(
+  (typed) => (/^\$?(\d+\.?\d*|\.\d+)$/.test(typed) ? Number(typed.replace("$", "")) : typed),
+  z.number({ error: MONEY }).positive(MONEY),
+);
+const yesNo = fromText(
+  (typed) => (/^(true|yes|on)$/i.test(typed) ? true : /^(false|no|off)$/i.test(typed) ? false : typed),
+  z.boolean({ error: "must be true or false" }),
+);
+const patterns = fromText(
+  (typed) => [typed],
+  z.array(
+    word.refine((value) => !/(^|\/)\.\.(\/|$)/.test(value), "must lie inside the repository"),
+    { error: "must be a list of path patterns" },
+  ),
+);
+
+const id = z
+  .union([z.string(), z.number().transform(String)], { error: "must be a name" })
+  .refine(
+    (value) => /^[A-Za-z0-9][\w.-]{0,63}$/.test(value) && !/\.\.|\.$|\.lock$/i.test(value),
+    'is not safe as a file or branch name: use up to 64 letters, digits, "-", "_" and single dots, and start with a letter or digit',
+  );
+const commaSeparated = (typed: string): string[] => typed.split(/[\s,]+/).filter(Boolean);
+const tool = word.transform((name) =>
+  /^(read|bash|edit|write|grep|find|ls)$/i.test(name) ? name.toLowerCase() : name,
+);
+
+/** What a task may set for itself, and a run for all its tasks. */
+const perTask = {
+  agent: fromText((typed) => typed.toLowerCase(), z.literal("pi", { error: 'must be "pi"' })),
+  model: word,
+  thinking: fromText(
+    (typed) => typed.toLowerCase(),
+    z.enum(THINKING_LEVELS, { error: `must be one of ${THINKING_LEVELS.join(", ")}` }),
+  ),
+  tools: fromText(commaSeparated, z.array(tool, { error: "must be a list of tool names" })),
+  timeout: span,
+  maxTurns: whole(1, 100_000),
+  protect: patterns,
+};
+
+export const settingsSchema = z
+  .strictObject(
+    {
+      check: shell,
+      checkRetries: whole(0, 10),
+      checkTimeout: span,
+      setup: shell,
+      include: patterns,
+      jobs: whole(1, 256),
+      repairs: whole(0, 100),
+      budget: money,
+      ...perTask,
+      into: word,
+      land: yesNo,
+      withChanges: yesNo,
+      tmux: yesNo,
+      notify: shell,
+    },
+    { error: "must be keys with values, as in `check: npm test`" },
+  )
+  .partial();
+
+export const taskFields = z
+  .strictObject(
+    {
+      id,
+      title: word,
+      prompt: text,
+      command: shell,
+      after: z.preprocess((value) => (typeof value === "string" ? commaSeparated(value) : [value].flat()), z.array(id)),
+      ...perTask,
+    },
+    { error: "must be a prompt, or keys such as `id` and `prompt`" },
+  )
+  .partial();
+
+const AGENT_ONLY = ["agent", "model", "thinking", "tools", "maxTurns"] as const;
+
+const taskSchema = z.preprocess(
+  (value) => (typeof value === "string" ? { prompt: value } : value),
+  taskFields.superRefine((task, ctx) => {
+    if ((task.prompt === undefined) === (task.command === undefined)) {
+      ctx.addIssue({
+        code: "custom",
+        message: task.prompt
+          ? "has both a `prompt` and a `command`: make them two tasks"
+          : "needs a `prompt` or a `command`",
+      });
+    }
+    const misplaced = AGENT_ONLY.find((key) => task.command !== undefined && task[key] !== undefined);
+    if (misplaced) ctx.addIssue({ code: "custom", path: [misplaced], message: "means nothing to a `command` task" });
+  }),
+);
+
+export const tasksSchema = z
+  .array(z.unknown(), { error: "must be a list" })
+  .max(MAX_TASKS, `holds more than ${MAX_TASKS} tasks: split it into several runs`)
+  .pipe(z.array(taskSchema));
+
+export const planSchema = settingsSchema.extend({ tasks: tasksSchema.optional() });
+
+export type SettingsInput = z.output<typeof settingsSchema>;
+export type TaskInput = z.output<typeof taskFields>;
+export type Plan = z.output<typeof planSchema>;

@@ -1,0 +1,21 @@
+import type { SettingsInput } from "./schema.ts";
+
+export const DEFAULTS = {
+  jobs: 4,
+  repairs: 2,
+  checkRetries: 0,
+  checkTimeout: "30m",
+  timeout: "60m",
+  maxTurns: 200,
+  land: true,
+  withChanges: false,
+  tmux: false,
+} as const satisfies SettingsInput;
+
+export type Settings = SettingsInput & Required<Pick<SettingsInput, keyof typeof DEFAULTS>>;
+
+/** Later layers win, key by key. */
+export function layerSettings(...layers: readonly SettingsInput[]): Settings {
+  const given = layers.flatMap((layer) => Object.entries(layer)).filter(([, value]) => value !== undefined);
+  return { ...DEFAULTS, ...Object.fromEntries(given) };
+}

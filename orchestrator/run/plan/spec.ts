@@ -1,0 +1,35 @@
+import { onlyReads } from "../../../agent/pi/arguments.ts";
+import { oneLine } from "../../../system/text.ts";
+import type { TaskInput } from "./schema.ts";
+import type { Settings } from "./settings.ts";
+
+/** What a task is to do. It never changes. */
+export type TaskSpec = Omit<TaskInput, "id" | "after" | "prompt" | "command"> & { id: string; after: string[] } & (
+    | { kind: "agent"; prompt: string }
+    | { kind: "command"; command: string }
+    /** Work made elsewhere, given to `pleach merge`. With `resolve`, an agent repairs it. */
+    | { kind: "branch"; name: string; commit: string; squash: boolean; resolve: boolean }
+  );
+
+/** Whether Pi works on it, and so whether it has a conversation, a cost and repairs. */
+export function hasAgent(spec: TaskSpec): boolean {
+  return spec.kind === "agent" || (spec.kind === "branch" && spec.resolve);
+}
+
+export function isReadOnly(spec: TaskSpec, settings: Settings): boolean {
+  return spec.kind === "agent" && onlyReads(spec.tools ?? settings.tools);
+}
+
+/** One line: the task's title, or the start of what it was asked. */
+export function titleOf(spec: TaskSpec): string {
+  const asked =
+    spec.kind === "agent" ? spec.prompt : spec.kind === "command" ? `Run ${spec.command}` : `Merge ${spec.name}`;
+  const line = oneLine(/\S.*/.exec(spec.title ?? asked)?.[0].replace(/^#+ /, "") ?? "", 500);
+  // A long first line is cut after its first sentence, or else between words.
+  const short =
+    line.length <= 72
+      ? line
+      : (/^.{12,71}?[.!?](?= )/.exec(line)?.[0] ??
+        `${/^.{40,71}(?= )/u.exec(line)?.[0] ?? line.slice(0, 71).toWellFormed()}…`);
+  return short.replace(/(?<=\w)\.$/, "") || spec.id;
+}

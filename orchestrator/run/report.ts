@@ -1,0 +1,133 @@
+// The object that `--json` prints. Scripts are written against it: add to it, and rename nothing.
+import { type RunFiles, taskBranch } from "./journal/files.ts";
+import type { Reason } from "./journal/records.ts";
+import type { RunState, Task, TaskState } from "./state/state.ts";
+import { standing } from "./state/tasks.ts";
+
+export type RunPhase = "running" | "finished" | "interrupted";
+
+export interface Report {
+  version: 1;
+  run: string;
+  state: RunPhase;
+  ok: boolean;
+  pid: number | null;
+  target: string | null;
+  base: string;
+  result: string;
+  landed: boolean;
+  error: string | null;
+  checks: number;
+  cost: number | null;
+  session: string | null;
+  /** The command that the result is held to. Null means unchecked. */
+  check: string | null;
+  /** How many trees failed the check and then passed it. */
+  flaky: number;
+  notices: string[];
+  ms: number;
+  tasks: TaskReport[];
+}
+
+export interface TaskReport {
+  id: string;
+  state: TaskState;
+  reason: Reason | null;
+  error: string | null;
+  branch: string | null;
+  worktree: string | null;
+  session: string | null;
+  files: string[];
+  summary: string | null;
+  cost: number | null;
+  repairs: number;
+  /** Its latest commit on the result. */
+  commit: string | null;
+  question: string | null;
+  turns: number;
+  ms: number;
+}
+
+export function toReport(state: RunState, files: RunFiles): Report {
+  const { header, byState } = state;
+  const phase = phaseOf(state);
+  const allMade = byState.merged.size + byState.done.size === state.tasks.size;
+  const tasks = [...state.tasks.values()];
+  return {
+    version: 1,
+    run: header.id,
+    state: phase,
+    ok:
+      phase === "finished" && allMade && state.error === null && (state.links.length === 0 || state.wanted !== "land"),
+    pid: state.supervisor?.pid ?? null,
+    target: header.target,
+    base: header.base,
+    result: state.tip,
+    landed: state.landings.length > 0 && state.links.length === 0,
+    error: state.error ?? (state.halt === "crash" ? "the supervisor ended unexpectedly" : null),
+    checks: state.checks,
+    cost: runCost(state),
+    session: files.parentSession,
+    check: state.settings.check ?? null,
+    flaky: state.flaky,
+    notices: state.notices,
+    ms: (phase === "running" ? Date.now() : state.updatedAt) - state.createdAt,
+    tasks: tasks.map((task) => toTaskReport(state, task)),
+  };
+}
+
+export function toTaskReport(state: RunState, task: Task): TaskReport {
+  const { spec, change } = task;
+  const hasWork =
+    task.landed.length > 0 ||
+    task.files.length > 0 ||
+    spec.kind === "branch" ||
+    (task.state !== "done" && change?.snapshot !== change?.base);
+  return {
+    id: spec.id,
+    state: task.state,
+    reason: task.ending?.reason ?? null,
+    error: task.ending?.error ?? (task.state === "skipped" ? whySkipped(state, task) : null),
+    branch: hasWork ? taskBranch(state.header.id, spec.id) : null,
+    worktree: task.worktree,
+    session: task.session,
+    files: filesOf(task),
+    summary: task.summary,
+    cost: task.cost === null ? null : round(task.cost),
+    repairs: task.used.repairs,
+    commit: (task.link ?? task.landed.at(-1))?.commit ?? null,
+    question: task.question,
+    turns: task.used.turns,
+    ms: task.used.ms,
+  };
+}
+
+export function phaseOf(state: RunState): RunPhase {
+  if (state.supervisor) return "running";
+  return state.halt || [...state.byState.stopped].some((task) => task.ending?.cut === "run")
+    ? "interrupted"
+    : "finished";
+}
+
+/** The sum of the costs that are known. Null if there is none to add up, or it is 0 beside an unknown one. */
+export function runCost({ tasks, spent }: RunState): number | null {
+  return spent > 0 || [...tasks.values()].every((task) => task.cost !== null) ? round(spent) : null;
+}
+
+export function filesOf(task: Task): string[] {
+  return [...new Set([...task.landed.flatMap((link) => link.files), ...(task.link?.files ?? task.files)])];
+}
+
+export function exitStatus(state: RunState, { ok, state: phase }: Report): 0 | 1 | 130 {
+  if (ok) return 0;
+  return phase === "interrupted" && state.halt !== "error" ? 130 : 1;
+}
+
+function whySkipped(state: RunState, { spec }: Task): string {
+  const lost = spec.after.map((id) => state.tasks.get(id)).find((before) => before && standing(before) === "lost");
+  return `it comes after ${lost?.spec.id}, which ${lost?.state === "failed" ? "failed" : `was ${lost?.state}`}`;
+}
+
+function round(dollars: number): number {
+  return Math.round(dollars * 1e8) / 1e8;
+}

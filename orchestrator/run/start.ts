@@ -1,0 +1,161 @@
+import { existsSync, realpathSync } from "node:fs";
+import { join } from "node:path";
+import { requireTmux } from "../../agent/tmux/tmux.ts";
+import { usageError } from "../../system/error.ts";
+import { unlessMissing } from "../../system/files.ts";
+import { homeFolder, isInside } from "../../system/places.ts";
+import { some } from "../../system/text.ts";
+import { gitList } from "../../worktrees/git.ts";
+import { findIncluded } from "../../worktrees/include.ts";
+import {
+  branchTip,
+  currentBranch,
+  isBranchName,
+  type Repository,
+  requireGitVersion,
+  requireWritable,
+  resolveCommit,
+} from "../../worktrees/repository.ts";
+import { commitUncommitted } from "../../worktrees/snapshot.ts";
+import { launchSupervisor } from "./client.ts";
+import { newRun, type RunFiles } from "./journal/files.ts";
+import { FORMAT, type RunHeader, type Step } from "./journal/records.ts";
+import { probeModels } from "./models.ts";
+import type { Settings } from "./plan/settings.ts";
+import type { TaskSpec } from "./plan/spec.ts";
+
+export interface Aim {
+  target: string | null;
+  /** The commit that the target is at, or will be made from. */
+  commit: string;
+  exists: boolean;
+}
+
+/** Finds what a run would land on. Throws a usage error if a run cannot start here. */
+export async function aimRun(repo: Repository, settings: Settings): Promise<Aim> {
+  const [, head, branch] = await Promise.all([requireGitVersion(), resolveCommit(repo, "HEAD"), currentBranch(repo)]);
+  if (!head)
+    throw usageError(
+      "this branch has no commit yet, and agents start from one",
+      'Make one: git add -A && git commit --allow-empty -m "First commit"',
+    );
+  await requireWritable(repo);
+  const home = homeFolder();
+  if (
+    isInside(
+      unlessMissing(() => realpathSync(home), home),
+      repo.root,
+    )
+  ) {
+    throw usageError(
+      `worktrees would go to ${home}, inside this checkout, where each would find the other's files`,
+      "Set PLEACH_HOME to a folder outside it.",
+    );
+  }
+
+  const { into, land, withChanges } = settings;
+  if (into === undefined) {
+    if (branch || withChanges || !land) return { target: branch, commit: head, exists: true };
+    throw usageError(
+      "HEAD is detached, so there is no branch to land on",
+      "Switch to a branch, name one with --into BRANCH, or pass --no-land.",
+    );
+  }
+  if (withChanges && into !== branch)
+    throw usageError(
+      "--with-changes returns the result to your working files, and --into to a branch",
+      "Use one of them.",
+    );
+  if (!(await isBranchName(repo, into)) || into.split("/")[0] === "pleach")
+    throw usageError(
+      `"${into}" cannot be the branch to land on`,
+      "Give a valid branch name that does not start with pleach/.",
+    );
+  const tip = await branchTip(repo, into);
+  const alike = tip ? null : await resolveCommit(repo, into);
+  if (alike)
+    throw usageError(
+      `"${into}" is not a local branch`,
+      "Make a branch from it with `git branch`, or choose a new name.",
+    );
+  return { target: into, commit: tip ?? head, exists: tip !== null };
+}
+
+/** A run that has passed every test, and of which nothing exists yet. */
+export interface Draft {
+  header: Omit<RunHeader, "id">;
+  steps: Step[];
+}
+
+export async function draftRun(
+  repo: Repository,
+  aim: Aim,
+  settings: Settings,
+  tasks: TaskSpec[],
+  notices: readonly string[],
+): Promise<Draft> {
+  if (settings.tmux) await requireTmux(process.env);
+  const [probed, included] = await Promise.all([
+    probeModels(repo.root, tasks, settings),
+    findIncluded(repo, settings.include ?? []),
+  ]);
+  const remarks = [...notices, ...(await remarksOn(repo, aim, settings, tasks, included))];
+  return {
+    header: {
+      checkout: repo.root,
+      target: aim.target,
+      destination: settings.withChanges ? "files" : "branch",
+      base: settings.withChanges ? await commitChanges(repo, included) : aim.commit,
+      settings,
+      included,
+      recipe: { name: "plan", options: { tasks } },
+    },
+    steps: [...probed, ...remarks.map((text): Step => ({ type: "notice", text }))],
+  };
+}
+
+/** Returns once the run's supervisor is up. */
+export async function startRun(repo: Repository, { header, steps }: Draft): Promise<RunFiles> {
+  const files = newRun(repo);
+  await launchSupervisor(repo, files, {
+    steps: [{ type: "created", format: FORMAT, header: { id: files.id, ...header } }, ...steps],
+  });
+  return files;
+}
+
+async function commitChanges(repo: Repository, hidden: readonly string[]): Promise<string> {
+  const { commit, snapshot } = await commitUncommitted(repo, { hidden, message: "Uncommitted work" });
+  if (snapshot.unmerged.length > 0)
+    throw usageError(
+      `your checkout is in the middle of a conflict in ${some(snapshot.unmerged)}`,
+      "Resolve it first, or leave out --with-changes.",
+    );
+  return commit;
+}
+
+async function remarksOn(
+  repo: Repository,
+  aim: Aim,
+  settings: Settings,
+  tasks: readonly TaskSpec[],
+  included: readonly string[],
+): Promise<string[]> {
+  const remarks: string[] = [];
+  if (!aim.exists) remarks.push(`${aim.target} does not exist yet: it will be made from HEAD when the result lands`);
+  if (!settings.withChanges && tasks.some(({ kind }) => kind !== "branch")) {
+    const status = await gitList(repo, ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal"]);
+    const dirty = status
+      .map((line) => line.slice(3))
+      .filter((path) => path !== "pleach.yaml" && !included.includes(path));
+    if (dirty.length > 0)
+      remarks.push(
+        `tasks do not see your uncommitted changes (${some(dirty, 3)}). To start from them, pass --with-changes`,
+      );
+  }
+  if (existsSync(join(repo.root, ".gitmodules")) && !settings.setup?.includes("submodule")) {
+    remarks.push(
+      "submodules are empty in worktrees. If tasks or the check need them, add `git submodule update --init` to setup",
+    );
+  }
+  return remarks;
+}

@@ -1,0 +1,172 @@
+import type { Ending, JournalRecord } from "../journal/records.ts";
+import { layerSettings } from "../plan/settings.ts";
+import { closeEmpty, extend, land, rewind, undo } from "./result.ts";
+import { type RunState, type Task, taskOf, type TaskState } from "./state.ts";
+import { addTasks, move, requeue } from "./tasks.ts";
+
+export const INTERRUPTED: Ending = { state: "stopped", reason: null, error: "the run was interrupted", cut: "run" };
+
+/** Applies one record. It depends on nothing but its arguments. Returns the tasks whose state changed. */
+export function apply(state: RunState, record: JournalRecord): Task[] {
+  state.records++;
+  state.updatedAt = record.at;
+  return ("task" in record ? applyToTask(state, taskOf(state, record.task), record) : applyToRun(state, record)) ?? [];
+}
+
+type TaskRecord = Extract<JournalRecord, { task: string }>;
+
+function applyToRun(state: RunState, record: Exclude<JournalRecord, TaskRecord>): Task[] | void {
+  const inState = (...states: TaskState[]): Task[] => states.flatMap((name) => [...state.byState[name]]);
+  const pause = (...states: TaskState[]): Task[] =>
+    inState(...states).flatMap((task) => move(state, task, "stopped", INTERRUPTED));
+
+  switch (record.type) {
+    case "created":
+      break;
+    case "opened":
+      state.supervisor = { pid: record.pid, socket: record.socket };
+      state.marks.push(record.mark);
+      [state.halt, state.error] = [null, null];
+      // Whoever opens a run again may have mended what made a check fail, outside the tree.
+      for (const [tree, { green }] of state.verdicts) if (!green) state.verdicts.delete(tree);
+      break;
+    case "halted":
+      [state.halt, state.error] = [record.cause, record.error];
+      return pause("queued");
+    case "closed":
+      if (state.halt !== "crash") state.marks = [];
+      [state.supervisor, state.checking] = [null, null];
+      return pause("queued", "running", "waiting");
+    case "notice":
+      if (!state.notices.includes(record.text)) state.notices.push(record.text);
+      break;
+    case "probed":
+      state.trusted = record.trusted;
+      state.settings = layerSettings({ model: record.model ?? undefined }, state.settings);
+      break;
+    case "hosted":
+      state.tmux = { socket: record.socket, detached: record.detached };
+      break;
+
+    case "added":
+      return addTasks(state, record.tasks);
+    case "resumed": {
+      const { check, setup, timeout, maxTurns, land: lands } = record.settings;
+      if (check !== undefined || setup !== undefined) [state.verdicts, state.baseChecked] = [new Map(), false];
+      if (lands !== undefined) state.wanted = lands ? "land" : null;
+      state.settings = layerSettings(state.settings, record.settings);
+      const cut = inState("stopped", "failed").filter((task) => task.ending?.cut);
+      // A new limit is meant for the tasks that the old one stopped, even where that was their own.
+      for (const task of cut) task.spec = { ...task.spec, ...(timeout && { timeout }), ...(maxTurns && { maxTurns }) };
+      return cut.flatMap((task) => requeue(state, task));
+    }
+    case "retried":
+      return record.tasks.flatMap((id) => {
+        const task = taskOf(state, id);
+        if (record.message !== null) task.inbox.push({ ids: [state.records], text: record.message, followUp: false });
+        [task.usedBefore, task.next, task.finished] = [{ ...task.used }, "rebase", false];
+        return requeue(state, task);
+      });
+    case "sent":
+      return record.tasks.flatMap((id) => {
+        const task = taskOf(state, id);
+        task.inbox.push({ ids: [state.records], text: record.text, followUp: record.followUp });
+        task.finished = false;
+        return task.state === "ready" ? requeue(state, task) : [];
+      });
+    case "wanted":
+      [state.wanted, state.error] = [record.action, null];
+      break;
+
+    case "checking":
+      state.checks++;
+      state.checking = { commit: record.commit, log: record.log, since: record.at };
+      break;
+    case "checked":
+      state.verdicts.set(record.tree, record.verdict);
+      [state.checking, state.baseChecked] = [null, true];
+      if (record.flaky) state.flaky++;
+      break;
+    case "merged":
+      if (!state.moving) state.error = null;
+      return extend(state, record);
+    case "rewound":
+      return rewind(state, record.keep, state.links[record.keep]?.parent ?? state.tip);
+    case "rebuilt":
+      [state.onto, state.undone] = [record.onto, false];
+      return rewind(state, 0, record.onto);
+
+    case "moving":
+      state.moving = { purpose: record.purpose, from: record.from, to: record.to };
+      break;
+    case "moved":
+      if (state.moving?.purpose === "land") land(state, state.moving.from, state.moving.to);
+      else undo(state);
+      state.moving = null;
+      break;
+    case "abandoned":
+      state.moving = null;
+      break;
+    case "blocked":
+      state.error = record.error;
+      if (state.wanted === "undo") state.wanted = null;
+      break;
+  }
+}
+
+function applyToTask(state: RunState, task: Task, record: TaskRecord): Task[] | void {
+  switch (record.type) {
+    case "started":
+      task.attempts++;
+      task.change = { base: record.base, snapshot: record.start };
+      task.conflicts = [...new Set([...task.conflicts, ...record.conflicts])];
+      [task.setback, task.next] = [null, "continue"];
+      if (record.message !== null) task.inbox.push({ ids: [state.records], text: record.message, followUp: false });
+      // What the first attempt is told is the prompt, which comes before anything that was sent ahead of it.
+      if (task.attempts === 1) task.inbox.unshift(...task.inbox.splice(-1));
+      return move(state, task, "running");
+    case "placed":
+      [task.worktree, task.lastWorktree, task.session] = [record.worktree, record.worktree, record.session];
+      break;
+    case "delivered":
+      task.inbox = task.inbox.filter(({ ids }) => !ids.some((id) => record.ids.includes(id)));
+      break;
+    case "used":
+      state.spent += (record.cost ?? 0) - (task.cost ?? 0);
+      task.cost = record.cost;
+      task.used = { ...task.used, turns: record.turns, ms: record.ms };
+      break;
+    case "asked":
+      task.question = record.question;
+      return move(state, task, record.question === null ? "running" : "waiting");
+    case "saved":
+      task.change = { base: task.change?.base ?? null, snapshot: record.snapshot };
+      task.conflicts = [...new Set([...task.conflicts, ...record.unmerged])];
+      [task.files, task.worktree] = [record.files, null];
+      break;
+    case "finished":
+      task.summary = record.summary;
+      // A message that came too late for this attempt gets another.
+      task.finished = task.inbox.length === 0;
+      return task.finished && task.files.length === 0 && task.spec.kind !== "branch"
+        ? closeEmpty(state, task)
+        : requeue(state, task);
+    case "ended":
+      return move(state, task, record.ending.state, record.ending);
+    case "returned":
+      [task.setback, task.next, task.finished] = [record.setback, "rebase", false];
+      if (record.ending) return move(state, task, record.ending.state, record.ending);
+      task.used = { ...task.used, repairs: task.used.repairs + 1 };
+      if (record.setback.kind === "conflict") task.contested = record.setback.files;
+      return requeue(state, task);
+  }
+}
+
+/** What a reader makes of a run whose supervisor is gone. The next supervisor writes down the same. */
+export function assumeCrashed(state: RunState): Task[] {
+  const at = state.updatedAt;
+  return [
+    ...apply(state, { at, type: "halted", cause: "crash", error: null }),
+    ...apply(state, { at, type: "closed" }),
+  ];
+}

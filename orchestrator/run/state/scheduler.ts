@@ -1,0 +1,32 @@
+// What can happen next, decided from the state alone.
+import { type RunState, type Task, taskOf } from "./state.ts";
+import { standing } from "./tasks.ts";
+
+/** Each round merges its whole batch again, so a bound keeps many culprits from costing quadratic time. */
+const MAX_BATCH = 128;
+
+/** The tasks to start now. `active` are those whose attempt is under way, journalled or not yet. */
+export function nextToStart(state: RunState, active: ReadonlySet<Task>): Task[] {
+  const chosen: Task[] = [];
+  const free = state.halt ? 0 : state.settings.jobs - active.size;
+  if (free <= 0) return chosen;
+  // Repairs of one file take turns. Side by side only one of them could merge, and the others would be spent.
+  const contested = new Set([...active, ...state.byState.ready].flatMap((task) => task.contested));
+  for (const task of state.startable) {
+    if (active.has(task) || task.contested.some((path) => contested.has(path))) continue;
+    for (const path of task.contested) contested.add(path);
+    if (chosen.push(task) === free) break;
+  }
+  return chosen;
+}
+
+/** The ready tasks, in order, as far as all that each comes after is merged or ahead of it in the batch. */
+export function nextBatch(state: RunState): Task[] {
+  const batch = new Set<Task>();
+  const settled = (before: Task): boolean => batch.has(before) || standing(before) === "made";
+  for (const task of state.byState.ready) {
+    if (task.unmet === 0 || task.spec.after.every((id) => settled(taskOf(state, id)))) batch.add(task);
+    if (batch.size === MAX_BATCH) break;
+  }
+  return [...batch];
+}

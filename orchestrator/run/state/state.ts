@@ -1,0 +1,181 @@
+import type { Message } from "../../../agent/agent.ts";
+import type { Mark } from "../../../system/sweep.ts";
+import type { Change } from "../../../worktrees/merge.ts";
+import type { Ending, RunHeader, Setback, Verdict } from "../journal/records.ts";
+import type { Settings } from "../plan/settings.ts";
+import type { TaskSpec } from "../plan/spec.ts";
+
+export const TASK_STATES = [
+  /** Waits for its `after` tasks or a job slot. */
+  "queued",
+  "running",
+  /** On a person. */
+  "waiting",
+  /** In the merge queue. */
+  "ready",
+  /** On the result branch, or landed. */
+  "merged",
+  /** Finished with nothing to merge. */
+  "done",
+  "failed",
+  "stopped",
+  /** A task that it waited for did not make it. */
+  "skipped",
+] as const;
+export type TaskState = (typeof TASK_STATES)[number];
+
+export interface Usage {
+  repairs: number;
+  turns: number;
+  ms: number;
+}
+
+export interface Task {
+  spec: TaskSpec;
+  state: TaskState;
+  /** While it is failed or stopped. */
+  ending: Ending | null;
+  /** While it is waiting. */
+  question: string | null;
+
+  /** Its work that has not landed. */
+  change: Change | null;
+  /** Whether that is finished work, which needs no further attempt. */
+  finished: boolean;
+  files: string[];
+  /** Paths that have held conflict markers. */
+  conflicts: string[];
+  /** The paths of the conflict that it is repairing. */
+  contested: string[];
+  /** Its commit on the result, while that has not landed. */
+  link: Link | null;
+  /** Its commits that have landed. */
+  landed: Link[];
+
+  attempts: number;
+  /** What the next attempt is to hear, and whether it moves to the result's tip or goes on where it was. */
+  setback: Setback | null;
+  next: "continue" | "rebase";
+  inbox: Message[];
+  summary: string | null;
+  session: string | null;
+  /** While that holds work which is not saved. */
+  worktree: string | null;
+  lastWorktree: string | null;
+
+  cost: number | null;
+  used: Usage;
+  /** What it had used at its last retry. Limits count from there. */
+  usedBefore: Usage;
+
+  dependents: Task[];
+  /** How many of its `after` tasks have not made it yet, and how many of those never will. */
+  unmet: number;
+  lost: number;
+}
+
+/** A task's commit on the result branch. */
+export interface Link {
+  task: Task;
+  parent: string;
+  commit: string;
+  files: string[];
+  change: Change;
+}
+
+export interface Landing {
+  from: string;
+  to: string;
+  links: Link[];
+}
+
+export interface RunState {
+  header: RunHeader;
+  settings: Settings;
+  trusted: boolean;
+  /** How many records have been applied. */
+  records: number;
+  createdAt: number;
+  updatedAt: number;
+  supervisor: { pid: number; socket: string } | null;
+  /** Of supervisors that have not closed, whose processes may still be about. */
+  marks: Mark[];
+  /** Set once the last supervisor is winding down before the end. */
+  halt: "stop" | "crash" | "error" | null;
+  error: string | null;
+  notices: string[];
+  tmux: { socket: string; detached: boolean } | null;
+
+  /** In the order in which they were added. */
+  tasks: Map<string, Task>;
+  /** Each in the order of arrival. */
+  byState: Record<TaskState, Set<Task>>;
+  /** Queued, and waiting for nothing but a job slot. */
+  startable: Set<Task>;
+  /** Taken up again while their commit is still on the result. */
+  recalled: Set<Task>;
+  /** Whether any task may change files. */
+  writes: boolean;
+  spent: number;
+
+  /** The result is `links` on top of `onto`, and ends in `tip`. */
+  onto: string;
+  links: Link[];
+  tip: string;
+  /** Every commit that the result branch has been at. */
+  tips: Set<string>;
+  /** After an undo the result must be rebuilt, wherever the target is. */
+  undone: boolean;
+  landings: Landing[];
+  wanted: "land" | "undo" | null;
+  moving: { purpose: "land" | "undo"; from: string; to: string } | null;
+
+  checks: number;
+  checking: { commit: string; log: string; since: number } | null;
+  /** By tree id. */
+  verdicts: Map<string, Verdict>;
+  baseChecked: boolean;
+  flaky: number;
+}
+
+export function initialState(header: RunHeader, at: number): RunState {
+  return {
+    header,
+    settings: header.settings,
+    trusted: false,
+    records: 0,
+    createdAt: at,
+    updatedAt: at,
+    supervisor: null,
+    marks: [],
+    halt: "crash",
+    error: null,
+    notices: [],
+    tmux: null,
+    tasks: new Map(),
+    byState: Object.fromEntries(TASK_STATES.map((state) => [state, new Set()])) as RunState["byState"],
+    startable: new Set(),
+    recalled: new Set(),
+    writes: false,
+    spent: 0,
+    onto: header.base,
+    links: [],
+    tip: header.base,
+    tips: new Set([header.base]),
+    undone: false,
+    landings: [],
+    wanted: header.settings.land ? "land" : null,
+    moving: null,
+    checks: 0,
+    checking: null,
+    verdicts: new Map(),
+    baseChecked: false,
+    flaky: 0,
+  };
+}
+
+export function taskOf(state: RunState, id: string): Task {
+  const task = state.tasks.get(id);
+  if (!task) throw new Error(`the journal names an unknown task, "${id}"`);
+  return task;
+}

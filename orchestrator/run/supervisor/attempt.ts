@@ -1,0 +1,188 @@
+import type { Agent, Listener, Message } from "../../../agent/agent.ts";
+import { Countdown } from "../../../system/countdown.ts";
+import { tryLock } from "../../../system/lock.ts";
+import { clip, oneLine } from "../../../system/text.ts";
+import type { Ending } from "../journal/records.ts";
+import type { TaskActivity } from "../protocol.ts";
+import { outOfTime, spentLimit, timeLeft } from "../state/limits.ts";
+import type { Task } from "../state/state.ts";
+import { GO_ON } from "./briefing.ts";
+import type { Run } from "./context.ts";
+import { openAttempt } from "./opening.ts";
+import type { AttemptOutcome, Runner } from "./runner.ts";
+import { recordSalvage } from "./salvage.ts";
+
+const SUMMARY_CHARACTERS = 100_000;
+const ERROR_CHARACTERS = 8000;
+
+/** One go at a task, from its place in the line to its journalled end. It holds the task to its limits. */
+export class Attempt {
+  readonly done: Promise<void>;
+  readonly #run: Run;
+  readonly #task: Task;
+  readonly #abort: AbortController = new AbortController();
+  readonly #written: Set<string> = new Set();
+  #agent: Agent | undefined;
+  #clock: Countdown | undefined;
+  /** The task's working time when the clock started. */
+  readonly #msBefore: number;
+  #doing: string = "starting";
+  #context: number | null = null;
+  #seenAt: number = 0;
+
+  constructor(run: Run, runner: Runner, task: Task) {
+    this.#run = run;
+    this.#task = task;
+    this.#msBefore = task.used.ms;
+    this.done = this.#locked(runner).catch((error: unknown) => run.fail(error));
+  }
+
+  /** The first reason to stop is the one that counts. */
+  stop(ending: Ending): void {
+    this.#abort.abort(ending);
+  }
+
+  send(message: Message): void {
+    this.#agent?.send(message);
+  }
+
+  answer(text: string): boolean {
+    return this.#agent?.answer(text) ?? false;
+  }
+
+  activity(): TaskActivity {
+    const elapsed = this.#clock?.elapsed() ?? 0;
+    return {
+      doing: this.#doing,
+      context: this.#context,
+      files: this.#written.size,
+      ms: this.#msBefore + elapsed,
+      silentMs: elapsed - this.#seenAt,
+    };
+  }
+
+  async #locked(runner: Runner): Promise<void> {
+    const lock = tryLock(this.#run.files.taskLock(this.#task.spec.id));
+    if (!lock)
+      return this.#end({
+        state: "stopped",
+        reason: null,
+        error: "someone has it open with `pleach attach`",
+        cut: "task",
+      });
+    try {
+      await this.#carryOut(runner);
+    } finally {
+      this.#clock?.stop();
+      lock.release();
+    }
+  }
+
+  async #carryOut(runner: Runner): Promise<void> {
+    const [run, task, { signal }] = [this.#run, this.#task, this.#abort];
+    const { spec } = task;
+    const unsaved = task.change && (await recordSalvage(run, task, await runner.salvage(spec), { adopt: true }));
+    const refusal =
+      unsaved ??
+      spentLimit(run.state, task, true) ??
+      (timeLeft(run.state, task) > 0 ? null : outOfTime(run.state, task));
+    const opening = refusal ? null : await openAttempt(run, task);
+    // It may have been stopped, skipped or set waiting again meanwhile.
+    if (!run.state.startable.has(task)) return;
+    if (!opening || signal.aborted) return this.#end(refusal ?? (signal.reason as Ending));
+
+    const { fresh, ...started } = opening;
+    run.append({ type: "started", task: spec.id, ...started });
+    const { outcome, salvage } = await runner.run({
+      spec,
+      start: started.start,
+      fresh,
+      lastFolder: task.lastWorktree,
+      signal,
+      listener: this.#listener(),
+      onPlaced: (worktree, session) => run.append({ type: "placed", task: spec.id, worktree, session }),
+      onAgent: (agent) => this.#watch(agent),
+      opening: () => ({
+        ids: task.inbox.flatMap(({ ids }) => ids),
+        text: task.inbox.map(({ text }) => text).join("\n\n") || GO_ON,
+        followUp: false,
+      }),
+    });
+    if (this.#clock) this.#use({});
+    const failedSave = await recordSalvage(run, task, salvage, { adopt: false });
+    if (failedSave) this.#end(failedSave);
+    else if (outcome.kind !== "done") this.#end(toEnding(outcome, signal));
+    else
+      run.append({
+        type: "finished",
+        task: spec.id,
+        summary: outcome.summary && clip(outcome.summary, SUMMARY_CHARACTERS),
+      });
+  }
+
+  #watch(agent: Agent): void {
+    const [{ state }, task] = [this.#run, this.#task];
+    const limit = (): number => timeLeft(state, task) + task.used.ms - this.#msBefore;
+    const clock = new Countdown(limit, () => this.stop(outOfTime(state, task)));
+    [this.#agent, this.#clock] = [agent, clock];
+    const stopClock = (): void => clock.stop();
+    agent.ended.then(stopClock, stopClock);
+  }
+
+  #listener(): Listener {
+    const [run, task] = [this.#run, this.#task];
+    const live = (): boolean => task.state === "running" || task.state === "waiting";
+    return {
+      mayCallModel: (turn): boolean => {
+        const limit = spentLimit(run.state, task, turn);
+        if (limit) this.stop(limit);
+        else if (turn) this.#use({ turns: task.used.turns + 1 });
+        return !limit;
+      },
+      spent: (cost): void => {
+        if (cost !== task.cost) this.#use({ cost });
+      },
+      delivered: (ids): void => run.append({ type: "delivered", task: task.spec.id, ids }),
+      active: ({ doing, context, file }): void => {
+        this.#seenAt = this.#clock?.elapsed() ?? 0;
+        if (doing) this.#doing = oneLine(doing, 200);
+        if (context !== undefined) this.#context = context;
+        if (file) this.#written.add(file);
+      },
+      waiting: (asked): void => {
+        const question = asked === null ? null : oneLine(asked, 2000);
+        if (!live() || question === task.question) return;
+        this.#clock?.pause(question !== null);
+        run.append({ type: "asked", task: task.spec.id, question });
+      },
+    };
+  }
+
+  #use({ cost = this.#task.cost, turns = this.#task.used.turns }: { cost?: number | null; turns?: number }): void {
+    this.#run.append({ type: "used", task: this.#task.spec.id, cost, turns, ms: this.activity().ms });
+  }
+
+  #end(ending: Ending): void {
+    this.#run.append({
+      type: "ended",
+      task: this.#task.spec.id,
+      ending: { ...ending, error: clip(ending.error, ERROR_CHARACTERS) },
+    });
+  }
+}
+
+function toEnding(outcome: Exclude<AttemptOutcome, { kind: "done" }>, signal: AbortSignal): Ending {
+  // Being stopped can look like a failure or a kill from the agent's side.
+  if (signal.aborted) return signal.reason as Ending;
+  switch (outcome.kind) {
+    case "setup":
+      return { state: "failed", reason: "setup", error: outcome.error };
+    case "failed":
+      return { state: "failed", reason: "agent", error: outcome.error };
+    case "killed":
+      return { state: "failed", reason: "agent", error: outcome.error, cut: "task" };
+    case "closed":
+    case "stopped":
+      return { state: "stopped", reason: null, error: "its pane was closed", cut: "task" };
+  }
+}

@@ -1,0 +1,102 @@
+// All that pleach says to agents.
+import type { ShellResult } from "../../../system/shell.ts";
+import { clip, indent, oneLine, some } from "../../../system/text.ts";
+import type { Merged } from "../../../worktrees/merge.ts";
+import type { Setback } from "../journal/records.ts";
+import { isReadOnly, type TaskSpec } from "../plan/spec.ts";
+import { type RunState, type Task, taskOf } from "../state/state.ts";
+
+const SUMMARIES_CHARACTERS = 32_000;
+const LISTED = 30;
+
+export const GO_ON =
+  "You were interrupted. Your files are as you left them, but nothing that you had started is still running. Go on with the task, and finish it.";
+
+/** For the system prompt. */
+export function briefing({ settings }: RunState, spec: TaskSpec): string {
+  const protect = [...(settings.protect ?? []), ...(spec.protect ?? [])];
+  const writing = [
+    "The files that you leave there are merged for you, so do not commit, push or switch branches unless the task says so.",
+    settings.check && `They are merged only if \`${settings.check}\` passes afterwards.`,
+    protect.length > 0 && `Do not change these protected paths: ${protect.join(", ")}.`,
+    "If you need network ports, use the ten from $PLEACH_PORT up.",
+  ];
+  return [
+    "You are one of several agents working side by side, each on its own task. The working directory is your own copy of the project: stay in it.",
+    ...(isReadOnly(spec, settings) ? [] : writing),
+    "Nobody reads along, so decide for yourself. Your last message is your report. Keep it short, and cover progress, key decisions, next steps, and critical context for whoever goes on.",
+  ]
+    .filter(Boolean)
+    .join(" ");
+}
+
+/** The prompt as it was written, then what the tasks before it reported. */
+export function firstMessage(state: RunState, spec: TaskSpec): string {
+  if (spec.kind === "branch")
+    return `Your task is to get the branch ${spec.name} merged, keeping all that it set out to do.`;
+  const reports = spec.after.flatMap((id) => {
+    const { summary } = taskOf(state, id);
+    return summary
+      ? [`<report task="${id}">\n${clip(summary, Math.max(200, SUMMARIES_CHARACTERS / spec.after.length))}\n</report>`]
+      : [];
+  });
+  const context =
+    reports.length > 0
+      ? [
+          "The tasks before yours have finished, and their work is in your files. They reported:",
+          clip(reports.join("\n"), 2 * SUMMARIES_CHARACTERS),
+        ]
+      : [];
+  return [spec.kind === "agent" ? spec.prompt : "", ...context].join("\n\n");
+}
+
+export interface Rebase {
+  merged: Merged;
+  /** The subjects of what was merged since its files were last brought up to date. */
+  subjects: string[];
+  tip: string;
+  /** Its files before. */
+  snapshot: string;
+}
+
+/** Why the task is back, and what has been done to its files. */
+export function returnMessage({ setback, inbox }: Task, rebase: Rebase | null): string | null {
+  const parts = [setback && whyBack(setback, rebase?.tip), ...(rebase ? whatChanged(rebase) : [])].filter(Boolean);
+  if (!setback && inbox.length === 0) parts.unshift("Go on with the task from where you left off, and finish it.");
+  return parts.join("\n\n") || null;
+}
+
+function whyBack(setback: Setback, tip: string = "HEAD"): string {
+  switch (setback.kind) {
+    case "conflict":
+      return "Your change was not merged, because it conflicts with work that was merged meanwhile.";
+    case "markers":
+      return `Your change was not merged, because conflict markers are left in: ${some(setback.files, LISTED)}. Resolve them.`;
+    case "protected":
+      return `Your change was not merged, because it changes protected paths: ${some(setback.files, LISTED)}. Put them back as they are in commit ${tip.slice(0, 12)}, remove any that you added, and do the task without touching them.`;
+    case "check":
+      return `Your change was not merged: together with the work merged so far, ${setback.verdict.account}. Find the cause and fix it, without undoing that work or weakening the check. The end of its output:\n\n${indent(setback.verdict.output, "    ")}`;
+  }
+}
+
+function whatChanged({ merged: { conflicts, notes }, subjects, snapshot }: Rebase): string[] {
+  const list = (lines: readonly string[]): string =>
+    lines
+      .slice(0, LISTED)
+      .map((line) => `- ${oneLine(line, 300)}`)
+      .join("\n");
+  return [
+    subjects.length > 0 ? `This was merged meanwhile, and is now in your files:\n${list(subjects)}` : "",
+    conflicts.length > 0
+      ? `These files conflict: ${some(conflicts, LISTED)}\n${list(notes)}\nBetween the markers, the merged work comes first and yours second. Keep what both set out to do, and remove every marker. There is no git merge to finish or abort: just edit the files. Your own version of a file is at \`git show ${snapshot.slice(0, 12)}:PATH\`.`
+      : "",
+  ];
+}
+
+export function movedNotice(from: string, to: string): string {
+  return `Your files have moved to ${to}. ${from} is no longer yours.`;
+}
+
+export function setupNotice({ how, output }: ShellResult): string {
+  return `The project's setup command ${how} on these files, so dependencies may be missing. The end of its output:\n\n${indent(output, "    ")}`;
+}

@@ -1,0 +1,114 @@
+import type { Socket } from "node:net";
+import { z } from "zod";
+import type { Problem } from "../../../system/error.ts";
+import { openPeer, type Peer } from "../../../system/rpc.ts";
+import type { Ending } from "../journal/records.ts";
+import { findTask } from "../lookup.ts";
+import type { Activities, Affected, ControlMethods, Request, WatcherMethods } from "../protocol.ts";
+import { type Report, toReport } from "../report.ts";
+import { standing } from "../state/tasks.ts";
+import type { Run } from "./context.ts";
+import type { Engine } from "./engine.ts";
+import { consider, parseParams } from "./requests.ts";
+
+const ACTIVITY_MS = 500;
+const STOPPED: Ending = { state: "stopped", reason: null, error: "it was told to stop" };
+
+/** Serves the control protocol. */
+export class Control {
+  readonly #run: Run;
+  readonly #engine: Engine;
+  readonly #stopRun: () => void;
+  readonly #watchers: Set<Peer<WatcherMethods>> = new Set();
+  #announcing: boolean = false;
+
+  constructor(run: Run, engine: Engine, stopRun: () => void) {
+    this.#run = run;
+    this.#engine = engine;
+    this.#stopRun = stopRun;
+    setInterval(() => this.#broadcast((peer) => peer.notify("activity", this.#activities())), ACTIVITY_MS).unref();
+  }
+
+  accept(socket: Socket): void {
+    const request =
+      (method: Request["method"]) =>
+      (params: never): Promise<Affected> =>
+        this.#request({ method, params });
+    const peer: Peer<WatcherMethods> = openPeer<WatcherMethods, ControlMethods>(socket, {
+      add: request("add"),
+      send: request("send"),
+      retry: request("retry"),
+      resume: request("resume"),
+      land: request("land"),
+      undo: request("undo"),
+      stop: (params): Promise<Affected> => this.#stop(parseParams(params, { task: z.string().optional() }).task),
+      report: (): Report => toReport(this.#run.state, this.#run.files),
+      watch: (): Activities => {
+        this.#watchers.add(peer);
+        return this.#activities();
+      },
+    } as ControlMethods);
+    void peer.closed.then(() => this.#watchers.delete(peer));
+  }
+
+  /** Tells the watchers that the journal has grown, once for each burst of records. */
+  announce(): void {
+    if (this.#announcing) return;
+    this.#announcing = true;
+    setImmediate(() => {
+      this.#announcing = false;
+      this.#broadcast((peer) => peer.notify("changed", {}));
+    });
+  }
+
+  lastWords(problem: Problem): void {
+    this.#broadcast((peer) => peer.notify("crashed", problem));
+  }
+
+  async #request(request: Request): Promise<Affected> {
+    const { repo, state } = this.#run;
+    const decide = await consider(repo.root, state, request);
+    // The connection ends with this process, and the client then takes its request to the next supervisor.
+    if (state.halt || !state.supervisor) return new Promise(() => {});
+    const { tasks, steps } = decide();
+    const attempts = tasks.flatMap((id) => this.#engine.attempts.get(findTask(state, id)) ?? []);
+    if (request.method === "send" && request.params.task !== undefined && attempts[0]?.answer(request.params.text))
+      return { tasks };
+    for (const step of steps) {
+      this.#run.append(step);
+      if (step.type === "sent")
+        for (const attempt of attempts)
+          attempt.send({ ids: [state.records], text: step.text, followUp: step.followUp });
+    }
+    return { tasks };
+  }
+
+  async #stop(id: string | undefined): Promise<Affected> {
+    const { state } = this.#run;
+    if (id === undefined) {
+      const tasks = [...state.tasks.values()]
+        .filter((task) => standing(task) === "open" && !task.finished)
+        .map(({ spec }) => spec.id);
+      this.#stopRun();
+      return { tasks };
+    }
+    const task = findTask(state, id);
+    if (task.ending || standing(task) !== "open") return { tasks: [] };
+    const attempt = this.#engine.attempts.get(task);
+    attempt?.stop(STOPPED);
+    await attempt?.done;
+    // Its agent may have finished at just that moment. Then it must not go on to be merged.
+    if (task.state === "queued" || task.state === "ready")
+      this.#run.append({ type: "ended", task: id, ending: STOPPED });
+    return { tasks: [id] };
+  }
+
+  #activities(): Activities {
+    return Object.fromEntries([...this.#engine.attempts].map(([task, attempt]) => [task.spec.id, attempt.activity()]));
+  }
+
+  /** A watcher that is not reading, such as one suspended with Ctrl-Z, must not fill our memory. */
+  #broadcast(notify: (peer: Peer<WatcherMethods>) => void): void {
+    for (const peer of this.#watchers) if (!peer.congested) notify(peer);
+  }
+}

@@ -1,0 +1,96 @@
+import type { Ending } from "../journal/records.ts";
+import { INTERRUPTED } from "../state/fold.ts";
+import { nextBatch, nextToStart } from "../state/scheduler.ts";
+import type { Task } from "../state/state.ts";
+import { Attempt } from "./attempt.ts";
+import { publishResult } from "./branches.ts";
+import type { Run } from "./context.ts";
+import { finishMove, Lander } from "./landing.ts";
+import { checkBase, mergeBatch } from "./merging.ts";
+import type { Runner } from "./runner.ts";
+import { undoLanding } from "./undo.ts";
+
+/**
+ * Does whatever the state calls for, until it calls for nothing. Attempts run side by side. All that changes the
+ * result or the destination happens in one lane, a step at a time.
+ */
+export class Engine {
+  readonly attempts: Map<Task, Attempt> = new Map();
+  readonly #run: Run;
+  readonly #runner: Runner;
+  readonly #lander: Lander;
+  #laneBusy: boolean = false;
+  #recipeBusy: boolean = false;
+  #published: string | null = null;
+  #wake: () => void = () => {};
+
+  constructor(run: Run, runner: Runner) {
+    this.#run = run;
+    this.#runner = runner;
+    this.#lander = new Lander(run);
+    run.halted.addEventListener("abort", () => this.#stopAll(INTERRUPTED));
+  }
+
+  /** Call when the state has changed. */
+  wake(): void {
+    this.#wake();
+  }
+
+  /** Nothing lands before the recipe has returned. */
+  follow(recipe: Promise<void>): void {
+    this.#recipeBusy = true;
+    this.#whenDone(recipe, () => (this.#recipeBusy = false));
+  }
+
+  async drive(): Promise<void> {
+    const run = this.#run;
+    for (;;) {
+      const woken = new Promise<void>((resolve) => (this.#wake = resolve));
+      for (const task of nextToStart(run.state, new Set(this.attempts.keys()))) {
+        const attempt = new Attempt(run, this.#runner, task);
+        this.attempts.set(task, attempt);
+        this.#whenDone(attempt.done, () => this.attempts.delete(task));
+      }
+      const step = this.#laneBusy || run.state.halt ? null : this.#nextStep();
+      if (step) {
+        this.#laneBusy = true;
+        this.#whenDone(step(), () => (this.#laneBusy = false));
+      }
+      if (!this.#laneBusy && !this.#recipeBusy && this.attempts.size === 0) return;
+      await woken;
+    }
+  }
+
+  #nextStep(): (() => Promise<void>) | null {
+    const run = this.#run;
+    const { state } = run;
+    const { moving, tip } = state;
+    const landing = state.landings.at(-1);
+    // Until a half-made move is completed or given up, the result must stay what that move was about.
+    if (moving) return state.error ? null : () => finishMove(run, moving);
+    if (state.wanted === "undo" && landing) return () => undoLanding(run, landing);
+    if (state.recalled.size > 0)
+      return async () =>
+        run.append({ type: "rewound", keep: state.links.findIndex(({ task }) => state.recalled.has(task)) });
+    if (this.#published !== tip) return () => publishResult(run).then(() => void (this.#published = tip));
+    const busy = this.#recipeBusy || this.attempts.size > 0;
+    if (state.settings.check && state.writes && !state.baseChecked && (busy || state.byState.ready.size > 0))
+      return () => checkBase(run);
+    const batch = nextBatch(state);
+    if (batch.length > 0) return () => mergeBatch(run, batch);
+    return !busy && !state.error && this.#lander.hasWork ? () => this.#lander.step() : null;
+  }
+
+  #whenDone(work: Promise<void>, then: () => void): void {
+    void work
+      .catch((error: unknown) => this.#run.fail(error))
+      .finally(() => {
+        then();
+        this.#wake();
+      });
+  }
+
+  #stopAll(ending: Ending): void {
+    for (const attempt of this.attempts.values()) attempt.stop(ending);
+  }
+}

@@ -1,0 +1,141 @@
+import { failure, toProblem } from "../../../system/error.ts";
+import { isAncestor } from "../../../worktrees/commits.ts";
+import { resultBranch } from "../journal/files.ts";
+import type { Verdict } from "../journal/records.ts";
+import { hasAgent } from "../plan/spec.ts";
+import { hasRepairsLeft } from "../state/limits.ts";
+import { destinationName } from "../summary.ts";
+import { check } from "./checker.ts";
+import type { Run } from "./context.ts";
+import { type Destination, destinationOf } from "./destination.ts";
+import { sendBack } from "./merging.ts";
+
+/** On a target that moves faster than the check runs, landing would never end. */
+const MOST_REBUILDS = 20;
+
+/** Takes a finished result to its destination. Each call makes one step, and journals it. */
+export class Lander {
+  readonly #run: Run;
+  /** The last tip that was found green when it was not to land. */
+  #approved: string | null = null;
+  #rebuilds: number = 0;
+
+  constructor(run: Run) {
+    this.#run = run;
+  }
+
+  get hasWork(): boolean {
+    const { links, wanted, tip } = this.#run.state;
+    return links.length > 0 && (wanted === "land" || (this.#approved !== tip && !this.#run.state.undone));
+  }
+
+  async step(): Promise<void> {
+    const run = this.#run;
+    const { state } = run;
+    const lands = state.wanted === "land";
+    if (lands && !(await orBlocked(run, "land", (destination) => this.#isCurrent(destination)))) return;
+    const { onto, tip } = state;
+    const verdict = await check(run, tip);
+    if (!verdict.green) return this.#endedRed(verdict);
+    this.#approved = tip;
+    if (!lands || state.wanted !== "land" || state.recalled.size > 0) return;
+    await orBlocked(run, "land", async (destination) => {
+      if (await makeMove(run, destination, { purpose: "land", from: onto, to: tip })) this.#rebuilds = 0;
+      else await this.#rebuild(await destination.current(onto));
+    });
+  }
+
+  /** Whether the result is built on what the destination holds now. If not, it has been dealt with. */
+  async #isCurrent(destination: Destination): Promise<boolean> {
+    const { repo, state } = this.#run;
+    // Working files never stand still. Once merged with them, only the paths that we write have to be unchanged.
+    if (state.header.destination === "files" && this.#rebuilds > 0) return true;
+    const current = await destination.current(state.onto);
+    if (current === state.onto && !state.undone) return true;
+    if (!state.undone && (await isAncestor(repo, state.tip, current))) {
+      // Someone has merged the result by hand.
+      this.#run.append({ type: "moving", purpose: "land", from: state.onto, to: state.tip });
+      this.#run.append({ type: "moved" });
+    } else {
+      await this.#rebuild(current);
+    }
+    return false;
+  }
+
+  async #rebuild(onto: string): Promise<void> {
+    if (++this.#rebuilds > MOST_REBUILDS)
+      throw failure(`it changed again each of the ${MOST_REBUILDS} times that the result was checked`);
+    this.#run.append({ type: "rebuilt", onto });
+  }
+
+  /** The base was red, and no task has turned it green. Nobody is to blame, but the last agent gets to try. */
+  #endedRed(verdict: Verdict): void {
+    const run = this.#run;
+    const { state } = run;
+    const last = state.links.findLast(({ task }) => hasAgent(task.spec))?.task;
+    if (state.recalled.size > 0) return;
+    if (last && hasRepairsLeft(state, last)) return sendBack(run, last, { kind: "check", verdict });
+    const error = [
+      `nothing landed, because the result is red: ${verdict.account}`,
+      `The check fails without the tasks' work too. Its log: ${verdict.log}`,
+      `The result is on ${resultBranch(state.header.id)}.`,
+      `Mend ${destinationName(state)}, then run: pleach land ${state.header.id}`,
+    ];
+    run.append({ type: "blocked", error: error.join("\n") });
+  }
+}
+
+type Intent = NonNullable<Run["state"]["moving"]>;
+
+/** The intent is journalled before the first write, so that after a crash we know which files are ours. */
+export async function makeMove(run: Run, destination: Destination, intent: Intent): Promise<boolean> {
+  const moved = await destination.move({ ...intent, onStart: () => run.append({ type: "moving", ...intent }) });
+  if (moved) run.append({ type: "moved" });
+  return moved;
+}
+
+/** Completes a landing or an undo that a crash or an error cut short. */
+export async function finishMove(run: Run, intent: Intent): Promise<void> {
+  await orBlocked(run, intent.purpose, async (destination) => {
+    try {
+      const moved = (await destination.hasMoved(intent)) || (await destination.move({ ...intent, unfinished: true }));
+      run.append({ type: moved ? "moved" : "abandoned" });
+    } catch (error) {
+      // In working files the next try can simply merge with whatever the user has left there by then.
+      if (run.state.header.destination === "files") run.append({ type: "abandoned" });
+      const { message, hints } = toProblem(error);
+      throw failure(
+        message,
+        "An earlier try was cut short, so such a file may be half written: if it is not your work, restore it with `git checkout -- FILE`, or delete it if it is new.",
+        ...hints,
+      );
+    }
+  });
+}
+
+/** What keeps a destination from moving is the user's to mend. It is journalled as the run's error, with the remedy. */
+export async function orBlocked<T>(
+  run: Run,
+  purpose: Intent["purpose"],
+  work: (destination: Destination) => Promise<T>,
+): Promise<T | undefined> {
+  try {
+    return await work(destinationOf(run));
+  } catch (error) {
+    run.halted.throwIfAborted();
+    const { header } = run.state;
+    const { message, hints } = toProblem(error);
+    const lines = [
+      `${destinationName(run.state)} did not ${header.destination === "files" ? "change" : "move"}: ${message}`,
+      ...(purpose === "land"
+        ? [`The ${run.state.settings.check ? "checked " : ""}result is on ${resultBranch(header.id)}.`]
+        : []),
+      ...hints,
+      ...(header.target === null && header.destination === "branch"
+        ? []
+        : [`Then run: pleach ${purpose} ${header.id}`]),
+    ];
+    run.append({ type: "blocked", error: lines.join("\n") });
+    return undefined;
+  }
+}

@@ -1,0 +1,53 @@
+import { commitTree, mergeBase, treeOf } from "../../../worktrees/commits.ts";
+import { subjectsBetween } from "../../../worktrees/history.ts";
+import { mergeChange } from "../../../worktrees/merge.ts";
+import type { Step } from "../journal/records.ts";
+import type { Task } from "../state/state.ts";
+import { firstMessage, returnMessage } from "./briefing.ts";
+import type { Run } from "./context.ts";
+
+export type Opening = Omit<Extract<Step, { type: "started" }>, "type" | "task"> & { fresh: boolean };
+
+/** Where a task's next attempt starts, and what it is told. First attempts, repairs, retries and resumes alike. */
+export async function openAttempt({ repo, state }: Run, task: Task): Promise<Opening> {
+  const { spec, change } = task;
+  const { tip } = state;
+  const first = task.attempts === 0 ? [firstMessage(state, spec)] : [];
+  const onTip = { base: tip, start: tip, conflicts: [], fresh: true };
+  // Earlier work stays among the ancestors, so the branch never loses it.
+  const onTipAfter = (tree: string, snapshot: string, subject: string): Promise<string> =>
+    commitTree(repo, tree, [tip, snapshot], subject);
+
+  if (spec.kind === "command") {
+    // A command knows nothing of merging or of half-done work, so it always starts over.
+    const worked = change && change.snapshot !== change.base;
+    return {
+      ...onTip,
+      message: null,
+      start: worked ? await onTipAfter(await treeOf(repo, tip), change.snapshot, "Start over") : tip,
+    };
+  }
+  if (!change) return { ...onTip, message: first.join("") };
+  if (task.next === "continue" && change.base !== null) {
+    return {
+      base: change.base,
+      start: change.snapshot,
+      conflicts: [],
+      fresh: change.snapshot === change.base,
+      message: null,
+    };
+  }
+
+  // The files are the merged tree, markers and all. A pending merge could be aborted, and that would drop the tip's work.
+  const merged = await mergeChange(repo, tip, change);
+  const since = task.landed.at(-1)?.commit ?? change.base ?? (await mergeBase(repo, tip, change.snapshot)) ?? tip;
+  const subjects = since === tip ? [] : await subjectsBetween(repo, since, tip, 30);
+  const start =
+    change.base === tip
+      ? change.snapshot
+      : await onTipAfter(merged.tree, change.snapshot, "Bring in the work merged meanwhile");
+  const message = [...first, returnMessage(task, { merged, subjects, tip, snapshot: change.snapshot })]
+    .filter(Boolean)
+    .join("\n\n");
+  return { base: tip, start, conflicts: merged.conflicts, fresh: false, message: message || null };
+}

@@ -1,0 +1,33 @@
+import { tryLock } from "../../../system/lock.ts";
+import { type Mark, sweep } from "../../../system/sweep.ts";
+import { unlockBranches } from "../../../worktrees/branches.ts";
+import { resultBranch, taskBranch } from "../journal/files.ts";
+import type { Run } from "./context.ts";
+import type { Runner } from "./runner.ts";
+import { recordSalvage } from "./salvage.ts";
+
+/** Clears up after the run's earlier supervisors: first their processes, which may still write, then their leases. */
+export async function recover(run: Run, runner: Runner, crashed: readonly Mark[]): Promise<void> {
+  const { repo, pool, files, state } = run;
+  await Promise.all(crashed.map(sweep));
+  if (crashed.length > 0)
+    unlockBranches(repo, [resultBranch(files.id), ...[...state.tasks.keys()].map((id) => taskBranch(files.id, id))]);
+
+  const owners = new Set<string>();
+  for (const worktree of pool.leased()) {
+    // A lease in the run's own name is a check's, with nobody's work in it.
+    if (worktree.owner === files.id) worktree.release();
+    owners.add(worktree.owner);
+  }
+  for (const task of state.tasks.values()) {
+    const { id } = task.spec;
+    const lock = (task.worktree !== null || owners.has(`${files.id}/${id}`)) && tryLock(files.taskLock(id));
+    if (!lock) continue;
+    try {
+      // If it cannot be saved now either, its next attempt will say so.
+      await recordSalvage(run, task, await runner.salvage(task.spec), { adopt: true });
+    } finally {
+      lock.release();
+    }
+  }
+}

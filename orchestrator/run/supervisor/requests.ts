@@ -1,0 +1,154 @@
+// Each request becomes journal steps, or is refused with nothing changed. The engine does the rest.
+import { z } from "zod";
+import { requireTmux } from "../../../agent/tmux/tmux.ts";
+import { usageError } from "../../../system/error.ts";
+import type { Step } from "../journal/records.ts";
+import { findTask } from "../lookup.ts";
+import { probeModels } from "../models.ts";
+import { toSpecs } from "../plan/graph.ts";
+import { settingsSchema, tasksSchema } from "../plan/schema.ts";
+import { layerSettings } from "../plan/settings.ts";
+import { hasAgent } from "../plan/spec.ts";
+import { describePath, validate } from "../plan/validate.ts";
+import type { Request } from "../protocol.ts";
+import type { RunState, Task } from "../state/state.ts";
+import { standing } from "../state/tasks.ts";
+
+export interface Decision {
+  tasks: string[];
+  steps: Step[];
+}
+
+const MAX_MESSAGE = 1_000_000;
+const message = z
+  .string({ error: "must be text" })
+  .max(MAX_MESSAGE, "is longer than a million characters")
+  .regex(/\S/, "is empty");
+
+export function parseParams<Shape extends z.ZodRawShape>(params: unknown, shape: Shape): z.output<z.ZodObject<Shape>> {
+  return validate(z.object(shape), params, describePath);
+}
+
+/** Whatever takes time comes first. The function that it returns then decides on the state as it is by then. */
+export async function consider(
+  checkout: string,
+  state: RunState,
+  { method, params }: Request,
+): Promise<() => Decision> {
+  switch (method) {
+    case "add": {
+      const { tasks } = parseParams(params, { tasks: tasksSchema });
+      const specs = (): ReturnType<typeof toSpecs> => toSpecs(tasks, [...state.tasks.keys()]);
+      const probed = await probeModels(checkout, specs(), state.settings);
+      return () => {
+        const added = specs();
+        return { tasks: added.map(({ id }) => id), steps: [...probed, { type: "added", tasks: added }] };
+      };
+    }
+    case "resume": {
+      const { settings = {} } = parseParams(params, {
+        settings: settingsSchema.omit({ into: true, withChanges: true, include: true }).optional(),
+      });
+      const cut = (): Task[] => [...state.tasks.values()].filter((task) => task.ending?.cut);
+      const merged = layerSettings(state.settings, settings);
+      if (merged.tmux) await requireTmux(process.env);
+      const probed = settings.model
+        ? await probeModels(
+            checkout,
+            [...state.tasks.values()].map(({ spec }) => spec),
+            merged,
+          )
+        : [];
+      return () => ({ tasks: cut().map(({ spec }) => spec.id), steps: [{ type: "resumed", settings }, ...probed] });
+    }
+    case "send":
+      return () =>
+        send(
+          state,
+          parseParams(params, { task: z.string().optional(), text: message, followUp: z.boolean().default(false) }),
+        );
+    case "retry":
+      return () =>
+        retry(state, parseParams(params, { tasks: z.array(z.string()).optional(), message: message.optional() }));
+    case "land":
+      return () => ({ tasks: [], steps: [{ type: "wanted", action: "land" }] });
+    case "undo":
+      return () => undo(state);
+  }
+}
+
+function send(
+  state: RunState,
+  { task: id, text, followUp }: { task?: string | undefined; text: string; followUp: boolean },
+): Decision {
+  // A task that the run's interruption stopped hears the message when it is resumed.
+  const listens = (task: Task): boolean => hasAgent(task.spec) && standing(task) === "open";
+  const named = id === undefined ? null : findTask(state, id);
+  if (named && !hasAgent(named.spec)) throw usageError(`${id} is no agent, so it cannot read a message`);
+  if (named && !listens(named))
+    throw usageError(
+      `${id} has ended (${named.state})`,
+      `To take up its conversation again: pleach retry ${state.header.id}/${id} MESSAGE`,
+    );
+  // A word to everyone is for those at work, and must not pull finished work out of the queue.
+  const tasks = (named ? [named] : [...state.tasks.values()].filter((task) => listens(task) && !task.finished)).map(
+    ({ spec }) => spec.id,
+  );
+  if (tasks.length === 0) throw usageError("no agent is at work or waiting to start");
+  return { tasks, steps: [{ type: "sent", tasks, text, followUp }] };
+}
+
+function retry(
+  state: RunState,
+  { tasks: ids, message: text }: { tasks?: string[] | undefined; message?: string | undefined },
+): Decision {
+  const canWork = ({ spec }: Task): boolean => spec.kind !== "branch" || spec.resolve;
+  const chosen = ids
+    ? [...new Set(ids)].map((id) => findTask(state, id))
+    : [...state.tasks.values()].filter((task) => task.ending && canWork(task));
+  if (chosen.length === 0) throw usageError(`run ${state.header.id} has no failed or stopped task to retry`);
+  for (const task of chosen) {
+    const { id, after } = task.spec;
+    const missing = after
+      .map((name) => findTask(state, name))
+      .find((before) => (before.ending || before.state === "skipped") && !chosen.includes(before));
+    if (!canWork(task))
+      throw usageError(
+        `${id} is a branch, with no agent to try again`,
+        "Mend it and run `pleach merge` again, or have an agent do that: pleach merge --resolve",
+      );
+    if (ids && missing)
+      throw usageError(
+        `${id} comes after ${missing.spec.id}, which has not made it`,
+        `Retry that one, and ${id} will follow: pleach retry ${state.header.id}/${missing.spec.id}`,
+      );
+    if (!task.ending && standing(task) === "open")
+      throw usageError(`${id} has not ended: it is ${task.state}`, `To steer it: pleach send ${id} MESSAGE`);
+    if (ids && text !== undefined && !hasAgent(task.spec))
+      throw usageError(`${id} is a command, so it cannot read a message`, "Retry it without one.");
+  }
+  const step = (tasks: Task[], said: string | null): Step[] =>
+    tasks.length > 0 ? [{ type: "retried", tasks: tasks.map(({ spec }) => spec.id), message: said }] : [];
+  return {
+    tasks: chosen.map(({ spec }) => spec.id),
+    steps: [
+      ...step(
+        chosen.filter(({ spec }) => hasAgent(spec)),
+        text ?? null,
+      ),
+      ...step(
+        chosen.filter(({ spec }) => !hasAgent(spec)),
+        null,
+      ),
+    ],
+  };
+}
+
+function undo(state: RunState): Decision {
+  if (state.supervisor)
+    throw usageError(`run ${state.header.id} is still running`, "Wait for it, or stop it first: pleach stop");
+  if (state.landings.length === 0 && state.moving === null)
+    throw usageError(`run ${state.header.id} has no landing to take back`);
+  // An undo that was cut short is completed by any supervisor. Wanting another would take back two.
+  return { tasks: [], steps: state.moving?.purpose === "undo" ? [] : [{ type: "wanted", action: "undo" }] };
+}

@@ -1,0 +1,153 @@
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { Panes } from "../../../agent/tmux/panes.ts";
+import { explain, toProblem } from "../../../system/error.ts";
+import { builtFile, homeFolder } from "../../../system/places.ts";
+import { listen, makeSocketFolder } from "../../../system/rpc.ts";
+import { type Mark, markEnv, newMark, subMark } from "../../../system/sweep.ts";
+import { Pool } from "../../../worktrees/pool.ts";
+import type { Repository } from "../../../worktrees/repository.ts";
+import { workEnvironment } from "../environment.ts";
+import type { RunFiles } from "../journal/files.ts";
+import type { Journal } from "../journal/journal.ts";
+import type { Step } from "../journal/records.ts";
+import { toReport } from "../report.ts";
+import { createParentSession, openParentSession } from "../sessions.ts";
+import type { RunState } from "../state/state.ts";
+import { headline } from "../summary.ts";
+import { publishForeignWork, publishResult, shelveLanded } from "./branches.ts";
+import type { Run } from "./context.ts";
+import { Control } from "./control.ts";
+import { Engine } from "./engine.ts";
+import { LocalRunner } from "./local-runner.ts";
+import { Notifier } from "./notify.ts";
+import { startReaper } from "./reaper.ts";
+import { runRecipe } from "./recipe.ts";
+import { recover } from "./recovery.ts";
+import type { Runner } from "./runner.ts";
+
+/** One supervisor's life: open, work, close. A first start and a resume are the same. The caller holds the run's lock. */
+export class Supervisor implements Run {
+  readonly repo: Repository;
+  readonly files: RunFiles;
+  readonly pool: Pool;
+  readonly env: NodeJS.ProcessEnv;
+  readonly sockets: string = makeSocketFolder();
+  /** All that we start carries this, git too. `mark` is the part of it that the reaper ends: git is left to finish. */
+  readonly #ownMark: Mark = newMark();
+  readonly mark: Mark = subMark(this.#ownMark, "work");
+  readonly #halt: AbortController = new AbortController();
+  readonly halted: AbortSignal = this.#halt.signal;
+  readonly #dismissReaper: () => Promise<void> = startReaper(this.mark, this.sockets);
+  readonly #journal: Journal;
+  readonly #panes: Panes;
+  readonly #runner: Runner;
+  readonly #engine: Engine;
+  readonly #control: Control;
+  readonly #notifier: Notifier;
+
+  constructor(repo: Repository, files: RunFiles, journal: Journal) {
+    [this.repo, this.files, this.#journal] = [repo, files, journal];
+    this.pool = new Pool(repo, homeFolder());
+    this.env = workEnvironment(process.env, repo.root);
+    // A tmux server that we start is the user's from then on, so it gets the environment without our mark.
+    this.#panes = new Panes({ ...process.env }, files.id, [
+      process.execPath,
+      builtFile("cli.js"),
+      "watch",
+      "-C",
+      repo.root,
+      files.id,
+    ]);
+    Object.assign(process.env, markEnv(subMark(this.#ownMark, "git")));
+    this.#runner = new LocalRunner(this, this.#panes);
+    this.#engine = new Engine(this, this.#runner);
+    this.#control = new Control(this, this.#engine, () => this.stop());
+    this.#notifier = new Notifier(this);
+  }
+
+  get state(): RunState {
+    return this.#journal.state;
+  }
+
+  append(step: Step): void {
+    try {
+      this.#journal.append(step);
+    } catch (error) {
+      this.die(new Error(`cannot write the journal: ${explain(error)}`));
+    }
+    if (step.type === "asked" && step.question !== null)
+      this.#notifier.tell("waiting", `${step.task} is waiting: ${step.question}`, step.task);
+    this.#engine.wake();
+    this.#control.announce();
+  }
+
+  stop(): void {
+    this.#windDown("stop", null);
+  }
+
+  fail(error: unknown): void {
+    if (!this.state.halt) console.error(error);
+    this.#windDown("error", explain(error));
+  }
+
+  /** What cannot be journalled cannot be done. The reaper ends the agents, and their leases keep their files. */
+  die(error: unknown): never {
+    this.#control.lastWords(toProblem(error));
+    console.error(error);
+    process.exit(1);
+  }
+
+  /** Returns once the run can be reached, with `steps` journalled. */
+  async open(steps: readonly Step[]): Promise<void> {
+    const socket = join(this.sockets, "control");
+    await listen(socket, (connection) => this.#control.accept(connection));
+    this.append({ type: "opened", pid: process.pid, socket, mark: this.#ownMark });
+    for (const step of steps) this.append(step);
+    createParentSession(this.files, this.state);
+    this.#engine.follow(runRecipe(this));
+  }
+
+  /** Returns once the run is closed. */
+  async work(): Promise<void> {
+    const guarded = (work: Promise<unknown>): Promise<unknown> => work.catch((error: unknown) => this.fail(error));
+    await guarded(this.#prepare());
+    // A request that comes while we tidy up is still ours to carry out.
+    for (let seen = -1; seen !== this.state.records;) {
+      await this.#engine.drive();
+      seen = this.state.records;
+      await guarded(this.#tidy());
+    }
+    this.append({ type: "closed" });
+
+    const report = toReport(this.state, this.files);
+    openParentSession(this.files, this.state)?.release();
+    this.#notifier.tell(report.state === "finished" ? "finished" : "interrupted", headline(this.state, report));
+    await this.#notifier.idle();
+    rmSync(this.sockets, { recursive: true, force: true });
+    await this.#dismissReaper();
+  }
+
+  async #prepare(): Promise<void> {
+    await recover(
+      this,
+      this.#runner,
+      this.state.marks.filter((mark) => mark !== this.#ownMark),
+    );
+    await publishForeignWork(this);
+    if (this.state.settings.tmux && this.state.byState.queued.size > 0)
+      this.append({ type: "hosted", ...(await this.#panes.prepare()) });
+  }
+
+  async #tidy(): Promise<void> {
+    if (this.state.links.length > 0) await publishResult(this);
+    await shelveLanded(this);
+    await this.pool.trim(this.files.id);
+  }
+
+  #windDown(cause: "stop" | "error", error: string | null): void {
+    if (this.state.halt || !this.state.supervisor) return;
+    this.append({ type: "halted", cause, error });
+    this.#halt.abort();
+  }
+}

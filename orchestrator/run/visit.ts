@@ -1,0 +1,87 @@
+// A person at the keyboard opens a session or an ended task's files. No bridge and no limits apply.
+import { execa } from "execa";
+import { piArguments } from "../../agent/pi/arguments.ts";
+import { locatePi } from "../../agent/pi/locate.ts";
+import { reopenSession } from "../../agent/pi/session.ts";
+import { explain, failure, usageError } from "../../system/error.ts";
+import { tryLock } from "../../system/lock.ts";
+import { homeFolder } from "../../system/places.ts";
+import { markEnv, newMark, sweep } from "../../system/sweep.ts";
+import { changedPaths } from "../../worktrees/commits.ts";
+import { Pool } from "../../worktrees/pool.ts";
+import type { Repository } from "../../worktrees/repository.ts";
+import { workEnvironment } from "./environment.ts";
+import type { RunFiles } from "./journal/files.ts";
+import { hasAgent } from "./plan/spec.ts";
+import { openParentSession, openTaskSession } from "./sessions.ts";
+import type { RunState, Task } from "./state/state.ts";
+import { latestSnapshot, saveAndRelease, taskWorktree } from "./task-files.ts";
+import { withWorkspace } from "./workspace.ts";
+
+export async function visitParent(repo: Repository, files: RunFiles, state: RunState): Promise<void> {
+  const { argv } = locatePi();
+  const lock = openParentSession(files, state);
+  if (!lock) throw usageError("the run's session is open in another terminal");
+  try {
+    reopenSession(files.parentSession, repo.root);
+    await interact([...argv, "--session", files.parentSession], repo.root, process.env);
+  } finally {
+    lock.release();
+  }
+}
+
+/** Restores the task's files, and opens its conversation there, or a shell. Returns the files that were changed and saved. */
+export async function visitTask(repo: Repository, files: RunFiles, state: RunState, task: Task): Promise<string[]> {
+  const { spec } = task;
+  const pi = hasAgent(spec) ? locatePi() : null;
+  const lock = tryLock(files.taskLock(spec.id));
+  if (!lock) throw usageError(`${spec.id} is open elsewhere`);
+  try {
+    const pool = new Pool(repo, homeFolder());
+    const start = (await latestSnapshot(repo, files.id, task)) ?? state.tip;
+    const worktree =
+      taskWorktree(pool, files.id, spec.id) ?? pool.acquire("work", `${files.id}/${spec.id}`, task.lastWorktree);
+    const mark = newMark();
+    const enter = async (env: NodeJS.ProcessEnv): Promise<void> => {
+      if (pi) openTaskSession(files, state, spec, worktree.root);
+      const argv = pi
+        ? [...pi.argv, ...piArguments({ session: files.session(spec.id), trusted: state.trusted })]
+        : [process.env["SHELL"] || "/bin/sh"];
+      await interact(argv, worktree.root, { ...env, ...markEnv(mark), PLEACH_TASK: spec.id });
+      await sweep(mark);
+    };
+
+    const env = workEnvironment(process.env, repo.root);
+    if (worktree.inUse) {
+      await enter(env);
+    } else {
+      const options = {
+        worktree,
+        commit: start,
+        setup: true,
+        mark,
+        signal: AbortSignal.any([]),
+        setupLog: files.log("setup", `for-task-${spec.id}`),
+      };
+      await withWorkspace({ state, env }, options, async (workspace) =>
+        worktree.handOver(start).then(() => enter(workspace.env)),
+      );
+    }
+    const saved = await saveAndRelease(worktree, files.id, spec).catch((error: unknown) => {
+      throw failure(`your changes could not be saved: ${explain(error)}`, `They are kept in ${worktree.root}`);
+    });
+    return saved ? await changedPaths(repo, start, saved.commit) : [];
+  } finally {
+    lock.release();
+  }
+}
+
+/** We outlive Ctrl-C and a closed terminal, which are for the program, so that its work still gets saved. */
+async function interact([file = "", ...args]: readonly string[], cwd: string, env: NodeJS.ProcessEnv): Promise<void> {
+  const subprocess = execa(file, args, { cwd, env, extendEnv: false, stdio: "inherit", reject: false, cleanup: false });
+  const ignore = (): void => {};
+  const hangUp = (): void => void subprocess.kill("SIGHUP");
+  process.on("SIGINT", ignore).on("SIGHUP", hangUp).on("SIGTERM", hangUp);
+  await subprocess;
+  process.off("SIGINT", ignore).off("SIGTERM", hangUp);
+}

@@ -1,0 +1,90 @@
+import { failure, type PleachError } from "../../system/error.ts";
+import { leasePorts } from "../../system/ports.ts";
+import { runShell, type ShellResult } from "../../system/shell.ts";
+import type { Mark } from "../../system/sweep.ts";
+import type { Worktree } from "../../worktrees/worktree.ts";
+import { toMs } from "./plan/duration.ts";
+import type { RunState } from "./state/state.ts";
+
+export interface WorkspaceOptions {
+  worktree: Worktree;
+  commit: string;
+  setup: boolean;
+  mark: Mark;
+  signal: AbortSignal;
+  setupLog: string;
+}
+
+export interface Workspace {
+  env: NodeJS.ProcessEnv;
+  /** How setup went wrong, if it did. */
+  setupFailure: ShellResult | null;
+}
+
+/** Readies a leased worktree for an agent or a check: its files, the included ones, its ports and setup. */
+export async function withWorkspace<T>(
+  run: { state: RunState; env: NodeJS.ProcessEnv },
+  options: WorkspaceOptions,
+  work: (workspace: Workspace) => Promise<T>,
+): Promise<T> {
+  const { worktree, commit, mark, signal } = options;
+  const { header, settings } = run.state;
+  const ports = await leasePorts(worktree.root);
+  try {
+    const env = {
+      ...run.env,
+      PWD: worktree.root,
+      PLEACH_RUN: header.id,
+      PLEACH_BASE: header.base,
+      PLEACH_PORT: String(ports.first),
+    };
+    const workspace: Workspace = { env, setupFailure: null };
+    const command = options.setup ? settings.setup : undefined;
+    const runSetup = async (): Promise<boolean> => {
+      const timeoutMs = toMs(settings.checkTimeout);
+      const result = await runShell({
+        command: command ?? "",
+        cwd: worktree.root,
+        env,
+        mark,
+        signal,
+        timeoutMs,
+        log: options.setupLog,
+      });
+      if (result.status !== "ok") workspace.setupFailure = result;
+      return result.status === "ok";
+    };
+    await worktree.prepare({
+      commit,
+      include: header.included,
+      setup: command === undefined ? undefined : { command, run: runSetup },
+    });
+    return await work(workspace);
+  } finally {
+    ports.release();
+  }
+}
+
+/** On these commits no task's work can be at fault. */
+export function isBase(state: RunState, commit: string): boolean {
+  return commit === state.header.base || commit === state.onto;
+}
+
+/** With a setup or check that cannot run on the base, nothing could ever land. */
+export function unrunnableOnBase(
+  state: RunState,
+  what: "setup" | "check",
+  { how, output }: ShellResult,
+  log: string,
+): PleachError {
+  return failure(
+    `the ${what} \`${state.settings[what]}\` cannot run on the base commit: it ${how}`,
+    ...output
+      .split("\n")
+      .filter(Boolean)
+      .slice(-8)
+      .map((line) => `| ${line}`),
+    `It runs in a fresh worktree, without your ignored files. Its log: ${log}`,
+    `Mend the cause, or give other commands: pleach resume ${state.header.id} --setup COMMAND --check COMMAND`,
+  );
+}

@@ -1,0 +1,13 @@
+import { duration } from "../../system/text.ts";
+import type { TaskActivity } from "../run/protocol.ts";
+
+const SILENT_MS = 120_000;
+
+/** No token, tool call or output for so long that a person should take a look. */
+export function isSilent({ silentMs }: TaskActivity): boolean {
+  return silentMs >= SILENT_MS;
+}
+
+export function describeActivity(activity: TaskActivity): string {
+  return isSilent(activity) ? `silent for ${duration(activity.silentMs)}: ${activity.doing}` : activity.doing;
+}

@@ -1,0 +1,94 @@
+// What the dashboard says about a run, apart from how it is drawn.
+import { clip, dollars, duration, oneLine, some } from "../../../system/text.ts";
+import { titleOf } from "../../run/plan/spec.ts";
+import type { Activities } from "../../run/protocol.ts";
+import { filesOf, runCost, toTaskReport } from "../../run/report.ts";
+import type { RunState, Task, TaskState } from "../../run/state/state.ts";
+import { describeSetback } from "../../run/summary.ts";
+import { describeActivity, isSilent } from "../activity.ts";
+
+export interface Row {
+  id: string;
+  state: TaskState | "silent";
+  time: string;
+  turns: string;
+  context: string;
+  cost: string;
+  files: string;
+  now: string;
+}
+
+const ORDER: readonly Row["state"][] = [
+  "waiting",
+  "failed",
+  "silent",
+  "stopped",
+  "running",
+  "ready",
+  "queued",
+  "skipped",
+  "merged",
+  "done",
+];
+
+/** Those that need a person come first. Within a state, the plan's order holds. */
+export function orderTasks(state: RunState, activities: Activities): Task[] {
+  const rank = (task: Task): number => ORDER.indexOf(shownState(task, activities));
+  return [...state.tasks.values()].sort((a, b) => rank(a) - rank(b));
+}
+
+export function toRow(state: RunState, task: Task, activities: Activities): Row {
+  const activity = liveActivity(task, activities);
+  const started = task.attempts > 0;
+  const files = Math.max(filesOf(task).length, activity?.files ?? 0);
+  return {
+    id: task.spec.id,
+    state: shownState(task, activities),
+    time: started ? duration(activity?.ms ?? task.used.ms) : "",
+    turns: task.used.turns > 0 ? String(task.used.turns) : "",
+    context: typeof activity?.context === "number" ? `${Math.round(activity.context)}%` : "",
+    cost: !started ? "" : task.cost === null ? "-" : dollars(task.cost),
+    files: files > 0 ? String(files) : "",
+    now: oneLine(task.question ?? (activity ? describeActivity(activity) : describeIdle(state, task)), 600),
+  };
+}
+
+export function queueLine({ byState, checking, settings, links, checks }: RunState, now: number): string {
+  const ready = [...byState.ready].map(({ spec }) => spec.id);
+  const command = oneLine(settings.check ?? "", 200);
+  const check = checking
+    ? `running for ${duration(now - checking.since)}: ${clip(command, 40)}`
+    : settings.check
+      ? `idle, ran ${checks}×`
+      : "none";
+  return `check: ${check} · ${links.length} to land · queue: ${some(ready, 3) || "empty"}`;
+}
+
+export function progressLine(state: RunState, now: number): { share: number; text: string } {
+  const { byState, tasks, settings } = state;
+  const ended = (["merged", "done", "failed", "stopped", "skipped"] as const).reduce(
+    (sum, name) => sum + byState[name].size,
+    0,
+  );
+  const cost = runCost(state);
+  const spend = `${cost === null ? "cost unknown" : dollars(cost)}${settings.budget ? ` of ${dollars(settings.budget)}` : ""}`;
+  return {
+    share: ended / Math.max(tasks.size, 1),
+    text: `${ended}/${tasks.size} ended · ${spend} · ${duration(now - state.createdAt)}`,
+  };
+}
+
+function liveActivity(task: Task, activities: Activities): Activities[string] | undefined {
+  return task.state === "running" || task.state === "waiting" ? activities[task.spec.id] : undefined;
+}
+
+function shownState(task: Task, activities: Activities): Row["state"] {
+  const activity = liveActivity(task, activities);
+  return task.state === "running" && activity && isSilent(activity) ? "silent" : task.state;
+}
+
+function describeIdle(state: RunState, task: Task): string {
+  if (task.state === "queued" && task.setback) return `for repair: ${describeSetback(task.setback)}`;
+  if (task.state === "queued" && task.unmet > 0) return `after ${some(task.spec.after)}`;
+  return toTaskReport(state, task).error ?? titleOf(task.spec);
+}

@@ -1,0 +1,30 @@
+// Runs as `prepare`, so it must work on Node 20 and without devDependencies.
+import { rmSync } from "node:fs";
+import { build } from "esbuild";
+
+const shared = {
+  bundle: true,
+  platform: "node",
+  target: "node22",
+  format: "esm",
+  outdir: "dist",
+  jsx: "automatic",
+  logLevel: "warning",
+  // Bundled CommonJS libraries still call require() for Node's own modules.
+  banner: { js: 'import { createRequire as __req } from "node:module"; const require = __req(import.meta.url);' },
+};
+
+rmSync("dist", { recursive: true, force: true });
+await build({
+  ...shared,
+  entryPoints: {
+    cli: "orchestrator/cli/main.ts",
+    supervisor: "orchestrator/run/supervisor/main.ts",
+    reaper: "orchestrator/run/supervisor/reaper-main.ts",
+    pane: "agent/tmux/pane-main.ts",
+  },
+  splitting: true,
+  external: ["fs-native-extensions", "ink", "react", "wrap-ansi"],
+});
+// Pi loads one .mjs file without compiling it, which keeps each agent's start short.
+await build({ ...shared, entryPoints: { bridge: "agent/pi/bridge/main.ts" }, outExtension: { ".js": ".mjs" } });
