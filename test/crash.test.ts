@@ -1,0 +1,243 @@
+// `npm test` runs a seeded sample of the crash points. `npm run test:crashes` runs them all.
+import { spawnSync } from "node:child_process";
+import { join } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
+import { execa } from "execa";
+import * as fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { findByEnvironment } from "../system/process-table.ts";
+import { signal } from "../system/sweep.ts";
+import { createGate } from "./support/gate.ts";
+import { createOrdeal, expectWhole, journalOf } from "./support/ordeal.ts";
+import { BIN, createProject } from "./support/project.ts";
+import { bash, lastResult, say, write } from "./support/script.ts";
+
+const ALL = process.env.CRASHES === "all";
+/** The ordeal's journal is a few records shorter than this, depending on how its batches fall. */
+const RECORDS = 110;
+const sample = async (max, count, seed) => [
+  ...new Set(await fc.sample(fc.noBias(fc.integer({ min: 2, max })), { seed, numRuns: count })),
+];
+const crashAt = (record, torn) => ({
+  env: {
+    NODE_OPTIONS: `--import ${join(import.meta.dirname, "support/crash-hook.js")}`,
+    CRASH_AT: String(record),
+    ...(torn && { CRASH_TORN: "1" }),
+  },
+});
+const pidsOf = (project, pattern) =>
+  project
+    .processes()
+    .filter((line) => pattern.test(line))
+    .map((line) => Number.parseInt(line));
+
+describe("the ordeal", async () => {
+  test("left alone, it has a conflict and a red check, and fits the crash points below", async () => {
+    const { project, gate, run } = await createOrdeal({ hold: "agents" });
+    await project.json(...run, "--detach");
+    await gate.reached(4);
+    gate.open();
+    await expectWhole(project, await project.json("wait"));
+
+    const journal = journalOf(project);
+    expect(journal.flatMap(({ setback }) => setback?.kind ?? []).sort()).toEqual(["check", "conflict"]);
+    expect(journal.length).toBeLessThanOrEqual(RECORDS);
+  });
+
+  const points = ALL ? Array.from({ length: RECORDS }, (_, at) => at + 1) : await sample(RECORDS - 25, 3, 1);
+  test.each(points)("the supervisor is killed at record %i", async (record) => {
+    const { project, run } = await createOrdeal();
+    await project.pleach(...run, crashAt(record));
+    if (ALL)
+      console.log(
+        `killed at: ${journalOf(project).length === record ? journalOf(project).at(-1).type : "past the end"}`,
+      );
+    await expectWhole(project, await project.json("resume"));
+  });
+
+  test.each(await sample(RECORDS - 25, ALL ? 10 : 1, 2))(
+    "record %i is torn, and the first resume is killed too",
+    async (record) => {
+      const { project, run } = await createOrdeal();
+      await project.pleach(...run, crashAt(record, true));
+      expect((await project.json("status")).state).toBe("interrupted");
+      await project.pleach("resume", crashAt(1 + (record % 12), true));
+      await expectWhole(project, await project.json("resume"));
+    },
+  );
+
+  // The delay picks the moment. Nothing that is asserted depends on it.
+  test.each(await sample(7000, ALL ? 20 : 1, 3))("every process is killed at once after %i ms", async (ms) => {
+    const { project, run } = await createOrdeal();
+    await project.json(...run, "--detach");
+    await delay(ms);
+    for (const pid of findByEnvironment(project.mark).pids) signal(pid, "SIGKILL");
+    await expectWhole(project, await project.json("resume"));
+  });
+
+  test.each(await sample(7000, ALL ? 20 : 1, 4))("the supervisor is killed after %i ms", async (ms) => {
+    const { project, run } = await createOrdeal();
+    await project.json(...run, "--detach");
+    await delay(ms);
+    for (const pid of pidsOf(project, /supervisor\.js/)) signal(pid, "SIGKILL");
+    await expectWhole(project, await project.json("resume"));
+  });
+
+  test("the agents are killed", async () => {
+    const { project, gate, run } = await createOrdeal({ hold: "agents" });
+    await project.json(...run, "--detach");
+    await gate.reached(4);
+    const agents = pidsOf(project, /^\d+ pi\b/);
+    expect(agents).toHaveLength(4);
+    for (const pid of agents) signal(pid, "SIGKILL");
+    expect((await project.json("wait")).states).toEqual({
+      a: "failed",
+      b: "failed",
+      x: "failed",
+      y: "failed",
+      docs: "skipped",
+    });
+
+    gate.open();
+    await expectWhole(project, await project.json("resume"));
+  });
+
+  test("the check is killed, and nobody is blamed for it", async () => {
+    const { project, gate, run } = await createOrdeal({ hold: "check" });
+    await project.json(...run, "--detach");
+    await gate.reached();
+    for (const pid of pidsOf(project, /^\d+ \/bin\/sh -c \{/)) signal(pid, "SIGKILL");
+    await gate.reached(2);
+    gate.open();
+
+    await expectWhole(project, await project.json("wait"));
+    expect(journalOf(project).filter(({ verdict }) => verdict?.account.includes("SIGKILL"))).toEqual([]);
+  });
+
+  const canMount = spawnSync("unshare", ["-rm", "mount", "-t", "tmpfs", "none", "/mnt"]).status === 0;
+  test.skipIf(!canMount && !process.env.CI)("the disk fills up (needs Linux user namespaces)", async () => {
+    const { project, gate, run } = await createOrdeal({ hold: "agents" });
+    // The repository and the worktrees move to a small disk that only this shell and its children see.
+    const script = `
+      cp -a . ../outside && mount -t tmpfs -o size=16m none "$PWD" && cd "$PWD" && cp -a ../outside/. .
+      mkdir -p .git/state $HOME/.local && mount --bind .git/state $HOME/.local
+      "$@" ${run.join(" ")} --detach >/dev/null; read -r _
+      cat /dev/zero > .git/ballast; echo full
+      "$@" wait >&2; "$@" resume >&2; echo "while full: $?"
+      rm .git/ballast; "$@" resume --json > ../report.json; status=$?
+      rm -rf ../outside; cp -a . ../outside; exit $status`;
+    const shell = execa("unshare", ["-rm", "sh", "-c", script, "sh", process.execPath, BIN], {
+      cwd: project.root,
+      env: project.env,
+      extendEnv: false,
+      reject: false,
+    });
+    await gate.reached(4);
+    shell.stdout.once("data", () => gate.open());
+    shell.stdin.end("\n");
+    const { stdout, stderr, exitCode } = await shell;
+
+    expect(stdout).toMatch(/while full: [1-9]/);
+    expect(stderr).toMatch(/no space left/i);
+    project.root = join(project.scratch, "outside");
+    project.sh("mkdir -p $HOME/.local");
+    await expectWhole(project, { ...JSON.parse(project.read("../report.json")), exitCode, stderr });
+  });
+});
+
+describe("stopping and resuming", () => {
+  async function midWork() {
+    const gate = await createGate();
+    const project = await createProject().model({
+      later: [[write("later", "")]],
+      go: [
+        [write("half", "so far"), bash(gate.command), write("never", "")],
+        [bash("cat half"), write("rest", ""), say()],
+      ],
+    });
+    return { project, gate };
+  }
+
+  test("Ctrl-C stops and saves, and `resume` continues each agent with its own files and conversation", async () => {
+    const { project, gate } = await midWork();
+    const running = project.pleach("run", "go", "later", "-j", "1", "--json");
+    await gate.reached();
+    running.kill("SIGINT");
+    const { stdout, exitCode } = await running;
+    const stopped = JSON.parse(stdout);
+    expect([exitCode, stopped.state, stopped.pid]).toEqual([130, "interrupted", null]);
+    expect(project.git("show", `${stopped.tasks[0].branch}:half`)).toBe("so far");
+    expect(project.processes()).toEqual([]);
+    expect((await project.json("wait")).exitCode).toBe(130);
+
+    gate.open();
+    expect(await project.json("resume")).toMatchObject({
+      exitCode: 0,
+      task: { t1: { files: ["half", "rest"] }, t2: { state: "merged" } },
+    });
+    const resumed = project.requests.find(({ said, step }) => said.length === 2 && step === 1);
+    expect([resumed.said[0], lastResult(resumed)]).toEqual(["go", "so far"]);
+  });
+
+  test("when the supervisor is killed, all it started ends, its worktree is kept from other runs, and two resumes yield one supervisor", async () => {
+    const { project, gate } = await midWork();
+    const { pid, run } = await project.run({ tasks: ["go", { command: `touch made; ${gate.command}` }] }, "--detach");
+    await gate.reached(2);
+    process.kill(pid, "SIGKILL");
+    await expect.poll(() => project.processes()).toEqual([]);
+    expect(project.requests).toHaveLength(2);
+    const crashed = await project.json("status");
+    expect(crashed).toMatchObject({
+      exitCode: 0,
+      state: "interrupted",
+      pid: null,
+      states: { t1: "stopped", t2: "stopped" },
+    });
+
+    await project.run({ tasks: [{ id: "other", command: "touch other" }] });
+    expect(project.read(join(crashed.task.t1.worktree, "half"))).toBe("so far");
+
+    const resumes = await Promise.all([1, 2, 3].map(() => project.json("resume", run, "--detach")));
+    expect(new Set(resumes.map((report) => report.pid)).size).toBe(1);
+    gate.open();
+    expect((await project.json("wait", run)).ok).toBe(true);
+    expect([project.landedTasks().sort(), project.read("half")]).toEqual([["other", "t1", "t2"], "so far"]);
+  });
+
+  test("`land` on a stopped run lands what is merged, and starts nobody", async () => {
+    const gate = await createGate();
+    const project = createProject();
+    await project.run(
+      {
+        tasks: [
+          { id: "quick", command: "touch a" },
+          { id: "slow", command: `${gate.command}; touch b` },
+        ],
+      },
+      "--detach",
+    );
+    await project.event({ task: "quick", state: "merged" });
+    expect(await project.json("stop")).toMatchObject({ exitCode: 0, state: "interrupted", landed: false });
+
+    expect(await project.json("land")).toMatchObject({
+      exitCode: 0,
+      state: "interrupted",
+      states: { quick: "merged", slow: "stopped" },
+    });
+    gate.open();
+    expect((await project.json("resume")).ok).toBe(true);
+    expect(project.landedTasks()).toEqual(["quick", "slow"]);
+  });
+
+  test("a journal from a newer pleach, or with a damaged line, is refused in words", async () => {
+    const project = createProject();
+    const { run } = await project.run({ tasks: [{ command: "true" }] });
+    const file = `.git/pleach/runs/${run}/journal.jsonl`;
+    const text = project.read(file);
+
+    project.write({ [file]: text.replace('"format":1', '"format":2') });
+    expect((await project.pleach("status")).stderr).toMatch(/newer pleach[^]*Upgrade/);
+    project.write({ [file]: text.replace("\n", "\n\0\0") });
+    expect((await project.pleach("resume")).stderr).toMatch(/line 2 of .* is damaged/);
+  });
+});
