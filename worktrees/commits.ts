@@ -1,3 +1,4 @@
+import { failure, toProblem } from "../system/error.ts";
 import { git, gitList, gitMaybe, type Place } from "./git.ts";
 
 /** `"<mode> <object id>"`, or null where the path does not exist. */
@@ -33,11 +34,12 @@ export async function commitTree(
     gitMaybe(place, ["config", "--type=bool", "commit.gpgSign"]).then((value) => value === "true");
   signing.set(place.root, signs);
   const flags = [...new Set(parents)].flatMap((parent) => ["-p", parent]);
-  const commit = await git(
-    place,
-    ["-c", "i18n.commitEncoding=UTF-8", "commit-tree", ...((await signs) ? ["-S"] : []), ...flags, tree],
-    `${message}\n`,
-  );
+  const signed = await signs;
+  const args = ["-c", "i18n.commitEncoding=UTF-8", "commit-tree", ...(signed ? ["-S"] : []), ...flags, tree];
+  const commit = await git(place, args, `${message}\n`).catch((error: unknown) => {
+    if (!signed) throw error;
+    throw failure(toProblem(error).message, "commit.gpgSign is set, so signing has to work without a terminal prompt.");
+  });
   trees.set(commit, tree);
   return commit;
 }

@@ -102,7 +102,9 @@ export async function tryGit(place: Place, args: readonly string[], input?: stri
   return {
     code: result.exitCode ?? 128,
     stdout: result.stdout?.replace(/\n$/, "") ?? "",
-    stderr: result.stderr?.trim() || (result.originalMessage ?? ""),
+    stderr: result.signal
+      ? `it was ended by ${result.signal} (${result.signalDescription})`
+      : result.stderr?.trim() || (result.originalMessage ?? ""),
   };
 }
 

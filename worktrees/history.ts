@@ -1,6 +1,6 @@
 // Reads whose output git formats for people. simple-git parses those; plumbing goes through git.ts.
 import { type SimpleGit, simpleGit } from "simple-git";
-import { git } from "./git.ts";
+import { git, gitList } from "./git.ts";
 import type { Checkout } from "./repository.ts";
 
 export interface FileStat {
@@ -22,12 +22,13 @@ export async function subjectsBetween(checkout: Checkout, from: string, to: stri
 }
 
 export async function diffStat(checkout: Checkout, from: string, to: string): Promise<FileStat[]> {
-  const { files } = await reader(checkout).diffSummary(["--numstat", "--no-renames", from, to]);
-  return files.map((file) => ({
-    path: file.file,
-    insertions: file.binary ? null : file.insertions,
-    deletions: file.binary ? null : file.deletions,
-  }));
+  // Without -z, which simple-git cannot read, git quotes odd names.
+  const lines = await gitList(checkout, ["diff-tree", "-r", "-z", "--numstat", "--no-renames", from, to]);
+  const count = (field?: string): number | null => (field === "-" ? null : Number(field));
+  return lines.map((line) => {
+    const [insertions, deletions, ...path] = line.split("\t");
+    return { path: path.join("\t"), insertions: count(insertions), deletions: count(deletions) };
+  });
 }
 
 /** A patch that `git apply` takes, whatever the user's diff settings are. */

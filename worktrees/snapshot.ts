@@ -4,7 +4,7 @@ import { failure } from "../system/error.ts";
 import { listIfExists, unlessMissing } from "../system/files.ts";
 import { type Blob, changedPaths, commitTree, isGitlink, pathChanges, treeOf } from "./commits.ts";
 import { git, gitList, gitMaybe } from "./git.ts";
-import { type Index, readIndex, withIndexCopy, writeEntries } from "./index-file.ts";
+import { readIndex, withIndexCopy, writeEntries } from "./index-file.ts";
 import type { Checkout } from "./repository.ts";
 
 export interface SnapshotOptions {
@@ -14,6 +14,8 @@ export interface SnapshotOptions {
   hidden: readonly string[];
   /** The tree as setup left it. What setup made, and nobody changed since, is nobody's work. */
   prepared?: string | undefined;
+  /** A commit whose files count as tracked, even where they are ignored and the index lacks them. */
+  tracking?: string | undefined;
 }
 
 export interface Snapshot {
@@ -21,22 +23,39 @@ export interface Snapshot {
   /** Paths that were in the middle of a conflict. */
   unmerged: string[];
   submodules: string[];
+  /** Repositories inside it that are no submodules. The tree leaves them out. */
+  nested: string[];
 }
 
 /** Records the files as they stand, ignored ones aside, without touching them, the index or any ref. */
-export function snapshot(checkout: Checkout, { start, hidden, prepared }: SnapshotOptions): Promise<Snapshot> {
+export function snapshot(
+  checkout: Checkout,
+  { start, hidden, prepared, tracking }: SnapshotOptions,
+): Promise<Snapshot> {
   return withIndexCopy(checkout, async (place) => {
-    const index = [...(await readIndex(place))];
+    const entries = await readIndex(place);
+    const index = [...entries];
     const present = (path: string): boolean =>
       unlessMissing(() => Boolean(lstatSync(join(checkout.root, path))), false);
     // A skip-worktree file that is absent lies outside a sparse checkout. It has not been deleted.
     const unwatched = index.filter(([path, entry]) => (entry.skipWorktree ? present(path) : entry.assumeUnchanged));
+    const links = index.filter(([, entry]) => isGitlink(entry.blob)).map(([path]) => path);
+    const strays = await strayLinks(checkout, start, links);
+    const untracked = (await pathChanges(place, start, tracking ?? start)).filter(({ path }) => !entries.has(path));
     await writeEntries(
       place,
-      unwatched.map(([path, { blob }]) => [path, blob]),
+      [
+        ...unwatched.map(([path, { blob }]) => [path, blob] as const),
+        ...untracked.map(({ path, to }) => [path, to] as const),
+        ...strays.map((path) => [path, null] as const),
+      ],
       start,
     );
-    await git(place, ["add", "--all", "--sparse"]);
+    // Git lists a nested repository as a folder. It would add that as a dangling link, or fail if it has no commit.
+    const nested = (await gitList(place, ["ls-files", "-z", "--others", "--exclude-standard"]))
+      .filter((path) => path.endsWith("/"))
+      .map((path) => path.slice(0, -1));
+    await git(place, ["add", "--all", "--sparse", "--", ...nested.map((path) => `:(exclude,literal)${path}`)]);
     await writeEntries(
       place,
       hidden.map((path) => [path, null]),
@@ -56,7 +75,8 @@ export function snapshot(checkout: Checkout, { start, hidden, prepared }: Snapsh
     return {
       tree,
       unmerged: index.filter(([, entry]) => entry.unmerged).map(([path]) => path),
-      submodules: submodulesOf(new Map(index)),
+      submodules: links.filter((path) => !strays.includes(path)),
+      nested,
     };
   });
 }
@@ -64,10 +84,10 @@ export function snapshot(checkout: Checkout, { start, hidden, prepared }: Snapsh
 /** The checkout's uncommitted work as a commit on HEAD, or HEAD itself when there is none. */
 export async function commitUncommitted(
   checkout: Checkout,
-  { hidden, message, also = [] }: { hidden: readonly string[]; message: string; also?: readonly string[] },
+  { message, also = [], ...options }: Omit<SnapshotOptions, "start"> & { message: string; also?: readonly string[] },
 ): Promise<{ head: string; commit: string; snapshot: Snapshot }> {
   const head = await git(checkout, ["rev-parse", "HEAD"]);
-  const taken = await snapshot(checkout, { start: head, hidden });
+  const taken = await snapshot(checkout, { ...options, start: head });
   const clean = taken.tree === (await treeOf(checkout, head)) && also.length === 0;
   return {
     head,
@@ -77,15 +97,19 @@ export async function commitUncommitted(
 }
 
 /** Throws if some of the work lies in another repository, of which a tree holds nothing but a commit id. */
-export async function requireWhole(checkout: Checkout, start: string, { tree, submodules }: Snapshot): Promise<void> {
+export async function requireWhole(
+  checkout: Checkout,
+  start: string,
+  { tree, submodules, nested }: Snapshot,
+): Promise<void> {
+  if (nested[0] !== undefined) {
+    throw failure(
+      `${nested[0]} is a git repository of its own, so its files cannot be saved`,
+      `Remove ${join(checkout.root, nested[0], ".git")} to make them ordinary files, or move the folder away.`,
+    );
+  }
   const moved = (await pathChanges(checkout, start, tree)).filter(({ to }) => isGitlink(to));
   for (const { path, to } of moved) {
-    if (!(await isDeclared(checkout, path))) {
-      throw failure(
-        `${path} is a git repository of its own, so its files cannot be saved`,
-        `Remove ${join(checkout.root, path, ".git")} to make them ordinary files.`,
-      );
-    }
     if (!(await isPublished(join(checkout.root, path), to))) {
       throw failure(
         `the submodule ${path} is at a commit that no remote has`,
@@ -103,13 +127,16 @@ export async function requireWhole(checkout: Checkout, start: string, { tree, su
   }
 }
 
-function submodulesOf(index: Index): string[] {
-  return [...index].filter(([, entry]) => isGitlink(entry.blob)).map(([path]) => path);
-}
-
-async function isDeclared(checkout: Checkout, path: string): Promise<boolean> {
-  const paths = await gitMaybe(checkout, ["config", "-z", "--file", ".gitmodules", "--get-regexp", "\\.path$"]);
-  return paths?.includes(`\n${path}\0`) ?? false;
+/** The links that a `git add` of a nested repository made: neither `start` nor .gitmodules has them. */
+async function strayLinks(checkout: Checkout, start: string, links: readonly string[]): Promise<string[]> {
+  if (links.length === 0) return [];
+  const [declared, old] = await Promise.all([
+    gitMaybe(checkout, ["config", "-z", "--file", ".gitmodules", "--get-regexp", "\\.path$"]),
+    gitList(checkout, ["--literal-pathspecs", "ls-tree", "-z", start, "--", ...links]),
+  ]);
+  return links.filter(
+    (path) => !declared?.includes(`\n${path}\0`) && !old.some((line) => isGitlink(line) && line.endsWith(`\t${path}`)),
+  );
 }
 
 async function isPublished(root: string, link: Blob): Promise<boolean> {
