@@ -4,9 +4,10 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { failure } from "../system/error.ts";
 import { checkedOutBranches } from "./checkouts.ts";
+import { isAncestor } from "./commits.ts";
 import { git } from "./git.ts";
 import { moveBranch } from "./land.ts";
-import { type Repository, withRepositoryLock } from "./repository.ts";
+import { branchTip, type Repository, withRepositoryLock } from "./repository.ts";
 
 export interface Branch {
   name: string;
@@ -30,6 +31,11 @@ export async function listBranches(repo: Repository, name: string): Promise<Bran
 
 export async function findBranch(repo: Repository, name: string): Promise<Branch | undefined> {
   return (await listBranches(repo, name)).find((branch) => branch.name === name);
+}
+
+export async function isOnBranch(repo: Repository, commit: string, branch: string | null): Promise<boolean> {
+  const tip = branch === null ? null : await branchTip(repo, branch);
+  return tip !== null && isAncestor(repo, commit, tip);
 }
 
 /** Moves a branch from where it was seen. If someone has it checked out, their files move with it. */

@@ -3,7 +3,8 @@ import { existsSync, mkdirSync, realpathSync, rmSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { listIfExists, readIfExists, replaceFile } from "../system/files.ts";
-import { git } from "./git.ts";
+import { isGitlink } from "./commits.ts";
+import { git, type Place } from "./git.ts";
 import { readIndex } from "./index-file.ts";
 import { type Checkout, type Repository, withRepositoryLock } from "./repository.ts";
 import type { SetupStamp } from "./setup-stamp.ts";
@@ -64,12 +65,24 @@ async function checkOut(checkout: Checkout, commit: string): Promise<Checkout> {
     const entries = [...(await readIndex(checkout)).values()];
     if (entries.some((entry) => entry.skipWorktree || entry.assumeUnchanged)) rmSync(join(gitDir, "index"));
   }
-  await git(checkout, ["checkout", "--quiet", "--force", "--detach", commit]);
-  await git(checkout, ["clean", "--quiet", "-ffd"]);
+  await resetFiles(checkout, commit);
   // Git adds to a reflog that exists whatever the settings say, and this one will list the next user's commits alone.
   mkdirSync(join(gitDir, "logs"), { recursive: true });
   replaceFile(join(gitDir, "logs", "HEAD"), "");
   return checkout;
+}
+
+/** Submodules that are filled are reset too: at another commit, one would pass for the next user's change. */
+async function resetFiles(place: Place, commit: string): Promise<void> {
+  await git(place, ["checkout", "--quiet", "--force", "--detach", commit]);
+  await git(place, ["clean", "--quiet", "-ffd"]);
+  if (!existsSync(join(place.root, ".gitmodules"))) return;
+  for (const [path, { blob }] of await readIndex(place)) {
+    const root = join(place.root, path);
+    if (!isGitlink(blob)) continue;
+    if (existsSync(join(root, ".git"))) await resetFiles({ root }, blob.slice(blob.indexOf(" ") + 1));
+    else for (const name of listIfExists(root)) rmSync(join(root, name), { recursive: true, force: true });
+  }
 }
 
 function linkedGitDir(root: string): string | null {

@@ -4,8 +4,9 @@ import { readIfExists, replaceFile } from "../system/files.ts";
 import { findBranch, setBranch } from "./branches.ts";
 import { changedPaths, commitTree, treeOf } from "./commits.ts";
 import { git, gitList } from "./git.ts";
-import { copyIncluded } from "./include.ts";
+import { copyIncluded, removeIncluded } from "./include.ts";
 import { readIndex } from "./index-file.ts";
+import { foldersOf } from "./paths.ts";
 import { type Checkout, type Repository, resolveCommit } from "./repository.ts";
 import { isManifest, setupInputs, stillHolds } from "./setup-stamp.ts";
 import { readFacts, resetSlot, writeFacts } from "./slot.ts";
@@ -66,7 +67,7 @@ export class Worktree {
   async prepare({ commit, include, setup }: Preparation): Promise<void> {
     const checkout = await resetSlot(this.#repo, this.root, commit);
     const index = setup || include.length > 0 ? await readIndex(checkout) : new Map();
-    const hidden = include.filter((path) => !index.has(path));
+    const hidden = include.filter((path) => ![...foldersOf(path), path].some((part) => index.has(part)));
     if (hidden.length > 0) this.#record({ ...this.#lease, hidden });
     copyIncluded(this.#repo.root, this.root, hidden);
     if (!setup) return;
@@ -121,7 +122,7 @@ export class Worktree {
 
   /** Gives the slot back to the pool. What was not saved will be overwritten. */
   release(): void {
-    for (const path of this.#lease.hidden) rmSync(join(this.root, path), { force: true, recursive: true });
+    removeIncluded(this.root, this.#lease.hidden);
     rmSync(`${this.root}.lease`, { force: true });
   }
 

@@ -1,13 +1,14 @@
 import { rm } from "node:fs/promises";
 import { execa } from "execa";
+import { failure } from "../../system/error.ts";
 import { tryLock } from "../../system/lock.ts";
 import { homeFolder } from "../../system/places.ts";
 import { sweep } from "../../system/sweep.ts";
-import { type Branch, deleteBranches, listBranches, shelveBranches } from "../../worktrees/branches.ts";
-import { isAncestor } from "../../worktrees/commits.ts";
+import { type Branch, deleteBranches, isOnBranch, listBranches, shelveBranches } from "../../worktrees/branches.ts";
+import { checkedOutBranches } from "../../worktrees/checkouts.ts";
 import { Pool } from "../../worktrees/pool.ts";
-import { branchTip, type Repository } from "../../worktrees/repository.ts";
-import { listRuns, resultBranch, runBranches, type RunFiles } from "./journal/files.ts";
+import { type Repository, withRepositoryLock } from "../../worktrees/repository.ts";
+import { listRuns, resultBranch, runBranches, type RunFiles, taskBranch } from "./journal/files.ts";
 import { Journal } from "./journal/journal.ts";
 import type { RunState } from "./state/state.ts";
 
@@ -35,7 +36,7 @@ const CLEANER = "clean";
 export async function clean(repo: Repository, options: CleanOptions): Promise<void> {
   const pool = new Pool(repo, homeFolder());
   const lock = tryLock(`${pool.folder}.clean`);
-  if (!lock) throw new Error("another `pleach clean` is at work here");
+  if (!lock) throw failure("another `pleach clean` is at work here", "Wait for it to end.");
   try {
     for (const files of listRuns(repo)) await cleanRun(repo, pool, files, options);
     // The leases are listed first, since a run exists before its leases do.
@@ -73,7 +74,13 @@ async function cleanRun(repo: Repository, pool: Pool, files: RunFiles, options: 
     }
     if (visited) return;
 
-    for (const branch of (await listBranches(repo, runBranches(files.id))).filter(({ shelved }) => !shelved)) {
+    const branches = (await listBranches(repo, runBranches(files.id))).filter(({ shelved }) => !shelved);
+    // Someone who has one of its branches checked out is not done with the run.
+    if (branches.length > 0) {
+      const checkedOut = await withRepositoryLock(repo, () => checkedOutBranches(repo));
+      if (branches.some(({ name }) => checkedOut.has(name))) return;
+    }
+    for (const branch of branches) {
       // A result that landed in working files is the only home of its commits, and stays as long as its run.
       if (branch.name === resultBranch(files.id) && state.links.length === 0 && branch.commit === state.tip) continue;
       const merged = await isMerged(repo, state, branch);
@@ -102,9 +109,13 @@ async function offer(
   return removed && !options.dryRun;
 }
 
-async function isMerged(repo: Repository, { header }: RunState, { commit }: Branch): Promise<boolean> {
-  const target = header.target === null ? null : await branchTip(repo, header.target);
-  return target !== null && isAncestor(repo, commit, target);
+async function isMerged(repo: Repository, { header, links, undone }: RunState, branch: Branch): Promise<boolean> {
+  // What was reverted is in the target's history, but not in its files.
+  if (undone && branch.name === resultBranch(header.id)) return false;
+  const squashed = links.find(
+    ({ task, change }) => taskBranch(header.id, task.spec.id) === branch.name && change.snapshot === branch.commit,
+  );
+  return isOnBranch(repo, squashed?.commit ?? branch.commit, header.target);
 }
 
 async function diskUse(folder: string): Promise<number> {
