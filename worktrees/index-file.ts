@@ -46,12 +46,13 @@ export async function writeEntries(
 export async function withIndexCopy<T>(
   checkout: Checkout,
   work: (place: Place & { index: string }) => Promise<T>,
+  prefix: string = "pleach-index-",
 ): Promise<T> {
   const real = join(checkout.gitDir, "index");
   const place = {
     root: checkout.root,
     gitDir: checkout.gitDir,
-    index: join(checkout.gitDir, `pleach-index-${randomUUID()}`),
+    index: join(checkout.gitDir, `${prefix}${randomUUID()}`),
   };
   try {
     const stat = unlessMissing(() => statSync(real), null);

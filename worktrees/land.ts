@@ -24,7 +24,11 @@ export function moveBranch(repo: Repository, branch: string, move: Move, reason:
     return withIndexLock(checkout, async () => {
       // Under the lock HEAD stands still, but it may have been switched just before.
       if ((await currentBranch(checkout)) !== branch) return false;
-      return moveWith(() => switchFiles(checkout, move, { stage: true }));
+      return moveWith(async () => {
+        // A ref that someone has locked must be found out before the files change.
+        await git(checkout, ["update-ref", "--stdin"], `verify refs/heads/${branch} ${move.from}\n`);
+        await switchFiles(checkout, move, { stage: true });
+      });
     });
   });
 }

@@ -1,4 +1,4 @@
-import { lstatSync, readdirSync, renameSync } from "node:fs";
+import { lstatSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { join, relative } from "node:path";
 import { PleachError } from "../system/error.ts";
 import { unlessMissing } from "../system/files.ts";
@@ -11,7 +11,7 @@ import type { Checkout } from "./repository.ts";
 export interface Move {
   from: string;
   to: string;
-  /** An earlier try was cut short, so a path that already holds the new content is ours. */
+  /** An earlier try was cut short, so a path that already holds the new content, or nothing, is ours. */
   unfinished?: boolean;
   /** Called once nothing is in the way, before the first write. */
   onStart?: () => void;
@@ -24,10 +24,18 @@ export class InTheWay extends PleachError {
   }
 }
 
-/** Turns the paths that differ between two commits into the second one's, and with `stage` their index entries too. */
+const INDEX_COPY = "pleach-move-";
+
+/**
+ * Turns the paths that differ between two commits into the second one's, and with `stage` their index entries too.
+ * Callers hold the repository lock.
+ */
 export async function switchFiles(checkout: Checkout, move: Move, { stage }: { stage: boolean }): Promise<void> {
   const changes = await pathChanges(checkout, move.from, move.to);
-  await withIndexCopy(checkout, async (place) => {
+  for (const name of readdirSync(checkout.gitDir)) {
+    if (name.startsWith(INDEX_COPY)) rmSync(join(checkout.gitDir, name), { force: true });
+  }
+  const write = async (place: Place & { index: string }): Promise<void> => {
     const obstacles = await findObstacles(place, changes, move, stage);
     if (obstacles.length > 0) throw new InTheWay(obstacles);
     move.onStart?.();
@@ -41,7 +49,8 @@ export async function switchFiles(checkout: Checkout, move: Move, { stage }: { s
       move.to,
     ]);
     if (stage) renameSync(place.index, join(checkout.gitDir, "index"));
-  });
+  };
+  await withIndexCopy(checkout, write, INDEX_COPY);
 }
 
 /** Also leaves the changed paths' entries in `place.index` as the files are now, which read-tree requires. */
@@ -69,6 +78,9 @@ async function findObstacles(
       files.push(change);
     } else if (isGitlink(from) || (entry?.skipWorktree && found.kind === "absent")) {
       if (!stage) seeds.push([path, from]);
+    } else if (move.unfinished && found.kind === "absent" && to !== null) {
+      // Git removes a file before it runs the filters for the new one, which is where a kill most often finds it.
+      seeds.push([path, from]);
     } else {
       seeds.push([path, null]);
       if (!expected(change, null)) obstacles.add(path);

@@ -1,14 +1,19 @@
 // Keeps a run's branches in step with its journal.
 import { failure } from "../../../system/error.ts";
-import { findBranch, listBranches, setBranch, shelveBranches } from "../../../worktrees/branches.ts";
+import { findBranch, isOnBranch, listBranches, setBranch, shelveBranches } from "../../../worktrees/branches.ts";
 import { resultBranch, runBranches, taskBranch } from "../journal/files.ts";
 import { toTaskReport } from "../report.ts";
 import type { Run } from "./context.ts";
 
+/** Holds a revert that the check turned down. */
+export function undoBranch(run: string): string {
+  return `${runBranches(run)}/undo`;
+}
+
 export async function publishResult({ repo, state }: Run): Promise<void> {
   const name = resultBranch(state.header.id);
   const seen = await findBranch(repo, name);
-  if (seen && !state.tips.has(seen.commit)) {
+  if (seen && !state.tips.has(seen.commit) && !(await isOnBranch(repo, seen.commit, state.header.target))) {
     throw failure(
       `${name} has commits that pleach did not make, and they would be lost`,
       `To land them too: pleach merge ${name}`,
@@ -43,6 +48,6 @@ export async function shelveLanded({ repo, state }: Run): Promise<void> {
   const branches = await listBranches(repo, runBranches(id));
   await shelveBranches(
     repo,
-    branches.filter(({ name, commit }) => spent.get(name) === commit),
+    branches.filter(({ name, commit }) => spent.get(name) === commit || (state.undone && name === undoBranch(id))),
   );
 }

@@ -1,10 +1,12 @@
 // Where a result lands: a branch, or with --with-changes the user's working files.
 import { failure } from "../../../system/error.ts";
+import { shellWord } from "../../../system/text.ts";
 import { isAncestor, treeOf } from "../../../worktrees/commits.ts";
 import { moveBranch, moveFiles, unlockAfterCrash } from "../../../worktrees/land.ts";
 import { branchTip, currentBranch } from "../../../worktrees/repository.ts";
 import { commitUncommitted } from "../../../worktrees/snapshot.ts";
 import { InTheWay, type Move } from "../../../worktrees/switch-files.ts";
+import { resultBranch } from "../journal/files.ts";
 import type { Run } from "./context.ts";
 
 export interface Destination {
@@ -20,13 +22,25 @@ export function destinationOf(run: Run): Destination {
   return run.state.header.destination === "files" ? workingFiles(run) : targetBranch(run);
 }
 
-function targetBranch({ repo, state: { header } }: Run): Destination {
+function targetBranch({ repo, state }: Run): Destination {
+  const { header } = state;
   const { target } = header;
-  if (target === null)
-    throw failure("the run was started without a branch to land on", "Merge the result yourself with `pleach merge`.");
+  const elsewhere = `To land the result on the branch that you are on: pleach merge ${resultBranch(header.id)}`;
+  if (target === null) throw failure("the run was started without a branch to land on", elsewhere);
+  const current = async (expected: string): Promise<string> => {
+    const tip = await branchTip(repo, target);
+    // Only a branch that was asked for by name is ours to make. Any other has been renamed or deleted.
+    if (tip || (header.settings.into !== undefined && state.landings.length === 0)) return tip ?? expected;
+    throw failure(
+      "it no longer exists",
+      elsewhere,
+      `Or bring it back: git branch ${shellWord(target)} ${expected.slice(0, 12)}`,
+    );
+  };
   return {
-    current: async (expected): Promise<string> => (await branchTip(repo, target)) ?? expected,
-    move: (move): Promise<boolean> => moveBranch(repo, target, move, `pleach: run ${header.id}`),
+    current,
+    move: async (move): Promise<boolean> =>
+      (await current(move.from)) === move.from && moveBranch(repo, target, move, `pleach: run ${header.id}`),
     async hasMoved({ from, to }): Promise<boolean> {
       await unlockAfterCrash(repo, target);
       const now = await branchTip(repo, target);
@@ -51,6 +65,7 @@ function workingFiles({ repo, state }: Run): Destination {
     const also = state.landings.slice(-1).map(({ to }) => to);
     const { commit, snapshot } = await commitUncommitted(repo, {
       hidden: header.included,
+      tracking: expected,
       message: "Uncommitted work",
       also,
     });

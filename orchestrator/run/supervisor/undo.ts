@@ -4,8 +4,8 @@ import { findBranch, setBranch } from "../../../worktrees/branches.ts";
 import { commitTree, treeOf } from "../../../worktrees/commits.ts";
 import { git } from "../../../worktrees/git.ts";
 import { mergeChange } from "../../../worktrees/merge.ts";
-import { runBranches } from "../journal/files.ts";
 import type { Landing } from "../state/state.ts";
+import { undoBranch } from "./branches.ts";
 import { check } from "./checker.ts";
 import type { Run } from "./context.ts";
 import { makeMove, orBlocked } from "./landing.ts";
@@ -47,7 +47,7 @@ async function revert(run: Run, landing: Landing, onto: string): Promise<string>
 
   const verdict = await check(run, commit);
   if (verdict.green) return commit;
-  const branch = `${runBranches(header.id)}/undo`;
+  const branch = undoBranch(header.id);
   await setBranch(repo, branch, commit, await findBranch(repo, branch));
   throw failure(
     `with the run reverted, ${verdict.account}`,
