@@ -16,13 +16,40 @@ export interface Merged {
   notes: string[];
 }
 
+/** How far back to look in a branch for commits that have gone in by another way. */
+const COMMITS_TRIED = 50;
+
 /** Merges in memory: no file, index or ref is touched. */
 export async function mergeChange(place: Place, onto: string, { base, snapshot }: Change): Promise<Merged> {
   if (base === onto) return { tree: await treeOf(place, snapshot), conflicts: [], notes: [] };
+  if (base === null) return mergeBranch(place, onto, snapshot);
   // Squashed history would give git the wrong merge base, and before 2.40 it cannot be told the right one.
-  const sides =
-    base === null ? [onto, snapshot] : await Promise.all([onto, snapshot].map((side) => onBase(place, side, base)));
-  const args = ["merge-tree", "--write-tree", "--name-only", "-z", ...sides];
+  const [ours, theirs] = await Promise.all([standIn(place, onto, [base]), standIn(place, snapshot, [base])]);
+  return mergeCommits(place, ours, theirs);
+}
+
+/** A branch conflicts with a squash of its own earlier commits, unless git is told that those are merged. */
+async function mergeBranch(place: Place, onto: string, branch: string): Promise<Merged> {
+  const merged = await mergeCommits(place, onto, branch);
+  if (merged.conflicts.length === 0) return merged;
+  const earlier = await git(place, [
+    "rev-list",
+    "--first-parent",
+    "--skip=1",
+    `--max-count=${COMMITS_TRIED}`,
+    branch,
+    `^${onto}`,
+  ]);
+  for (const commit of earlier.match(/.+/g) ?? []) {
+    const { tree, conflicts } = await mergeCommits(place, onto, commit);
+    if (conflicts.length === 0 && tree === (await treeOf(place, onto)))
+      return mergeCommits(place, await standIn(place, onto, [onto, commit]), branch);
+  }
+  return merged;
+}
+
+async function mergeCommits(place: Place, ours: string, theirs: string): Promise<Merged> {
+  const args = ["merge-tree", "--write-tree", "--name-only", "-z", ours, theirs];
   const result = await tryGit(place, args);
   const [tree = "", ...fields] = result.stdout.split("\0");
   if (result.code > 1 || tree === "") throw gitFailure(args, result);
@@ -36,17 +63,19 @@ export async function mergeChange(place: Place, onto: string, { base, snapshot }
     const after = at + 1 + Number(fields[at]);
     if (!fields[after]?.startsWith("CONFLICT")) continue;
     paths.push(...fields.slice(at + 1, after));
-    notes.push(
-      (fields[after + 1] ?? "")
-        .trim()
-        .replaceAll(sides[0] ?? "", "the merged work")
-        .replaceAll(sides[1] ?? "", "this change"),
-    );
+    notes.push((fields[after + 1] ?? "").trim().replaceAll(ours, "the merged work").replaceAll(theirs, "this change"));
   }
   // Some conflicts, such as a folder renamed two ways, leave no unmerged file.
   return { tree, conflicts: end > 0 ? fields.slice(0, end) : [...new Set(paths)], notes };
 }
 
-function onBase(place: Place, commit: string, base: string): Promise<string> {
-  return git(place, ["commit-tree", "-p", base, "-m", "merge side", `${commit}^{tree}`]);
+/** A throwaway commit with the same files and other parents. */
+function standIn(place: Place, commit: string, parents: readonly string[]): Promise<string> {
+  return git(place, [
+    "commit-tree",
+    ...parents.flatMap((parent) => ["-p", parent]),
+    "-m",
+    "merge side",
+    `${commit}^{tree}`,
+  ]);
 }

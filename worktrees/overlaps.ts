@@ -1,6 +1,7 @@
 import { changedPaths, mergeBase } from "./commits.ts";
 import type { Place } from "./git.ts";
 import { mergeChange } from "./merge.ts";
+import { foldersOf } from "./paths.ts";
 
 export interface Named {
   name: string;
@@ -15,22 +16,26 @@ export interface Overlap {
 /** Which branches conflict with the target, and which with each other. It moves no ref. */
 export async function findOverlaps(place: Place, target: Named, branches: readonly Named[]): Promise<Overlap[]> {
   const overlaps: Overlap[] = [];
-  const earlier: (Named & { paths: Set<string> })[] = [];
+  const earlier: (Named & { files: string[]; paths: Set<string> })[] = [];
+  // Git moves a file that is in a folder's way to FILE~COMMIT, and reports that name.
   const conflicts = async (a: Named, b: Named): Promise<string[]> =>
-    (await mergeChange(place, a.commit, { base: null, snapshot: b.commit })).conflicts;
+    (await mergeChange(place, a.commit, { base: null, snapshot: b.commit })).conflicts.map((path) =>
+      path.replace(/~[0-9a-f]{40,}$/, ""),
+    );
   for (const branch of branches) {
     const withTarget = await conflicts(target, branch);
     if (withTarget.length > 0) overlaps.push({ between: [branch.name, target.name], files: withTarget });
 
     const base = (await mergeBase(place, target.commit, branch.commit)) ?? target.commit;
-    const paths = new Set(await changedPaths(place, base, branch.commit));
+    const changed = await changedPaths(place, base, branch.commit);
+    const paths = new Set(changed.flatMap((path) => [...foldersOf(path), path]));
     for (const other of earlier) {
-      if (![...paths].some((path) => other.paths.has(path))) continue;
+      if (!changed.some((path) => other.paths.has(path)) && !other.files.some((path) => paths.has(path))) continue;
       // A branch carries the target's older commits too. A clash with those is not the other branch's doing.
       const files = (await conflicts(other, branch)).filter((file) => paths.has(file) === other.paths.has(file));
       if (files.length > 0) overlaps.push({ between: [other.name, branch.name], files });
     }
-    earlier.push({ ...branch, paths });
+    earlier.push({ ...branch, files: changed, paths });
   }
   return overlaps;
 }

@@ -19,7 +19,7 @@ export default async function merge(
   const settings = layerSettings(...(await readStandingSettings(repo.root)), flags, { withChanges: false });
   const aim = await aimRun(repo, settings);
   const works: ForeignWork[] = [];
-  for (const source of new Set(sources)) works.push(await findForeignWork(repo, source, aim.commit, settings));
+  for (const source of new Set(sources)) works.push(await findForeignWork(repo, source, aim, settings));
   const notices = works.flatMap(describeUncommitted);
   if (!options.dryRun)
     return startAndFollow(

@@ -1,15 +1,23 @@
 // Work that was made by hand or by another tool, on its way into a run.
 import { existsSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
-import { usageError } from "../../system/error.ts";
+import { fromProblem, toProblem, usageError } from "../../system/error.ts";
 import { didYouMean, some } from "../../system/text.ts";
+import { checkedOutBranches } from "../../worktrees/checkouts.ts";
 import { changedPaths, mergeBase } from "../../worktrees/commits.ts";
-import { git } from "../../worktrees/git.ts";
+import { git, gitList } from "../../worktrees/git.ts";
 import { findIncluded } from "../../worktrees/include.ts";
-import { currentBranch, openRepository, type Repository, resolveCommit } from "../../worktrees/repository.ts";
+import {
+  currentBranch,
+  openRepository,
+  type Repository,
+  resolveCommit,
+  withRepositoryLock,
+} from "../../worktrees/repository.ts";
 import { commitUncommitted, requireWhole } from "../../worktrees/snapshot.ts";
 import type { Settings } from "./plan/settings.ts";
 import type { TaskSpec } from "./plan/spec.ts";
+import type { Aim } from "./start.ts";
 
 export interface ForeignWork {
   name: string;
@@ -18,13 +26,15 @@ export interface ForeignWork {
   subject: string | null;
   /** What was uncommitted in its worktree. */
   uncommitted: string[];
+  /** For a branch that is checked out: that folder, and the uncommitted files there, which are not taken. */
+  leftOut?: { folder: string; files: string[] };
 }
 
 /** `source` names a worktree of this repository, or else a branch or any other commit. Nothing of it is touched. */
 export async function findForeignWork(
   repo: Repository,
   source: string,
-  target: string,
+  { target, commit: tip }: Aim,
   settings: Settings,
 ): Promise<ForeignWork> {
   const named = await resolveCommit(repo, source);
@@ -36,10 +46,16 @@ export async function findForeignWork(
       `Write ./${source} for the worktree, or refs/heads/${source} for the branch.`,
     );
   }
+  if (worktree && target !== null && (await currentBranch(worktree)) === target) {
+    throw usageError(
+      `${worktree.root} is where ${target} is checked out, and that is the branch to land on`,
+      "Commit your work there, or name another target with --into BRANCH.",
+    );
+  }
   const work = worktree
     ? await fromWorktree(worktree, settings)
     : named
-      ? { name: source, commit: named, uncommitted: [] }
+      ? { name: source, commit: named, uncommitted: [], ...(await findLeftOut(repo, source)) }
       : null;
   if (!work) {
     if (folder)
@@ -56,14 +72,14 @@ export async function findForeignWork(
       "To see them: git branch --all; git worktree list",
     );
   }
-  if (!(await mergeBase(repo, target, work.commit))) {
+  if (!(await mergeBase(repo, tip, work.commit))) {
     throw usageError(
       `${source} has no history in common with the branch to land on`,
       "In a shallow clone, fetch more of it: git fetch --unshallow",
     );
   }
   const subjects = (
-    await git(repo, ["rev-list", "--max-count=2", "--no-commit-header", "--format=%s", work.commit, `^${target}`])
+    await git(repo, ["rev-list", "--max-count=2", "--no-commit-header", "--format=%s", work.commit, `^${tip}`])
   ).split("\n");
   return { ...work, subject: subjects.length === 1 && work.uncommitted.length === 0 ? subjects[0] || null : null };
 }
@@ -95,8 +111,25 @@ export function toBranchSpecs(
   });
 }
 
-export function describeUncommitted({ name, uncommitted }: ForeignWork): string[] {
+export function describeUncommitted({ name, uncommitted, leftOut }: ForeignWork): string[] {
+  if (leftOut)
+    return [
+      `${name} is taken without its uncommitted ${some(leftOut.files)}. To take those too, name ${leftOut.folder}`,
+    ];
   return uncommitted.length > 0 ? [`${name} is taken with its uncommitted files: ${some(uncommitted, 50)}`] : [];
+}
+
+async function findLeftOut(repo: Repository, branch: string): Promise<Pick<ForeignWork, "leftOut">> {
+  const folder = (await withRepositoryLock(repo, () => checkedOutBranches(repo))).get(branch);
+  if (folder === undefined || !existsSync(join(folder, ".git"))) return {};
+  const status = await gitList({ root: folder }, [
+    "status",
+    "--porcelain",
+    "-z",
+    "--no-renames",
+    "--untracked-files=normal",
+  ]);
+  return status.length > 0 ? { leftOut: { folder, files: status.map((line) => line.slice(3)) } } : {};
 }
 
 async function fromWorktree(worktree: Repository, settings: Settings): Promise<Omit<ForeignWork, "subject">> {
@@ -111,6 +144,8 @@ async function fromWorktree(worktree: Repository, settings: Settings): Promise<O
       `${worktree.root} is in the middle of a conflict in ${some(snapshot.unmerged)}`,
       "Resolve or abort that first.",
     );
-  await requireWhole(worktree, head, snapshot);
+  await requireWhole(worktree, head, snapshot).catch((error: unknown) => {
+    throw fromProblem({ ...toProblem(error), kind: "usage" });
+  });
   return { name, commit, uncommitted: await changedPaths(worktree, head, commit) };
 }

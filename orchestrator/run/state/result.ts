@@ -54,7 +54,10 @@ export function undo(state: RunState): void {
   for (const link of links) {
     const { task } = link;
     task.landed.pop();
-    task.change = { base: link.change.base, snapshot: task.change?.snapshot ?? link.change.snapshot };
+    const snapshot = task.change?.snapshot ?? link.change.snapshot;
+    // After a revert a merged branch is still among the target's ancestors, where git would find nothing left to merge.
+    const merged = task.spec.kind === "branch" && !task.spec.squash && snapshot === task.spec.commit;
+    task.change = merged ? { base: link.parent, snapshot: link.commit } : { base: link.change.base, snapshot };
     task.link ??= link;
     reindex(state, task);
   }
