@@ -1,5 +1,6 @@
 import { realpathSync } from "node:fs";
-import { delimiter, isAbsolute } from "node:path";
+import { delimiter, isAbsolute, join } from "node:path";
+import { listIfExists, readIfExists } from "../../system/files.ts";
 import { isInside } from "../../system/places.ts";
 import { withoutRepositoryVariables } from "../../worktrees/git.ts";
 
@@ -14,14 +15,30 @@ const DROPPED =
  */
 export function workEnvironment(env: NodeJS.ProcessEnv, checkout: string): NodeJS.ProcessEnv {
   const kept = Object.entries(withoutRepositoryVariables(env)).filter(([name]) => !DROPPED.test(name));
+  const venv = env["VIRTUAL_ENV"];
+  const barred = venv && importsFrom(venv, checkout) ? [checkout, venv] : [checkout];
   const outside = (entry: string): boolean =>
-    !isAbsolute(entry) || !(isInside(entry, checkout) || isInside(real(entry), checkout));
+    !isAbsolute(entry) || !barred.some((folder) => isInside(entry, folder) || isInside(real(entry), folder));
   return Object.fromEntries(
     kept.map(([name, value]) => [
       name,
       SEARCH_PATHS.includes(name) ? value?.split(delimiter).filter(outside).join(delimiter) : value,
     ]),
   );
+}
+
+/** Whether the venv has an editable install of the checkout. Poetry and others keep theirs far from the project. */
+function importsFrom(venv: string, checkout: string): boolean {
+  const named = (text: string): boolean => ["/", "\n", "'", '"'].some((end) => `${text}\n`.includes(checkout + end));
+  try {
+    return listIfExists(join(venv, "lib"))
+      .map((python) => join(venv, "lib", python, "site-packages"))
+      .flatMap((folder) => listIfExists(folder).map((name) => join(folder, name)))
+      .some((file) => /(\.pth|\.egg-link|\/__editable__[^/]*\.py)$/.test(file) && named(readIfExists(file) ?? ""));
+  } catch {
+    // What we cannot read, Python cannot either.
+    return false;
+  }
 }
 
 function real(path: string): string {
