@@ -1,70 +1,67 @@
 import { usageError } from "../../system/error.ts";
 
-/** An `extension_ui_request` from Pi's RPC mode. */
+/** A question that one of the user's own extensions has put. It blocks Pi until it is answered. */
 export interface Dialog {
   id: string;
-  method: string;
-  title?: string;
-  message?: string;
+  kind: "confirm" | "select" | "input";
+  text: string;
   options?: string[];
-  timeout?: number;
 }
 
-/** The dialogs that the user's own extensions have open in a headless Pi. Each blocks it until it is answered. */
-export class Dialogs {
-  #open: Dialog[] = [];
-  readonly #respond: (response: object) => void;
-  readonly #onChange: (question: string | null) => void;
+/** Null dismisses the dialog, as Escape would. */
+export type Answer = string | boolean | null;
 
-  constructor(respond: (response: object) => void, onChange: (question: string | null) => void) {
-    this.#respond = respond;
+/** What the bridge may call on the driver, from the moment that Pi's extensions start. */
+export interface DialogMethods {
+  ask(dialog: Dialog): Promise<Answer>;
+  /** It has timed out, or was answered in the pane. */
+  withdraw(params: { id: string }): void;
+}
+
+/** The dialogs that one Pi has open, oldest first. */
+export class Dialogs {
+  readonly #open: Map<string, { dialog: Dialog; resolve: (answer: Answer) => void }> = new Map();
+  readonly #onChange: () => void;
+
+  constructor(onChange: () => void) {
     this.#onChange = onChange;
   }
 
-  raise(dialog: Dialog): void {
-    if (!["select", "confirm", "input", "editor"].includes(dialog.method)) return;
-    this.#set([...this.#open, dialog]);
-    // Pi closes it by itself then, and tells nobody.
-    if (dialog.timeout) setTimeout(() => this.#drop(dialog), dialog.timeout).unref();
+  get question(): string | null {
+    const [first] = this.#open.values();
+    return first ? toQuestion(first.dialog) : null;
   }
 
+  ask(dialog: Dialog): Promise<Answer> {
+    return new Promise((resolve) => {
+      this.#open.set(dialog.id, { dialog, resolve });
+      this.#onChange();
+    });
+  }
+
+  /** False if none is open. Throws if the text does not fit the question. */
   answer(text: string): boolean {
-    const [dialog] = this.#open;
-    if (!dialog) return false;
-    this.#respond({ type: "extension_ui_response", id: dialog.id, ...toResponse(dialog, text) });
-    this.#drop(dialog);
-    return true;
+    const [first] = this.#open.values();
+    if (first) this.close(first.dialog.id, toAnswer(first.dialog, text));
+    return first !== undefined;
   }
 
-  cancelAll(): void {
-    for (const { id } of this.#open.splice(0)) this.#respond({ type: "extension_ui_response", id, cancelled: true });
-  }
-
-  #drop(dialog: Dialog): void {
-    if (this.#open.includes(dialog)) this.#set(this.#open.filter((other) => other !== dialog));
-  }
-
-  #set(open: Dialog[]): void {
-    this.#open = open;
-    this.#onChange(open[0] ? toQuestion(open[0]) : null);
+  close(id: string, answer: Answer): void {
+    this.#open.get(id)?.resolve(answer);
+    if (this.#open.delete(id)) this.#onChange();
   }
 }
 
-function toQuestion({ method, title, message, options }: Dialog): string {
-  const choices =
-    method === "confirm" ? "(yes or no)" : options?.map((option, at) => `${at + 1}. ${option}`).join("  ");
-  return [title, message, choices].filter(Boolean).join(" ");
+function toQuestion({ kind, text, options }: Dialog): string {
+  const choices = kind === "confirm" ? "(yes or no)" : options?.map((option, at) => `${at + 1}. ${option}`).join("  ");
+  return [text, choices].filter(Boolean).join(" ");
 }
 
-function toResponse(dialog: Dialog, text: string): { value: string } | { confirmed: boolean } {
+function toAnswer(dialog: Dialog, text: string): Answer {
   const word = text.trim().toLowerCase();
-  if (dialog.method === "confirm") {
-    if (/^(y|yes|n|no)$/.test(word)) return { confirmed: word.startsWith("y") };
-  } else if (dialog.options) {
-    const value = dialog.options.find((option) => option.toLowerCase() === word) ?? dialog.options[Number(word) - 1];
-    if (value !== undefined) return { value };
-  } else {
-    return { value: text };
-  }
-  throw usageError("that is not one of the answers", `The question: ${toQuestion(dialog)}`);
+  if (dialog.kind === "input") return text;
+  if (dialog.kind === "confirm" && /^(y|yes|n|no)$/.test(word)) return word.startsWith("y");
+  const chosen = dialog.options?.find((option) => option.toLowerCase() === word) ?? dialog.options?.[Number(word) - 1];
+  if (chosen !== undefined) return chosen;
+  throw usageError("that is not one of the answers, so nothing was sent", `The question: ${toQuestion(dialog)}`);
 }

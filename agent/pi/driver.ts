@@ -6,7 +6,7 @@ import { markEnv, sweep } from "../../system/sweep.ts";
 import { printable } from "../../system/text.ts";
 import type { Agent, Outcome, Workplace } from "../agent.ts";
 import type { Exit, Hosted, Terminal } from "../host.ts";
-import type { Dialogs } from "./dialogs.ts";
+import { type DialogMethods, Dialogs } from "./dialogs.ts";
 import { startHeadless } from "./headless.ts";
 import { locatePi } from "./locate.ts";
 import {
@@ -24,6 +24,8 @@ export interface PiOptions {
   socket: string;
   /** Without one Pi runs headless. */
   terminal: Terminal | null;
+  /** Nobody is there to answer, so each dialog is dismissed. */
+  unattended?: boolean;
   /** Asked once Pi is up, so that the opening holds every message that came meanwhile. Null ends Pi. */
   assign(greeting: Greeting): Assignment | null;
 }
@@ -32,9 +34,15 @@ export interface PiOptions {
 export function startPi({ cwd, env, mark, signal, listener }: Workplace, options: PiOptions): Agent {
   const { promise: outcome, resolve: settle } = Promise.withResolvers<Outcome>();
   let bridge: Peer<BridgeMethods> | undefined;
-  let dialogs: Dialogs | undefined;
+  let over = false;
+  /** Why it waits for a person in its pane, which no answer from here can end. */
+  let held: string | null = null;
+  const reportWaiting = (): void => {
+    if (!over) listener.waiting(dialogs.question ?? held);
+  };
+  const dialogs: Dialogs = new Dialogs(reportWaiting);
 
-  const methodsFor = (connection: () => Peer<BridgeMethods>): DriverMethods => ({
+  const methodsFor = (connection: () => Peer<BridgeMethods>): DriverMethods & DialogMethods => ({
     hello(greeting): Assignment | null {
       if (bridge) throw failure("this task already has its agent");
       bridge = connection();
@@ -49,18 +57,21 @@ export function startPi({ cwd, env, mark, signal, listener }: Workplace, options
     },
     spent: ({ cost }): void => listener.spent(cost),
     active: (activity): void => listener.active(activity),
-    waiting: ({ question }): void => listener.waiting(question),
+    waiting({ question }): void {
+      held = question;
+      reportWaiting();
+    },
+    // A dialog that Pi raises as it shuts down would only hold that up.
+    ask: async (dialog) => (options.unattended || over ? null : dialogs.ask(dialog)),
+    withdraw: ({ id }): void => dialogs.close(id, null),
     settled: settle,
   });
 
   async function host(): Promise<Hosted> {
     const argv = [...locatePi().argv, "--extension", builtFile("bridge.mjs"), ...options.args];
     const launch = { argv, cwd, env: { ...env, ...markEnv(mark), [SOCKET_VARIABLE]: options.socket } };
-    if (options.terminal)
-      return options.terminal({ ...launch, argv: [...argv, `/${START_COMMAND}`] }, `${options.socket}.host`);
-    const headless = startHeadless(launch, (question) => listener.waiting(question));
-    dialogs = headless.dialogs;
-    return headless;
+    if (!options.terminal) return startHeadless(launch);
+    return options.terminal({ ...launch, argv: [...argv, `/${START_COMMAND}`] }, `${options.socket}.host`);
   }
 
   async function run(): Promise<Outcome> {
@@ -77,7 +88,7 @@ export function startPi({ cwd, env, mark, signal, listener }: Workplace, options
       const hosted = await host();
       void hosted.exited.then((exit) => settle(unexpected(exit, options.terminal !== null)));
       const { kind } = await outcome;
-      dialogs?.cancelAll();
+      over = true;
       // SIGTERM is an orderly shutdown for Pi, in which the user's extensions get to finish.
       await sweep(mark);
       await hosted.close({ keepScreen: kind === "failed" || kind === "killed" });
@@ -93,7 +104,7 @@ export function startPi({ cwd, env, mark, signal, listener }: Workplace, options
   return {
     ended: run(),
     send: (message): void => bridge?.notify("send", message),
-    answer: (text): boolean => dialogs?.answer(text) ?? false,
+    answer: (text): boolean => !over && dialogs.answer(text),
   };
 }
 

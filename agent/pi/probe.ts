@@ -20,13 +20,13 @@ export type Probe = Greeting & { model: string };
 export async function probePi(cwd: string, env: NodeJS.ProcessEnv, model: string | undefined): Promise<Probe> {
   const folder = makeSocketFolder();
   const ignore = (): void => {};
-  const seen: { greeting?: Greeting; question?: string | null } = {};
+  const seen: { greeting?: Greeting } = {};
   const listener: Listener = {
     mayCallModel: () => false,
     spent: ignore,
     delivered: ignore,
     active: ignore,
-    waiting: (question) => (seen.question = question),
+    waiting: ignore,
   };
   const outcome = await startPi(
     { cwd, env, mark: newMark(), signal: AbortSignal.timeout(PATIENCE_MS), listener },
@@ -34,6 +34,7 @@ export async function probePi(cwd: string, env: NodeJS.ProcessEnv, model: string
       args: ["--no-session", "--no-mcp", ...(model ? ["--model", model] : [])],
       socket: join(folder, "probe"),
       terminal: null,
+      unattended: true,
       assign(greeting): null {
         seen.greeting = greeting;
         return null;

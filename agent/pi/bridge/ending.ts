@@ -5,6 +5,7 @@ import { costOf } from "./cost.ts";
 import type { Link } from "./link.ts";
 
 const TAKEN_OVER = "taken over in its pane: type /done there to hand it back";
+const YOURS_NOW = "This task is yours now. Type /done to hand it back to pleach.";
 
 /** Decides when the agent has finished, and when it is a person's turn. */
 export function reportEnding(pi: ExtensionAPI, link: Link): void {
@@ -20,8 +21,12 @@ export function reportEnding(pi: ExtensionAPI, link: Link): void {
     if (!aborted || ctx.mode !== "tui")
       return finish(ctx, aborted ? { kind: "failed", error: "the agent was aborted" } : outcomeOf(ctx));
     link.phase = "taken";
-    ctx.ui.setStatus("pleach", "This task is yours now. Type /done to hand it back to pleach.");
+    ctx.ui.setStatus("pleach", YOURS_NOW);
     waiting(TAKEN_OVER);
+  });
+  // `/reload` clears the status line.
+  pi.on("session_start", (_, ctx) => {
+    if (link.phase === "taken") ctx.ui.setStatus("pleach", YOURS_NOW);
   });
 
   pi.registerCommand("done", {
@@ -33,9 +38,10 @@ export function reportEnding(pi: ExtensionAPI, link: Link): void {
     },
   });
 
-  // Headless, dialogs reach the driver on Pi's own output, together with the means to answer them.
-  pi.on("ui_prompt_start", ({ title }, ctx) => {
-    if (ctx.mode === "tui") waiting(`a dialog is open in its pane${title ? `: ${title}` : ""}`);
+  // The other kinds are relayed to the driver, which can answer them.
+  pi.on("ui_prompt_start", ({ kind, title }, ctx) => {
+    if (ctx.mode === "tui" && (kind === "editor" || kind === "custom"))
+      waiting(`a dialog is open in its pane${title ? `: ${title}` : ""}`);
   });
   pi.on("ui_prompt_end", (_, ctx) => {
     if (ctx.mode === "tui") waiting(link.phase === "taken" ? TAKEN_OVER : null);

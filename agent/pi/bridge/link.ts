@@ -1,9 +1,11 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { connect, openPeer, type Peer } from "../../../system/rpc.ts";
 import type { Message, Outcome } from "../../agent.ts";
+import type { DialogMethods } from "../dialogs.ts";
 import { type Assignment, type BridgeMethods, type DriverMethods, SOCKET_VARIABLE } from "../protocol.ts";
 import { textOf } from "../transcript.ts";
 import { isPriced } from "./cost.ts";
+import { relayDialogs } from "./dialogs.ts";
 
 /** `taken`: a person pressed Escape, and now says when the task is done. `over`: nothing more may start. */
 type Phase = "starting" | "working" | "taken" | "over";
@@ -14,7 +16,7 @@ const SHARED = Symbol.for("pleach.bridge");
 export class Link {
   phase: Phase = "starting";
   assignment: Assignment | null = null;
-  driver: Peer<DriverMethods> | undefined;
+  driver: Peer<DriverMethods & DialogMethods> | undefined;
   #pi!: ExtensionAPI;
   #ctx: ExtensionContext | undefined;
   readonly #sent: Message[] = [];
@@ -29,12 +31,8 @@ export class Link {
   }
 
   async start(ctx: ExtensionContext): Promise<void> {
-    if (this.phase !== "starting") return;
+    if (this.phase !== "starting" || !this.driver) return;
     this.phase = "working";
-    const socket = await connect(process.env[SOCKET_VARIABLE] ?? "");
-    if (!socket) return this.#orphaned();
-    this.driver = openPeer<DriverMethods, BridgeMethods>(socket, { send: (message) => this.#send(message) });
-    void this.driver.closed.then(() => this.#orphaned());
     const { model, modelRegistry } = ctx;
     const known = model && model.provider !== "unknown" ? model : undefined;
     const authorized =
@@ -68,13 +66,29 @@ export class Link {
 
   bind(pi: ExtensionAPI): void {
     this.#pi = pi;
-    pi.on("session_start", (_, ctx) => void (this.#ctx = ctx));
+    // Connecting cannot wait for the start command: the user's extensions may raise a dialog before that.
+    pi.on("session_start", async (_, ctx) => {
+      this.#ctx = ctx;
+      if (!this.driver) await this.#connect();
+      if (this.driver) relayDialogs(ctx, this.driver);
+    });
     pi.on("input", ({ source }) => {
       if (source === "interactive") this.#typed++;
+      // Stored now, a message would be in the conversation twice once the next attempt has delivered it.
+      return this.phase === "over" ? { action: "handled" } : undefined;
     });
     pi.on("message_end", ({ message }) => {
       if (message.role === "user") this.#arrived(textOf(message.content));
     });
+  }
+
+  async #connect(): Promise<void> {
+    const socket = await connect(process.env[SOCKET_VARIABLE] ?? "");
+    if (!socket) return this.#orphaned();
+    this.driver = openPeer<DriverMethods & DialogMethods, BridgeMethods>(socket, {
+      send: (message) => this.#send(message),
+    });
+    void this.driver.closed.then(() => this.#orphaned());
   }
 
   #send(message: Message): void {
