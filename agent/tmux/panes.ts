@@ -1,4 +1,5 @@
 import PQueue from "p-queue";
+import { homeFolder } from "../../system/places.ts";
 import { listPanes, literal, type PaneInfo, type Server, tmux } from "./tmux.ts";
 
 /** A window is tiled only as far as each pane keeps this much room, and never past four. */
@@ -13,15 +14,11 @@ export class Panes {
   /** One change at a time, since each depends on the layout that the last one left. */
   readonly #turns: PQueue = new PQueue({ concurrency: 1 });
 
-  /** `keeper` runs in the first window of a detached session, and keeps that alive between panes. */
+  /** `keeper` runs in a window of a detached session, and keeps that alive between panes. */
   constructor(env: NodeJS.ProcessEnv, group: string, keeper: readonly string[]) {
     this.#server = { env };
     this.#group = group;
     this.#keeper = keeper;
-  }
-
-  static sessionName(group: string): string {
-    return `pleach-${group}`;
   }
 
   /** Makes sure that there is a session to attach to. Returns the server's socket, and whether the session is ours. */
@@ -29,10 +26,11 @@ export class Panes {
     return this.#turns.add(async () => {
       const panes = await listPanes(this.#server);
       const session = await this.#session(panes);
-      return {
-        socket: await tmux(this.#server, ["display-message", "-p", "-t", session, "#{socket_path}"]),
-        detached: !this.#home(panes),
-      };
+      const detached = !this.#home(panes);
+      // A session that a failed task's screen has kept from an earlier go has lost its keeper.
+      if (detached && this.#own(panes) && !panes.some(({ key }) => key === this.#group))
+        await this.#startKeeper(["new-window", "-t", `${session}:`]);
+      return { socket: await tmux(this.#server, ["display-message", "-p", "-t", session, "#{socket_path}"]), detached };
     });
   }
 
@@ -40,28 +38,20 @@ export class Panes {
   open(name: string, argv: readonly string[]): Promise<void> {
     return this.#turns.add(async () => {
       const panes = await listPanes(this.#server);
-      const start = ["-d", "-P", "-F", "#{pane_id}", "--", ...argv];
+      const start = launching(argv, "#{pane_id}");
       const roomy = this.#windowWithRoom(panes);
       const split = roomy && (await tmux(this.#server, ["split-window", "-t", roomy, ...start]).catch(() => null));
       const id = split || (await tmux(this.#server, ["new-window", "-t", `${await this.#session(panes)}:`, ...start]));
-      const set = (scope: string, option: string, value: string): string[] => [
-        "set-option",
-        scope,
-        "-t",
-        id,
-        option,
-        value,
-      ];
       await tmux(
         this.#server,
-        set("-p", "@pleach", `${this.#group}/${name}`),
-        set("-p", "@pleach-name", name),
-        set("-p", "remain-on-exit", "on"),
-        set("-w", "pane-border-status", "top"),
-        set("-w", "pane-border-format", " #{@pleach} "),
-        set("-w", "automatic-rename-format", "#{P:#{@pleach-name} }"),
-        set("-w", "automatic-rename", "on"),
-        ["select-pane", "-t", id, "-T", literal(name)],
+        ...setting("-p", id, { "@pleach": `${this.#group}/${name}`, "@pleach-name": name, "remain-on-exit": "on" }),
+        // Pi sets the pane's title for itself, so the border and the window's name come from our own options.
+        ...setting("-w", id, {
+          "pane-border-status": "top",
+          "pane-border-format": " #{@pleach} ",
+          "automatic-rename-format": "#{P:#{@pleach-name} }",
+          "automatic-rename": "on",
+        }),
         ["select-layout", "-t", id, "tiled"],
       );
       await this.#kill(panes, name);
@@ -99,27 +89,36 @@ export class Panes {
     return TMUX ? pane?.session : undefined;
   }
 
-  async #session(panes: readonly PaneInfo[]): Promise<string> {
-    const name = Panes.sessionName(this.#group);
-    const own = async (): Promise<string | undefined> =>
-      (
-        await tmux(this.#server, ["list-panes", "-t", `=${name}:`, "-F", "#{session_id}"]).catch(() => undefined)
-      )?.split("\n")[0];
-    const create = [
-      "new-session",
-      "-d",
-      "-s",
-      literal(name),
-      "-n",
-      "pleach",
-      ...DETACHED_SIZE,
-      "-P",
-      "-F",
-      "#{session_id}",
-      "--",
-      ...this.#keeper,
-    ];
-    // A server exits with its last session, and a client that meets it just then has to try again.
-    return this.#home(panes) ?? (await own()) ?? tmux(this.#server, create).catch(() => tmux(this.#server, create));
+  #own(panes: readonly PaneInfo[]): string | undefined {
+    return panes.find(({ sessionName }) => sessionName === `pleach-${this.#group}`)?.session;
   }
+
+  async #session(panes: readonly PaneInfo[]): Promise<string> {
+    const name = `pleach-${this.#group}`;
+    // In one call, since with the user's `destroy-unattached` the session would be gone before a second.
+    const create = (): Promise<string> =>
+      this.#startKeeper(
+        ["new-session", "-s", literal(name), ...DETACHED_SIZE],
+        ["set-option", "-t", `=${name}:`, "destroy-unattached", "off"],
+      );
+    // A server exits with its last session, and a client that meets it just then has to try again.
+    return this.#home(panes) ?? this.#own(panes) ?? create().catch(create);
+  }
+
+  /** Returns its session. */
+  async #startKeeper(create: readonly string[], ...then: (readonly string[])[]): Promise<string> {
+    const start = [...create, "-n", "pleach", ...launching(this.#keeper, "#{session_id} #{pane_id}")];
+    const [session = "", id = ""] = (await tmux(this.#server, start, ...then)).split(" ");
+    await tmux(this.#server, ...setting("-p", id, { "@pleach": this.#group, "remain-on-exit": "off" }));
+    return session;
+  }
+}
+
+/** A pane has the server's environment, which may be stale. These are the parts of it that our programs heed. */
+function launching(argv: readonly string[], printed: string): string[] {
+  return ["-d", "-P", "-F", printed, "--", "/usr/bin/env", "NODE_OPTIONS=", `PLEACH_HOME=${homeFolder()}`, ...argv];
+}
+
+function setting(scope: "-p" | "-w", pane: string, options: Record<string, string>): string[][] {
+  return Object.entries(options).map(([name, value]) => ["set-option", scope, "-t", pane, name, value]);
 }

@@ -45,29 +45,29 @@ export interface PaneInfo {
   id: string;
   window: string;
   session: string;
+  sessionName: string;
   width: number;
   height: number;
   zoomed: boolean;
-  dead: boolean;
-  /** `GROUP/NAME` on a pane of ours. Ids start again with each server, so this is what proves a pane ours. */
+  /** `GROUP/NAME` on a pane of ours, `GROUP` on a keeper. Ids start again with each server, so this is what proves a pane ours. */
   key: string;
 }
 
 /** Empty when no server runs. The sizes are those of the pane's window. */
 export async function listPanes(server: Server): Promise<PaneInfo[]> {
   const format =
-    "#{pane_id} #{window_id} #{session_id} #{window_width} #{window_height} #{window_zoomed_flag} #{pane_dead} #{@pleach}";
+    "#{pane_id} #{window_id} #{session_id} #{window_width} #{window_height} #{window_zoomed_flag} #{@pleach} #{session_name}";
   const output = await tmux(server, ["list-panes", "-a", "-F", format]).catch(() => "");
   return (output.match(/.+/g) ?? []).map((line) => {
-    const [id = "", window = "", session = "", width, height, zoomed, dead, key = ""] = line.split(" ");
+    const [id = "", window = "", session = "", width, height, zoomed, key = "", ...name] = line.split(" ");
     return {
       id,
       window,
       session,
+      sessionName: name.join(" "),
       width: Number(width),
       height: Number(height),
       zoomed: zoomed === "1",
-      dead: dead === "1",
       key,
     };
   });

@@ -5,7 +5,9 @@ import type { Repository } from "../../worktrees/repository.ts";
 import { type RunFiles, taskBranch } from "../run/journal/files.ts";
 import { findTask } from "../run/lookup.ts";
 import { hasAgent } from "../run/plan/spec.ts";
+import { toReport } from "../run/report.ts";
 import { standing } from "../run/state/tasks.ts";
+import { headline } from "../run/summary.ts";
 import { RunView } from "../run/view.ts";
 import { visitParent, visitTask } from "../run/visit.ts";
 import { say } from "../ui/print.ts";
@@ -23,7 +25,11 @@ export async function attachTo(repo: Repository, files: RunFiles, id: string | u
   const task = id === undefined ? undefined : findTask(state, id);
   const name = `${files.id}/${id}`;
   if (state.supervisor && (!task || standing(task) === "open")) {
-    if (state.tmux && (await goToPane(state.tmux.socket, files.id, id))) return null;
+    if (state.tmux && (await goToPane(state.tmux.socket, files.id, id))) {
+      // The session ends with the run, and its last screen with it.
+      const { state: now } = await RunView.glance(files);
+      return now.supervisor ? null : `${headline(now, toReport(now, files))} For the summary: pleach status`;
+    }
     if (!task)
       throw usageError(
         `run ${files.id} has no pane to go to`,
