@@ -26,17 +26,17 @@ export async function showDashboard(repo: Repository, view: RunView, stop: (() =
     },
     send: (task, text) => submit(repo, files, { method: "send", params: { task, text } }),
     retry: (task, message) => submit(repo, files, { method: "retry", params: { tasks: [task], message } }),
-    stop: async (task) => view.peer?.call("stop", { task }),
+    stop: async (task) => (await view.peer?.call("stop", { task }))?.tasks.length === 1,
     attach: (task): void => close(task),
     leave: (): void => close(null),
     interrupt: stop ?? ((): void => close(null)),
   });
 
-  let waiting = new Set<object>();
+  let asked = new Set<string>();
   view.onChange = (): void => {
-    const now = view.state.byState.waiting;
-    if ([...now].some((task) => !waiting.has(task))) ring();
-    waiting = new Set(now);
+    const now = new Set([...view.state.byState.waiting].map(({ spec, question }) => `${spec.id} ${question}`));
+    if (!now.isSubsetOf(asked)) ring();
+    asked = now;
     board.refresh();
   };
   while (view.peer) {

@@ -47,6 +47,7 @@ export async function follow(
   const report = toReport(view.state, files);
   if (detach && !json) {
     say(`Run ${files.id} has started. To follow it: pleach watch. For its summary: pleach wait`);
+    if (view.state.settings.tmux) say(`To see the agents: pleach attach ${files.id}`);
     process.stdout.write(`${files.id}\n`);
   } else {
     printReport(view, report, json);

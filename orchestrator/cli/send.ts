@@ -15,11 +15,13 @@ export default async function send(
       "the message is missing",
       'pleach send TASK "MESSAGE", or to everyone: pleach send --all "MESSAGE"',
     );
+  const text = second ?? first;
+  if (!text.trim()) throw usageError("the message is empty, so nothing was sent");
   const { repo, files, task } = all
     ? { ...(await selectRun(second === undefined ? undefined : first)), task: undefined }
     : await selectTask(first);
   const { state } = await RunView.glance(files);
-  const { tasks } = await submit(repo, files, { method: "send", params: { task, text: second ?? first, followUp } });
+  const { tasks } = await submit(repo, files, { method: "send", params: { task, text, followUp } });
   const when = state.supervisor ? "" : ` It will be read after: pleach resume ${files.id}`;
   answer(json, { run: files.id, tasks }, [`Sent to ${some(tasks, 20)}.${when}`]);
 }

@@ -1,3 +1,4 @@
+import { toProblem } from "../../system/error.ts";
 import { duration } from "../../system/text.ts";
 import { openRepository } from "../../worktrees/repository.ts";
 import { findRun, listRuns } from "../run/journal/files.ts";
@@ -6,7 +7,6 @@ import { headline } from "../run/summary.ts";
 import { RunView } from "../run/view.ts";
 import { answer, printReport, sayProblem } from "../ui/print.ts";
 import type { JsonOption } from "./select.ts";
-import { toProblem } from "../../system/error.ts";
 
 export default async function status(
   run: string | undefined,

@@ -14,7 +14,8 @@ export interface Actions {
   diff(task: Task): Promise<string>;
   send(task: string, text: string): Promise<unknown>;
   retry(task: string, text: string | undefined): Promise<unknown>;
-  stop(task: string): Promise<unknown>;
+  /** False if it had ended already. */
+  stop(task: string): Promise<boolean>;
   attach(task: string): void;
   leave(): void;
   /** Ctrl-C. */
@@ -98,7 +99,7 @@ export class Board {
 
     const { id } = task.spec;
     if (key === "enter" || key === "l") this.#showTranscript(task);
-    if (key === "d") this.#try(this.#showDiff(task), null);
+    if (key === "d") this.#try(this.#showDiff(task), () => null);
     if (key === "s") this.prompt = { kind: "send", task: id, text: "" };
     if (key === "r") this.prompt = { kind: "retry", task: id, text: "" };
     if (key === "x") this.prompt = { kind: "stop", task: id };
@@ -110,7 +111,9 @@ export class Board {
     if (prompt.kind === "stop") {
       this.prompt = null;
       if ("char" in key && key.char.toLowerCase() === "y")
-        this.#try(this.#actions.stop(task), `Stopped ${task}. Its work is saved.`);
+        this.#try(this.#actions.stop(task), (stopped) =>
+          stopped ? `Stopped ${task}. Its work is saved.` : `${task} had ended already.`,
+        );
     } else if ("char" in key) {
       prompt.text += key.char;
     } else if (key.name === "backspace") {
@@ -120,8 +123,8 @@ export class Board {
     } else if (key.name === "enter") {
       this.prompt = null;
       if (prompt.kind === "retry")
-        this.#try(this.#actions.retry(task, prompt.text.trim() || undefined), `Retrying ${task}.`);
-      else if (prompt.text.trim()) this.#try(this.#actions.send(task, prompt.text), `Sent to ${task}.`);
+        this.#try(this.#actions.retry(task, prompt.text.trim() || undefined), () => `Retrying ${task}.`);
+      else if (prompt.text.trim()) this.#try(this.#actions.send(task, prompt.text), () => `Sent to ${task}.`);
     }
   }
 
@@ -138,14 +141,12 @@ export class Board {
     pager.append(patchLines((await this.#actions.diff(task)) || "No changes yet."));
   }
 
-  #try(action: Promise<unknown>, success: string | null): void {
+  #try<T>(action: Promise<T>, success: (result: T) => string | null): void {
     const describe = (error: unknown): string =>
       oneLine([toProblem(error).message, ...toProblem(error).hints].join(". "), 400);
-    void action
-      .then(() => success, describe)
-      .then((remark) => {
-        this.remark = remark;
-        this.onChange();
-      });
+    void action.then(success, describe).then((remark) => {
+      this.remark = remark;
+      this.onChange();
+    });
   }
 }

@@ -1,6 +1,6 @@
 // What the dashboard says about a run, apart from how it is drawn.
-import { clip, dollars, duration, oneLine, some } from "../../../system/text.ts";
-import { titleOf } from "../../run/plan/spec.ts";
+import { dollars, duration, oneLine, some } from "../../../system/text.ts";
+import { hasAgent, titleOf } from "../../run/plan/spec.ts";
 import type { Activities } from "../../run/protocol.ts";
 import { filesOf, runCost, toTaskReport } from "../../run/report.ts";
 import type { RunState, Task, TaskState } from "../../run/state/state.ts";
@@ -57,11 +57,18 @@ export function queueLine({ byState, checking, settings, links, checks }: RunSta
   const ready = [...byState.ready].map(({ spec }) => spec.id);
   const command = oneLine(settings.check ?? "", 200);
   const check = checking
-    ? `running for ${duration(now - checking.since)}: ${clip(command, 40)}`
+    ? `running for ${duration(now - checking.since)}: ${command}`
     : settings.check
       ? `idle, ran ${checks}×`
       : "none";
-  return `check: ${check} · ${links.length} to land · queue: ${some(ready, 3) || "empty"}`;
+  return `${links.length} to land · queue: ${some(ready, 2) || "empty"} · check: ${check}`;
+}
+
+/** What the selected row has no room for, such as the whole question. Else what there is to say about the run. */
+export function detailLine({ notices, tmux, header }: RunState, selected: Row | undefined): string {
+  if (selected && ["waiting", "failed", "stopped"].includes(selected.state)) return `${selected.id}: ${selected.now}`;
+  const panes = tmux?.detached && !process.env["TMUX"] ? [`to see the agents: a, or pleach attach ${header.id}`] : [];
+  return [...panes, ...notices.slice(-1)].join(" · ");
 }
 
 export function progressLine(state: RunState, now: number): { share: number; text: string } {
@@ -72,9 +79,10 @@ export function progressLine(state: RunState, now: number): { share: number; tex
   );
   const cost = runCost(state);
   const spend = `${cost === null ? "cost unknown" : dollars(cost)}${settings.budget ? ` of ${dollars(settings.budget)}` : ""}`;
+  const paid = [...tasks.values()].some(({ spec }) => hasAgent(spec));
   return {
     share: ended / Math.max(tasks.size, 1),
-    text: `${ended}/${tasks.size} ended · ${spend} · ${duration(now - state.createdAt)}`,
+    text: [`${ended}/${tasks.size} ended`, ...(paid ? [spend] : []), duration(now - state.createdAt)].join(" · "),
   };
 }
 

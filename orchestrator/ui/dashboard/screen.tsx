@@ -4,10 +4,12 @@ import wrapAnsi from "wrap-ansi";
 import { oneLine } from "../../../system/text.ts";
 import { destinationName, tally } from "../../run/summary.ts";
 import type { Board, Key, Prompt } from "./board.ts";
-import { progressLine, queueLine, type Row, toRow } from "./rows.ts";
+import { detailLine, progressLine, queueLine, type Row, toRow } from "./rows.ts";
 
 /** The lines above and below the rows. */
 const FRAME_LINES = 7;
+/** Below this width the lesser columns and the keys' names make way, as in a half of a split window. */
+const NARROW = 76;
 const COLOURS: Readonly<Record<Row["state"], string | undefined>> = {
   waiting: "yellow",
   silent: "yellow",
@@ -31,8 +33,13 @@ const HEADINGS = {
   now: "NOW",
 };
 
+interface Layout {
+  idWidth: number;
+  narrow: boolean;
+}
+
 /** Takes the terminal over. Returns the function that gives it back. */
-export function drawBoard(board: Board): () => Promise<unknown> {
+export function drawBoard(board: Board): () => Promise<void> {
   const app = render(<Screen board={board} />, {
     exitOnCtrlC: false,
     alternateScreen: true,
@@ -41,9 +48,11 @@ export function drawBoard(board: Board): () => Promise<unknown> {
     maxFps: 10,
   });
   const gone = app.waitUntilExit();
-  return () => {
+  return async () => {
     app.unmount();
-    return gone;
+    await gone;
+    // Node goes on reading the terminal until told, and would take keys from the program that comes next.
+    process.stdin.pause();
   };
 }
 
@@ -62,18 +71,19 @@ function Screen({ board }: { board: Board }): ReactElement {
   const first = Math.max(0, Math.min(at - (height >> 1), tasks.length - height));
   const shown = tasks.slice(first, first + height).map((task) => toRow(state, task, activities));
   const idWidth = Math.min(Math.max(4, ...shown.map(({ id }) => id.length)), columns >> 2);
+  const layout = { idWidth, narrow: columns < NARROW };
   const { share, text } = progressLine(state, Date.now());
-  const bar = "█".repeat(Math.round(share * 20)).padEnd(20, "░");
+  const barWidth = layout.narrow ? 10 : 20;
+  const bar = "█".repeat(Math.floor(share * barWidth)).padEnd(barWidth, "░");
   const selected = shown[at - first];
-  // What the row has no room for: the whole question, or the whole error.
-  const detail =
-    selected && ["waiting", "failed", "stopped"].includes(selected.state)
-      ? `${selected.id}: ${selected.now}`
-      : state.notices.at(-1);
-  const footer = wrapAnsi(prompt ? promptText(prompt) : oneLine(board.remark ?? detail ?? "", 600), columns, {
-    hard: true,
-    trim: false,
-  }).split("\n");
+  const footer = wrapAnsi(
+    prompt ? promptText(prompt) : oneLine(board.remark ?? detailLine(state, selected), 600),
+    columns,
+    {
+      hard: true,
+      trim: false,
+    },
+  ).split("\n");
   const position = tasks.length > height ? ` · ${at + 1}/${tasks.length}` : "";
 
   return (
@@ -81,11 +91,11 @@ function Screen({ board }: { board: Board }): ReactElement {
       <Line
         bold
       >{`pleach ${state.header.id} → ${oneLine(destinationName(state), 40)}${state.halt ? " · stopping" : ""} · ${tally(state)}`}</Line>
-      {pager ? <Line bold>{pager.title}</Line> : <Line dim>{`  ${cells(HEADINGS, idWidth).join("")}`}</Line>}
+      {pager ? <Line bold>{pager.title}</Line> : <Line dim>{`  ${cells(HEADINGS, layout).join("")}`}</Line>}
       <Box flexDirection="column" height={height} flexShrink={0}>
         {pager
           ? pager.view(columns, height).map((line, index) => <Line key={index}>{line}</Line>)
-          : shown.map((row) => <TaskLine key={row.id} row={row} idWidth={idWidth} selected={row === selected} />)}
+          : shown.map((row) => <TaskLine key={row.id} row={row} layout={layout} selected={row === selected} />)}
       </Box>
       <Line>{queueLine(state, Date.now())}</Line>
       <Line>{`${bar} ${text}${position}`}</Line>
@@ -94,13 +104,13 @@ function Screen({ board }: { board: Board }): ReactElement {
           {(prompt ? footer.slice(-2) : footer)[index] ?? ""}
         </Line>
       ))}
-      <Line dim>{keyHelp(board)}</Line>
+      <Line dim>{keyHelp(board, layout)}</Line>
     </Box>
   );
 }
 
-function TaskLine({ row, idWidth, selected }: { row: Row; idWidth: number; selected: boolean }): ReactElement {
-  const [id, state, rest] = cells(row, idWidth);
+function TaskLine({ row, layout, selected }: { row: Row; layout: Layout; selected: boolean }): ReactElement {
+  const [id, state, rest] = cells(row, layout);
   return (
     <Text wrap="truncate-end" bold={selected && coloured()}>
       {selected ? "› " : "  "}
@@ -131,14 +141,11 @@ function Line({
 }
 
 /** Only the last column can hold wide characters, and ink cuts that to fit. */
-function cells(row: Record<keyof Row, string>, idWidth: number): string[] {
-  const numbers = [
-    row.time.padStart(6),
-    row.turns.padStart(5),
-    row.context.padStart(4),
-    row.cost.padStart(7),
-    row.files.padStart(5),
-  ];
+function cells(row: Record<keyof Row, string>, { idWidth, narrow }: Layout): string[] {
+  const [time, cost] = [row.time.padStart(6), row.cost.padStart(7)];
+  const numbers = narrow
+    ? [time, cost]
+    : [time, row.turns.padStart(5), row.context.padStart(4), cost, row.files.padStart(5)];
   return [oneLine(row.id, idWidth).padEnd(idWidth + 1), row.state.padEnd(7), `${numbers.join(" ")}  ${row.now}`];
 }
 
@@ -148,8 +155,9 @@ function promptText(prompt: Prompt): string {
   return `${label}: ${prompt.text.slice(-500).replace(/\s/g, " ")}▌`;
 }
 
-function keyHelp({ prompt, pager }: Board): string {
+function keyHelp({ prompt, pager }: Board, { narrow }: Layout): string {
   if (prompt) return prompt.kind === "stop" ? "" : "enter send  esc cancel";
+  if (narrow) return `↑↓ enter d s a x r  ${pager ? "esc back" : "q leave"}`;
   return pager
     ? "↑↓ scroll  enter log  d diff  s send  a attach  x stop  r retry  esc back"
     : "↑↓  enter log  d diff  s send/answer  a attach  x stop  r retry  q leave";
