@@ -1,4 +1,7 @@
+import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { appendToSession, createSession, reopenSession } from "../agent/pi/session.ts";
+import { transcriptReader } from "../orchestrator/run/transcript.ts";
 import { createGate } from "./support/gate.ts";
 import { createProject, installed } from "./support/project.ts";
 import { bash, say, write } from "./support/script.ts";
@@ -23,6 +26,18 @@ describe("steering a run", () => {
     expect(agent.stdout).toMatch(/^\s*> work\n\n\* bash .*\n {4}result\nAll done\.$/);
     expect(command.stdout).toBe("early\nlate");
     expect((await project.pleach("logs", "t1")).stdout).toBe(agent.stdout);
+  });
+
+  test("a followed transcript loses nothing when the task moves to another folder", () => {
+    const file = join(createProject(null).root, "session.jsonl");
+    const said = (content) => [{ type: "message", message: { role: "user", content } }];
+    const read = transcriptReader({ session: () => file }, { kind: "agent", id: "t1" });
+    createSession(file, { cwd: "/work-10" }, said("first"));
+    expect(read(false)).toEqual([{ role: "user", text: "first" }]);
+
+    reopenSession(file, "/work-9");
+    appendToSession(file, said("second"));
+    expect(read(false)).toEqual([{ role: "user", text: "second" }]);
   });
 
   test("a message to a stopped run is kept, and read after `resume`", async () => {

@@ -35,7 +35,7 @@ export async function showDashboard(repo: Repository, view: RunView, stop: (() =
   let asked = new Set<string>();
   view.onChange = (): void => {
     const now = new Set([...view.state.byState.waiting].map(({ spec, question }) => `${spec.id} ${question}`));
-    if (!now.isSubsetOf(asked)) ring();
+    if ([...now].some((question) => !asked.has(question))) ring();
     asked = now;
     board.refresh();
   };

@@ -1,3 +1,4 @@
+import { statSync } from "node:fs";
 import { toUtterances, type Utterance } from "../../agent/pi/transcript.ts";
 import { LineReader } from "../../system/line-reader.ts";
 import type { RunFiles } from "./journal/files.ts";
@@ -11,6 +12,17 @@ export function transcriptReader(files: RunFiles, spec: TaskSpec): (complete: bo
     const log = new LineReader(files.log("command", spec.id));
     return (complete) => log.read(complete).map((text) => ({ role: "output", text }));
   }
-  const session = new LineReader(files.session(spec.id));
-  return () => session.read().flatMap(toUtterances);
+  const path = files.session(spec.id);
+  let session = { reader: new LineReader(path), file: "" };
+  let seen = 0;
+  return () => {
+    // When the task moves, the file is replaced by one whose header has another length. The lines stay the same.
+    const stats = statSync(path, { throwIfNoEntry: false });
+    const file = `${stats?.ino} ${stats?.birthtimeMs}`;
+    const replaced = file !== session.file;
+    if (replaced) session = { reader: new LineReader(path), file };
+    const lines = session.reader.read().slice(replaced ? seen : 0);
+    seen += lines.length;
+    return lines.flatMap(toUtterances);
+  };
 }
