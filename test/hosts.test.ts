@@ -112,6 +112,13 @@ describe.for(["headless", "tmux"])("an agent that runs %s", (host) => {
     await nothingLeft(project);
   });
 
+  story("can be resumed after a SIGTERM from outside", async () => {
+    const project = await createProject().model({ work: [[bash("echo 1 > a; kill $PPID; sleep 600")], []] });
+
+    expect((await start(project, { tasks: ["work"] })).ok).toBe(false);
+    expect((await project.json("resume")).task.t1).toMatchObject({ state: "merged", files: ["a"] });
+  });
+
   story("stops at the budget, before the next call", async () => {
     const project = await createProject().model(({ step }) => write(`f${step}`, ""));
     const report = await start(project, { budget: 0.02, tasks: ["for ever"] });
@@ -152,7 +159,11 @@ describe.for(["headless", "tmux"])("an agent that runs %s", (host) => {
     const project = await createProject().model({ work: [[bash("echo $PROFILE > profile")]] });
     installExtension(
       project,
-      `pi.on("session_start", async (_, { ui }) => void (process.env.PROFILE = await ui.select("Profile?", ["home", "work"])));`,
+      `pi.on("session_start", async (_, ctx) => {
+        const profile = await ctx.ui.select("Profile?", ["home", "work"]);
+        if (profile) process.env.PROFILE = profile;
+        else ctx.shutdown();
+      });`,
     );
     await start(project, { tasks: ["work", "work too"] }, "--detach");
     await project.event({ state: "waiting" }, 2);

@@ -128,8 +128,15 @@ describe.skipIf(!installed("tmux"))("where the panes open", () => {
 });
 
 describe.skipIf(!installed("tmux"))("a person at an agent's pane", () => {
-  test("steers it by typing", async () => {
+  test("steers it by typing, and neither Ctrl-Z nor an early /done gets in the way", async () => {
     const { project, gate, running, pane } = await agentAtWork([[write("b", "typed")]]);
+    await pane.enter("/done");
+    await pane.shows("Escape takes it over");
+    const written = () => project.read("../screen") ?? "";
+    pane.tmux("pipe-pane", "-t", pane.id, `cat > ${project.scratch}/screen`);
+    pane.press("C-z");
+    // Pi gives the screen up, and then draws all of it again.
+    await expect.poll(written).toMatch(/\[\?1049l[^]*\[\?1049h[^]*Working/);
     await pane.enter("also write b");
     await pane.shows(/Steering: also write b/);
     gate.open();
@@ -189,10 +196,11 @@ describe.skipIf(!installed("tmux"))("a person at an agent's pane", () => {
   ])("%s, which stops the task and saves its work", async ([, leave]) => {
     const { project, running, ...rest } = await agentAtWork();
     leave(rest);
-    const { task } = await running;
+    const { task, stderr } = await running;
 
     expect(task.t1).toMatchObject({ state: "stopped", error: "its pane was closed" });
     expect(project.git("show", `${task.t1.branch}:a`)).toBe("1");
+    expect(stderr).not.toContain("waiting");
     await expect.poll(() => project.processes()).toEqual([]);
   });
 

@@ -44,11 +44,10 @@ export async function probePi(cwd: string, env: NodeJS.ProcessEnv, model: string
 
   const { greeting } = seen;
   if (!greeting) {
-    const said =
-      "error" in outcome ? outcome.error.split("\n").slice(1).filter(Boolean) : ["It did not come up in time."];
+    const [how = "", ...said] = ("error" in outcome ? outcome.error : "It did not come up in time.").split("\n");
     throw usageError(
       model ? `Pi cannot start with the model "${model}"` : "Pi cannot start",
-      ...said,
+      ...(said.length > 0 ? said.filter(Boolean) : [how]),
       "Check that `pi` itself runs here.",
     );
   }

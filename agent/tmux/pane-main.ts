@@ -21,6 +21,8 @@ for (const name of TERMINAL_VARIABLES) env[name] = process.env[name];
 process.on("SIGINT", () => {});
 process.chdir(cwd);
 const child = spawn(file, args, { env, stdio: ["inherit", "inherit", "pipe"] });
+// There is no shell here to bring it back after Ctrl-Z.
+process.on("SIGTSTP", () => child.kill("SIGCONT"));
 let stderr = "";
 child.stderr.setEncoding("utf8").on("data", (text: string) => {
   process.stderr.write(text);

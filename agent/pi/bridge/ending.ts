@@ -15,14 +15,20 @@ export function reportEnding(pi: ExtensionAPI, link: Link): void {
     link.settle(outcome);
   };
 
+  let aborts = 0;
   // `agent_end` would be too early: retries and compaction come after it.
   pi.on("agent_settled", ({ aborted }, ctx) => {
+    if (aborted) aborts++;
     if (link.phase !== "working") return;
-    if (!aborted || ctx.mode !== "tui")
-      return finish(ctx, aborted ? { kind: "failed", error: "the agent was aborted" } : outcomeOf(ctx));
-    link.phase = "taken";
-    ctx.ui.setStatus("pleach", YOURS_NOW);
-    waiting(TAKEN_OVER);
+    if (!aborted) return finish(ctx, outcomeOf(ctx));
+    // Pi aborts before it says that it is shutting down, and that is neither a failure nor a person taking over.
+    setImmediate(() => {
+      if (link.phase !== "working") return;
+      if (ctx.mode !== "tui") return finish(ctx, { kind: "failed", error: "the agent was aborted" });
+      link.phase = "taken";
+      ctx.ui.setStatus("pleach", YOURS_NOW);
+      waiting(TAKEN_OVER);
+    });
   });
   // `/reload` clears the status line.
   pi.on("session_start", (_, ctx) => {
@@ -32,8 +38,12 @@ export function reportEnding(pi: ExtensionAPI, link: Link): void {
   pi.registerCommand("done", {
     description: "Hand the task back to pleach, to be checked and merged",
     async handler(_, ctx): Promise<void> {
+      if (link.phase !== "taken")
+        return ctx.ui.notify("The task is still pleach's, and ends by itself. Escape takes it over.", "info");
+      const before = aborts;
       await ctx.waitForIdle();
-      if (link.phase === "taken")
+      // Work that was cut short meanwhile is not what the person called done.
+      if (link.phase === "taken" && aborts === before)
         finish(ctx, { kind: "done", summary: textOf(lastReply(ctx)?.content ?? "").trim() || null });
     },
   });

@@ -2,7 +2,13 @@ import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-a
 import { connect, openPeer, type Peer } from "../../../system/rpc.ts";
 import type { Message, Outcome } from "../../agent.ts";
 import type { DialogMethods } from "../dialogs.ts";
-import { type Assignment, type BridgeMethods, type DriverMethods, SOCKET_VARIABLE } from "../protocol.ts";
+import {
+  type Assignment,
+  type BridgeMethods,
+  type DriverMethods,
+  type Greeting,
+  SOCKET_VARIABLE,
+} from "../protocol.ts";
 import { textOf } from "../transcript.ts";
 import { isPriced } from "./cost.ts";
 import { relayDialogs } from "./dialogs.ts";
@@ -31,27 +37,16 @@ export class Link {
   }
 
   async start(ctx: ExtensionContext): Promise<void> {
-    if (this.phase !== "starting" || !this.driver) return;
+    if (this.phase !== "starting") return;
     this.phase = "working";
-    const { model, modelRegistry } = ctx;
-    const known = model && model.provider !== "unknown" ? model : undefined;
-    const authorized =
-      known !== undefined &&
-      (modelRegistry.hasConfiguredAuth(known) ||
-        (await modelRegistry.getProviderAuth(known.provider).catch(() => undefined)) !== undefined);
-    const name = known ? `${known.provider}/${known.id}` : null;
-    const tools = this.#pi.getAllTools().map((tool) => tool.name);
-    this.assignment = await this.driver.call("hello", {
-      model: name,
-      authorized,
-      priced: isPriced(ctx),
-      trusted: ctx.isProjectTrusted(),
-      tools,
-    });
+    const greeting = await this.#greeting(ctx);
+    this.assignment = (await this.driver?.call("hello", greeting)) ?? null;
     if (!this.assignment) return;
+    const { authorized, model } = greeting;
     // Without credentials Pi would drop the message in silence, and never settle.
     if (authorized) this.#send(this.assignment.opening);
-    else this.settle({ kind: "failed", error: name ? `Pi has no credentials for ${name}` : "Pi has no model to use" });
+    else
+      this.settle({ kind: "failed", error: model ? `Pi has no credentials for ${model}` : "Pi has no model to use" });
   }
 
   settle(outcome: Outcome): void {
@@ -72,6 +67,13 @@ export class Link {
       if (!this.driver) await this.#connect();
       if (this.driver) relayDialogs(ctx, this.driver);
     });
+    pi.on("session_shutdown", async ({ reason }, ctx) => {
+      if (reason !== "quit") return;
+      const greeted = this.phase !== "starting";
+      this.phase = "over";
+      // An extension may quit Pi when its dialog is dismissed, and a probe must get its answer even so.
+      if (!greeted) await this.driver?.call("hello", await this.#greeting(ctx)).catch(() => null);
+    });
     pi.on("input", ({ source }) => {
       if (source === "interactive") this.#typed++;
       // Stored now, a message would be in the conversation twice once the next attempt has delivered it.
@@ -80,6 +82,21 @@ export class Link {
     pi.on("message_end", ({ message }) => {
       if (message.role === "user") this.#arrived(textOf(message.content));
     });
+  }
+
+  async #greeting(ctx: ExtensionContext): Promise<Greeting> {
+    const { model, modelRegistry } = ctx;
+    const known = model && model.provider !== "unknown" ? model : undefined;
+    return {
+      model: known ? `${known.provider}/${known.id}` : null,
+      authorized:
+        known !== undefined &&
+        (modelRegistry.hasConfiguredAuth(known) ||
+          (await modelRegistry.getProviderAuth(known.provider).catch(() => undefined)) !== undefined),
+      priced: isPriced(ctx),
+      trusted: ctx.isProjectTrusted(),
+      tools: this.#pi.getAllTools().map((tool) => tool.name),
+    };
   }
 
   async #connect(): Promise<void> {
