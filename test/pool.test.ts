@@ -100,6 +100,17 @@ describe("setup", () => {
     expect(await setupsAfter("true", { setup: `${setup}; true` })).toBe(4);
   });
 
+  test("runs again when a script that it names changes, and not for other files", async () => {
+    const script = (word) => ({ "setup.sh": `echo ${word} >> ${project.scratch}/setups` });
+    const project = createProject(FILES);
+    for (const files of [script("old"), { "a.txt": "other\n" }, script("new")]) {
+      project.commit(files);
+      await project.run(plan({ work: "true" }, { setup: "sh ./setup.sh" }));
+    }
+
+    expect(lines(project, "setups")).toEqual(["old", "new"]);
+  });
+
   test("what it writes is not taken for a task's work, and the check has it too", async () => {
     const project = createProject(FILES);
     const settings = { setup: "echo made > generated; echo touched > a.txt", check: "test -f generated", jobs: 1 };
@@ -179,6 +190,19 @@ describe("clean", () => {
     expect(project.git("for-each-ref", "--format=%(refname)")).toBe("refs/heads/main");
     expect((await project.pleach("clean")).stdout).toBe("There is nothing to clean.");
     expect((await project.pleach("clean", "--older-than", "soon")).exitCode).toBe(2);
+  });
+
+  test("frees the worktrees of a repository that was moved, and not those of another one", async () => {
+    const project = createProject(FILES);
+    project.sh("git clone . ../old");
+    for (const folder of [".", "../old"]) await project.run(plan({ work: "echo 1 > one" }), "-C", folder);
+    project.sh("mv ../old ../new");
+
+    expect((await project.json("clean", "-C", "../new")).items).toMatchObject([
+      { name: expect.stringContaining("/old-") },
+    ]);
+    expect(project.git("-C", "../new", "worktree", "list").split("\n")).toHaveLength(1);
+    expect(slots(project).filter((slot) => existsSync(slot))).toHaveLength(1);
   });
 
   test("knows a result that was merged by hand", async () => {

@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, realpathSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { claimFile, listIfExists, readIfExists } from "../system/files.ts";
 import type { Repository } from "./repository.ts";
-import { removeSlot } from "./slot.ts";
+import { readFacts, removeSlot } from "./slot.ts";
 import { type Lease, Worktree } from "./worktree.ts";
 
 /** The two kinds never mix, so no ignored file that someone left in a `work` slot can sway a check. */
@@ -44,11 +44,16 @@ export class Pool {
   }
 
   idle(kind: SlotKind): string[] {
-    return listIfExists(this.folder)
-      .filter((name) => new RegExp(`^${kind}-\\d+$`).test(name))
-      .sort((a, b) => a.length - b.length || a.localeCompare(b))
-      .map((name) => join(this.folder, name))
-      .filter((root) => !existsSync(`${root}.lease`));
+    return idleIn(this.folder, kind);
+  }
+
+  /** Idle worktrees of repositories that have been moved or deleted, which nothing else would ever free. */
+  orphans(): string[] {
+    const home = dirname(this.folder);
+    return listIfExists(home)
+      .filter((name) => name !== basename(this.folder))
+      .flatMap((name) => [...idleIn(join(home, name), "work"), ...idleIn(join(home, name), "check")])
+      .filter((root) => !existsSync(readFacts(root)?.gitDir ?? root));
   }
 
   /** Removes the idle worktrees past the cap. */
@@ -77,4 +82,12 @@ export class Pool {
     const won = !existsSync(`${root}.lease`) && claimFile(`${root}.lease`, JSON.stringify(lease));
     return won ? new Worktree(this.#repo, root, lease) : null;
   }
+}
+
+function idleIn(folder: string, kind: SlotKind): string[] {
+  return listIfExists(folder)
+    .filter((name) => new RegExp(`^${kind}-\\d+$`).test(name))
+    .sort((a, b) => a.length - b.length || a.localeCompare(b))
+    .map((name) => join(folder, name))
+    .filter((root) => !existsSync(`${root}.lease`));
 }

@@ -45,7 +45,7 @@ export async function clean(repo: Repository, options: CleanOptions): Promise<vo
     for (const worktree of leases.filter(({ owner }) => !runs.has(owner.split("/")[0] ?? ""))) {
       if (await offer(options, "worktree", worktree.root, worktree.inUse)) await pool.remove(worktree);
     }
-    for (const root of [...pool.idle("work"), ...pool.idle("check")]) {
+    for (const root of [...pool.idle("work"), ...pool.idle("check"), ...pool.orphans()]) {
       if (await offer(options, "worktree", root, false)) await pool.removeIdle(root, CLEANER);
     }
   } finally {
