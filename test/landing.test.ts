@@ -182,12 +182,13 @@ describe("a landing that is killed half way", () => {
   async function killedLanding() {
     const gate = await createGate();
     const project = createProject({ ...FILES, ".gitattributes": "b.txt filter=slow\n" });
+    project.sh("git config filter.slow.required true; git config filter.slow.clean cat");
     project.git("config", "filter.slow.smudge", `if test -d .git; then ${gate.command}; fi; cat`);
     await project.run(plan({ work: "echo task | tee a.txt b.txt c.txt" }), "--detach");
     await gate.reached();
     process.kill((await project.json("status")).pid, "SIGKILL");
     await sweep(project.mark);
-    project.git("config", "--unset", "filter.slow.smudge");
+    project.git("config", "--remove-section", "filter.slow");
     expect([project.read("a.txt"), project.read("c.txt"), project.landedTasks()]).toEqual(["task\n", "c\n", []]);
     return project;
   }
@@ -274,6 +275,17 @@ describe("undo", () => {
 
     expect(await project.json("land")).toMatchObject({ exitCode: 0, landed: true });
     expect([project.landedTasks().sort(), branches(project)]).toEqual([["add", "edit"], ["main"]]);
+  });
+
+  test("takes back one landing at a time", async () => {
+    const project = createProject(FILES);
+    await project.run(plan({ work: "echo more >> a.txt" }));
+    await project.json("retry", "work");
+    const after = async (command) => [(await project.json(command)).exitCode, project.read("a.txt")];
+
+    expect(await after("undo")).toEqual([0, "a\nmore\n"]);
+    expect(await after("undo")).toEqual([0, "a\n"]);
+    expect(await after("land")).toEqual([0, "a\nmore\nmore\n"]);
   });
 
   test.each([

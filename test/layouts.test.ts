@@ -73,10 +73,15 @@ test.each([
   expect(project.sh("find . -name runs")).toBe("");
 });
 
-test("a detached HEAD works with --into", async () => {
+test("a detached HEAD works with --no-land or --into", async () => {
   const project = createProject(FILES);
   project.git("switch", "--detach");
 
+  const { run, ok } = await project.run(WORK, "--no-land");
+  expect([ok, (await project.json("land")).error]).toEqual([
+    true,
+    expect.stringContaining(`pleach merge pleach/${run}/result`),
+  ]);
   expect((await project.run(WORK, "--into", "main")).ok).toBe(true);
   expect([project.landedTasks().length, project.read("docs/new.txt")]).toEqual([2, null]);
 });

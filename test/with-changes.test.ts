@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { plan, runWhile, tracked } from "./support/commands.ts";
+import { addSubmodule, plan, runWhile, tracked } from "./support/commands.ts";
 import { createGate } from "./support/gate.ts";
 import { createProject } from "./support/project.ts";
 
@@ -103,6 +103,18 @@ describe("--with-changes", () => {
 
     expect((await project.json("undo")).exitCode).toBe(0);
     expect([poem(project), project.read("y.log")]).toEqual(["staged 2 mine 4 5 6 7 8 9", null]);
+  });
+
+  test("a submodule is left as the user has it", async () => {
+    const project = dirtyProject();
+    project.git("reset");
+    addSubmodule(project);
+    project.write({ "lib/lib.txt": "mine\n" });
+    const work = "cp lib/lib.txt seen; git -C lib checkout origin/main";
+    const report = await project.run(plan({ work }, { withChanges, setup: "git submodule update --init" }));
+
+    expect([report.ok, project.read("seen"), project.read("lib/lib.txt")]).toEqual([true, "one\n", "mine\n"]);
+    expect(project.git("rev-parse", `${report.result}:lib`)).toBe(project.git("-C", "../lib", "rev-parse", "main"));
   });
 
   test("included files and repositories inside the checkout stay out of every commit", async () => {

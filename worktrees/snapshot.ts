@@ -104,7 +104,7 @@ export async function requireWhole(
 ): Promise<void> {
   if (nested[0] !== undefined) {
     throw failure(
-      `${nested[0]} is a git repository of its own, so its files cannot be saved`,
+      `${nested[0]} is a git repository of its own, and this one cannot hold its files`,
       `Remove ${join(checkout.root, nested[0], ".git")} to make them ordinary files, or move the folder away.`,
     );
   }

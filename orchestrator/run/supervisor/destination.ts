@@ -26,7 +26,7 @@ function targetBranch({ repo, state }: Run): Destination {
   const { header } = state;
   const { target } = header;
   const elsewhere = `To land the result on the branch that you are on: pleach merge ${resultBranch(header.id)}`;
-  if (target === null) throw failure("the run was started without a branch to land on", elsewhere);
+  if (target === null) throw failure("the run was started on a detached HEAD, so it has no target", elsewhere);
   const current = async (expected: string): Promise<string> => {
     const tip = await branchTip(repo, target);
     // Only a branch that was asked for by name is ours to make. Any other has been renamed or deleted.

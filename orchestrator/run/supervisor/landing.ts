@@ -125,15 +125,15 @@ export async function orBlocked<T>(
     run.halted.throwIfAborted();
     const { header } = run.state;
     const { message, hints } = toProblem(error);
+    const aimless = header.target === null && header.destination === "branch";
+    const verb = header.destination === "files" ? "change" : "move";
     const lines = [
-      `${destinationName(run.state)} did not ${header.destination === "files" ? "change" : "move"}: ${message}`,
+      `${aimless ? "nothing landed" : `${destinationName(run.state)} did not ${verb}`}: ${message}`,
       ...(purpose === "land"
         ? [`The ${run.state.settings.check ? "checked " : ""}result is on ${resultBranch(header.id)}.`]
         : []),
       ...hints,
-      ...(header.target === null && header.destination === "branch"
-        ? []
-        : [`Then run: pleach ${purpose} ${header.id}`]),
+      ...(aimless ? [] : [`Then run: pleach ${purpose} ${header.id}`]),
     ];
     run.append({ type: "blocked", error: lines.join("\n") });
     return undefined;
