@@ -133,7 +133,8 @@ describe.for(["headless", "tmux"])("an agent that runs %s", (host) => {
       project,
       `pi.on("tool_call", async (_, { ui }) => {
         const lapsed = await ui.confirm("Quick", "Too late?", { timeout: 1 });
-        const answers = [lapsed, await ui.confirm("Careful", "Run it?"), await ui.select("Where?", ["here", "there"]), await ui.input("Why?")];
+        const answers = [lapsed, await ui.confirm("Careful", "Run it?")];
+        answers.push(...(await Promise.all([ui.select("Where?", ["here", "there"]), ui.input("Why?")])));
         return { block: true, reason: JSON.stringify(answers) };
       });`,
     );
@@ -173,6 +174,24 @@ describe.for(["headless", "tmux"])("an agent that runs %s", (host) => {
     expect((await project.json("wait")).states).toEqual({ t1: "merged", t2: "stopped" });
     expect(project.read("profile")).toBe("work\n");
     await nothingLeft(project);
+  });
+
+  story("is shut down in good order when it is stopped at a dialog", async () => {
+    const project = await createProject().model({ work: [[bash("touch a")]] });
+    installExtension(
+      project,
+      `pi.on("tool_call", async (_, { ui }) => {
+        const allowed = await ui.confirm("Careful", "Run it?");
+        process.getBuiltinModule("fs").writeFileSync("answer", String(allowed));
+        return { block: !allowed };
+      });`,
+    );
+    await start(project, { tasks: ["work"] }, "--detach");
+    await project.event({ state: "waiting" });
+    const { task } = await project.json("stop", "t1");
+
+    expect(task.t1).toMatchObject({ state: "stopped", files: ["answer"] });
+    expect(project.git("show", `${task.t1.branch}:answer`)).toBe("false");
   });
 
   story("calls the model no more once its supervisor is killed, and goes on after `resume`", async () => {

@@ -154,7 +154,7 @@ describe.skipIf(!installed("tmux"))("a person at an agent's pane", () => {
     await project.event({ state: "waiting" });
     await pane.shows("Type /done");
     await pane.enter("write b");
-    await pane.shows("Wrote b.");
+    await pane.shows(/Wrote b\.(?![^]*Working)/);
     await pane.enter("/reload");
     await pane.shows(/Reloaded[^]*Type \/done/);
     await project.pleach("send", "t1", "write c");

@@ -46,6 +46,10 @@ export class Dialogs {
     return first !== undefined;
   }
 
+  dismissAll(): void {
+    for (const id of this.#open.keys()) this.close(id, null);
+  }
+
   close(id: string, answer: Answer): void {
     this.#open.get(id)?.resolve(answer);
     if (this.#open.delete(id)) this.#onChange();

@@ -46,7 +46,7 @@ export function startPi({ cwd, env, mark, signal, listener }: Workplace, options
     hello(greeting): Assignment | null {
       if (bridge) throw failure("this task already has its agent");
       bridge = connection();
-      const assignment = options.assign(greeting);
+      const assignment = over ? null : options.assign(greeting);
       if (!assignment) settle({ kind: "stopped" });
       return assignment;
     },
@@ -89,6 +89,8 @@ export function startPi({ cwd, env, mark, signal, listener }: Workplace, options
       void hosted.exited.then((exit) => settle(unexpected(exit, options.terminal !== null)));
       const { kind } = await outcome;
       over = true;
+      // An open dialog would keep Pi from shutting down.
+      dialogs.dismissAll();
       // SIGTERM is an orderly shutdown for Pi, in which the user's extensions get to finish.
       await sweep(mark);
       await hosted.close({ keepScreen: kind === "failed" || kind === "killed" });

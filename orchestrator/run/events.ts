@@ -3,7 +3,7 @@ import { count, oneLine } from "../../system/text.ts";
 import type { JournalRecord, Reason } from "./journal/records.ts";
 import { titleOf } from "./plan/spec.ts";
 import { toTaskReport } from "./report.ts";
-import type { RunState, Task, TaskState } from "./state/state.ts";
+import { type RunState, type Task, taskOf, type TaskState } from "./state/state.ts";
 import { describeSetback, destinationName } from "./summary.ts";
 
 /** Each says what it is in `text` too. */
@@ -18,8 +18,7 @@ type Untimed<T> = T extends unknown ? Omit<T, "at"> : never;
 
 /** `state` is the state after the record, and `moved` the tasks whose state it changed. */
 export function eventsOf(record: JournalRecord, moved: readonly Task[], state: RunState): RunEvent[] {
-  const tasks = record.type === "added" ? record.tasks.flatMap(({ id }) => state.tasks.get(id) ?? []) : moved;
-  const ofTasks = tasks.map((task): Untimed<RunEvent> => ({
+  const ofTasks = concerned(record, moved, state).map((task): Untimed<RunEvent> => ({
     type: "task",
     task: task.spec.id,
     state: task.state,
@@ -27,6 +26,12 @@ export function eventsOf(record: JournalRecord, moved: readonly Task[], state: R
     text: oneLine(detail(record, state, task), 300),
   }));
   return [...ofRun(record, state), ...ofTasks].map((event) => ({ ...event, at: record.at }));
+}
+
+/** A new task, and one question after another, are news without a change of state. */
+function concerned(record: JournalRecord, moved: readonly Task[], state: RunState): readonly Task[] {
+  if (record.type === "added") return record.tasks.map(({ id }) => taskOf(state, id));
+  return record.type === "asked" ? [taskOf(state, record.task)] : moved;
 }
 
 function ofRun(record: JournalRecord, state: RunState): Untimed<RunEvent>[] {

@@ -80,8 +80,14 @@ export async function visitTask(repo: Repository, files: RunFiles, state: RunSta
 async function interact([file = "", ...args]: readonly string[], cwd: string, env: NodeJS.ProcessEnv): Promise<void> {
   const subprocess = execa(file, args, { cwd, env, extendEnv: false, stdio: "inherit", reject: false, cleanup: false });
   const ignore = (): void => {};
-  const hangUp = (): void => void subprocess.kill("SIGHUP");
+  let hungUp = false;
+  const hangUp = (): void => {
+    hungUp = true;
+    subprocess.kill("SIGHUP");
+  };
   process.on("SIGINT", ignore).on("SIGHUP", hangUp).on("SIGTERM", hangUp);
   await subprocess;
   process.off("SIGINT", ignore).off("SIGTERM", hangUp);
+  // A closing terminal may signal twice, and the second must not cut the saving short.
+  if (!hungUp) process.off("SIGHUP", hangUp);
 }
