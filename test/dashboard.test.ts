@@ -47,7 +47,7 @@ describe.skipIf(!installed("tmux"))("the dashboard", () => {
       /cleanup +waiting[^]*deps +failed[^]*parser +running.*npm test[^]*export +ready[^]*running for/,
     );
     expect(screen.split("\n")).toEqual([
-      expect.stringMatching(/^pleach \S+ → main · 1 queued, 1 running, 1 waiting, 1 ready, 1 failed$/),
+      expect.stringMatching(/^\S+ → main · 1 waiting, 1 failed, 1 running, 1 ready, 1 queued$/),
       expect.stringMatching(/^ +TASK +STATE +TIME +TURNS +CTX +COST +FILES +NOW$/),
       expect.stringMatching(/^› cleanup waiting +\S+s +1 +\d+% \$0\.0100 +Allow rm -r legacy\?/),
       expect.stringMatching(/^ {2}deps +failed +\S+s +1 +\$0\.00 +401.*the key has/),
@@ -174,7 +174,7 @@ describe.skipIf(!installed("tmux"))("the dashboard", () => {
     }));
     const terminal = await runOnTerminal(project, { jobs: 1, tasks }, { env: { NO_COLOR: "1" } });
     const frame = (rows) =>
-      new RegExp(String.raw`^pleach .*\n +TASK .*\n(. t\d+ .*\n){${rows - 7}}.*queue.*\n.*ended.*\n\n\n.*leave$`);
+      new RegExp(String.raw`^.* → main .*\n +TASK .*\n(. t\d+ .*\n){${rows - 7}}.*queue.*\n.*ended.*\n\n\n.*leave$`);
 
     await terminal.shows(/t1 +running.* (木🌳)+木?…\n/u);
     expect(terminal.text("-e")).toMatch(frame(24));

@@ -36,6 +36,7 @@ export function tmuxServer(project, name = "default", env = project.env) {
   });
 }
 
+const COUNT_BELLS = ["set-hook", "-g", "alert-bell", "set-option -ga @bells x", ";"];
 let terminals = 0;
 
 /**
@@ -48,9 +49,18 @@ export function openTerminal(project, args, { columns = 80, rows = 24, env = {},
   const session = ["new-session", "-d", "-P", "-F", "#{pane_id}", "-x", String(columns), "-y", String(rows)];
   const shell = ["sh", "-c", 'trap : INT; "$@"; echo "[exit $?]"; exec cat', "sh"];
   const outside = inside ? [] : ["-u", "TMUX", "-u", "TMUX_PANE"];
-  const id = tmux(...session, "--", ...shell, "env", ...outside, ...variables, process.execPath, BIN, ...args);
-  if (!inside)
-    tmux("set-option", "-g", "bell-action", "any", ";", "set-hook", "-g", "alert-bell", "set-option -ga @bells x");
+  const id = tmux(
+    ...(inside ? [] : COUNT_BELLS),
+    ...session,
+    "--",
+    ...shell,
+    "env",
+    ...outside,
+    ...variables,
+    process.execPath,
+    BIN,
+    ...args,
+  );
   return new Screen(tmux, id);
 }
 

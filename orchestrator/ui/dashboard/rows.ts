@@ -4,7 +4,7 @@ import { hasAgent, titleOf } from "../../run/plan/spec.ts";
 import type { Activities } from "../../run/protocol.ts";
 import { filesOf, runCost, toTaskReport } from "../../run/report.ts";
 import type { RunState, Task, TaskState } from "../../run/state/state.ts";
-import { describeSetback } from "../../run/summary.ts";
+import { describeSetback, destinationName } from "../../run/summary.ts";
 import { describeActivity, isSilent } from "../activity.ts";
 
 export interface Row {
@@ -51,6 +51,15 @@ export function toRow(state: RunState, task: Task, activities: Activities): Row 
     files: files > 0 ? String(files) : "",
     now: oneLine(task.question ?? (activity ? describeActivity(activity) : describeIdle(state, task)), 600),
   };
+}
+
+/** In the order of the rows, so that a narrow terminal cuts off what matters least. */
+export function titleLine(state: RunState): string {
+  const counts = ORDER.flatMap((name) =>
+    name !== "silent" && state.byState[name].size > 0 ? [`${state.byState[name].size} ${name}`] : [],
+  );
+  const destination = oneLine(destinationName(state), 40);
+  return `${state.header.id} → ${destination}${state.halt ? " · stopping" : ""} · ${counts.join(", ")}`;
 }
 
 export function queueLine({ byState, checking, settings, links, checks }: RunState, now: number): string {

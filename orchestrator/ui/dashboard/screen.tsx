@@ -2,9 +2,8 @@ import { Box, type Key as InkKey, render, Text, useInput, usePaste, useWindowSiz
 import { type ReactElement, useEffect, useReducer } from "react";
 import wrapAnsi from "wrap-ansi";
 import { oneLine } from "../../../system/text.ts";
-import { destinationName, tally } from "../../run/summary.ts";
 import type { Board, Key, Prompt } from "./board.ts";
-import { detailLine, progressLine, queueLine, type Row, toRow } from "./rows.ts";
+import { detailLine, progressLine, queueLine, type Row, titleLine, toRow } from "./rows.ts";
 
 /** The lines above and below the rows. */
 const FRAME_LINES = 7;
@@ -88,9 +87,7 @@ function Screen({ board }: { board: Board }): ReactElement {
 
   return (
     <Box flexDirection="column" width={columns} height={rows} overflow="hidden">
-      <Line
-        bold
-      >{`pleach ${state.header.id} → ${oneLine(destinationName(state), 40)}${state.halt ? " · stopping" : ""} · ${tally(state)}`}</Line>
+      <Line bold>{titleLine(state)}</Line>
       {pager ? <Line bold>{pager.title}</Line> : <Line dim>{`  ${cells(HEADINGS, layout).join("")}`}</Line>}
       <Box flexDirection="column" height={height} flexShrink={0}>
         {pager
