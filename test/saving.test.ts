@@ -111,6 +111,14 @@ describe("when saving fails, the worktree is kept", () => {
     expect(tracked(project)).toContain("vendor/v.txt");
   });
 
+  test.each([[["resume"]], [["retry", "work"]]])("a command that succeeded is not run again by %j", async (again) => {
+    const project = createProject(FILES);
+    const { task } = await project.run(plan({ work: "git init -q vendor && echo v > vendor/v.txt" }));
+    rmSync(join(task.work.worktree, "vendor/.git"), { recursive: true });
+
+    expect([(await project.json(...again)).ok, project.read("vendor/v.txt")]).toEqual([true, "v\n"]);
+  });
+
   test("edits in a submodule wait there, safe from other runs and from clean, until they are pushed", async () => {
     const project = await createProject(FILES).model({ edit: [[write("lib/lib.txt", "edited\n")], []] });
     addSubmodule(project);

@@ -33,6 +33,8 @@ export interface Ending {
    * and its dependents just wait. `task`: a limit, a kill or a closed pane, and they are skipped meanwhile.
    */
   cut?: "run" | "task";
+  /** A command succeeded, and only saving its files failed. */
+  awaitsSave?: boolean;
 }
 
 /** Why the queue turned a change down. The next attempt is told. */

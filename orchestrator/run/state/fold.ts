@@ -145,13 +145,14 @@ function applyToTask(state: RunState, task: Task, record: TaskRecord): Task[] | 
       [task.files, task.worktree] = [record.files, null];
       break;
     case "finished":
-      task.summary = record.summary;
+      [task.summary, task.awaitsSave] = [record.summary, false];
       // A message that came too late for this attempt gets another.
       task.finished = task.inbox.length === 0;
       return task.finished && task.files.length === 0 && task.spec.kind !== "branch"
         ? closeEmpty(state, task)
         : requeue(state, task);
     case "ended":
+      task.awaitsSave ||= record.ending.awaitsSave ?? false;
       return move(state, task, record.ending.state, record.ending);
     case "returned":
       [task.setback, task.next, task.finished] = [record.setback, "rebase", false];

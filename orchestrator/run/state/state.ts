@@ -42,6 +42,8 @@ export interface Task {
   change: Change | null;
   /** Whether that is finished work, which needs no further attempt. */
   finished: boolean;
+  /** Its work is finished as soon as its files are saved. */
+  awaitsSave: boolean;
   files: string[];
   /** Paths that have held conflict markers. */
   conflicts: string[];

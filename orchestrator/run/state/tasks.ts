@@ -79,6 +79,7 @@ function newTask(spec: TaskSpec): Task {
     question: null,
     change: spec.kind === "branch" ? { base: null, snapshot: spec.commit } : null,
     finished: spec.kind === "branch",
+    awaitsSave: false,
     files: [],
     conflicts: [],
     contested: [],

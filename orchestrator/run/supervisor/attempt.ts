@@ -82,6 +82,9 @@ export class Attempt {
     const [run, task, { signal }] = [this.#run, this.#task, this.#abort];
     const { spec } = task;
     const unsaved = task.change && (await recordSalvage(run, task, await runner.salvage(spec), { adopt: true }));
+    // Run again, the command would undo what was mended by hand, and fail to save in the same way.
+    if (!unsaved && task.awaitsSave && run.state.startable.has(task))
+      return run.append({ type: "finished", task: spec.id, summary: null });
     const refusal =
       unsaved ??
       spentLimit(run.state, task, true) ??
@@ -110,7 +113,7 @@ export class Attempt {
     });
     if (this.#clock) this.#use({});
     const failedSave = await recordSalvage(run, task, salvage, { adopt: false });
-    if (failedSave) this.#end(failedSave);
+    if (failedSave) this.#end({ ...failedSave, awaitsSave: spec.kind === "command" && outcome.kind === "done" });
     else if (outcome.kind !== "done") this.#end(toEnding(outcome, signal));
     else
       run.append({
