@@ -10,6 +10,17 @@ import { openTerminal, tmuxServer } from "./support/tmux.ts";
 const refusal = (pattern) => ({ exitCode: 2, stdout: "", stderr: expect.stringMatching(pattern) });
 
 describe("steering a run", () => {
+  test("`add` joins tasks to a live run, where they may come after its own", async () => {
+    const gate = await createGate();
+    const project = await createProject().model({ copy: [[bash("cp a b")]] });
+    await project.run({ tasks: [{ command: `${gate.command}; echo 1 > a` }] }, "--detach");
+    expect((await project.pleach("add", "copy it", "--after", "t1")).stdout).toMatch(/^Added t2 to run/);
+    gate.open();
+
+    expect((await project.json("wait")).states).toEqual({ t1: "merged", t2: "merged" });
+    expect(project.read("b")).toBe("1\n");
+  });
+
   test("`logs -f` follows a conversation, or a command's output, until the task ends", async () => {
     const gate = await createGate();
     const project = await createProject().model({

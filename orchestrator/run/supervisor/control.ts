@@ -71,9 +71,9 @@ export class Control {
     // The connection ends with this process, and the client then takes its request to the next supervisor.
     if (state.halt || !state.supervisor) return new Promise(() => {});
     const { tasks, steps } = decide();
-    const attempts = tasks.flatMap((id) => this.#engine.attempts.get(findTask(state, id)) ?? []);
-    if (request.method === "send" && request.params.task !== undefined && attempts[0]?.answer(request.params.text))
-      return { tasks };
+    const sent = request.method === "send" ? request.params : null;
+    const attempts = sent ? tasks.flatMap((id) => this.#engine.attempts.get(findTask(state, id)) ?? []) : [];
+    if (sent?.task !== undefined && !sent.followUp && attempts[0]?.answer(sent.text)) return { tasks };
     for (const step of steps) {
       this.#run.append(step);
       if (step.type === "sent")
