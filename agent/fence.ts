@@ -1,9 +1,8 @@
 // Stops accidents, and no more: an agent with a shell can always find a way round.
-import { readlinkSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
-import { basename, dirname, join, resolve } from "node:path";
+import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import { isInside } from "../system/places.ts";
+import { isInside, realPath } from "../system/places.ts";
 
 /** All are real paths. */
 export interface Fence {
@@ -13,7 +12,6 @@ export interface Fence {
   forbidden: string[];
 }
 
-const MOST_LINKS = 40;
 /** `git [options] stash`, except the forms that only read. */
 const STASH = /(?:^|[\s;&|(`/])git(?:\s+(?:-[Cc]\s+\S+|--\S+))*\s+stash(?![\w-])(?!\s+(?:list|show|create)\b)/;
 
@@ -48,20 +46,4 @@ function resolveAsPi(path: string, cwd: string): string {
   const plain = path.replace(/[\u00a0\u2000-\u200a\u202f\u205f\u3000]/g, " ").replace(/^@/, "");
   if (plain === "~" || plain.startsWith("~/")) return join(homedir(), plain.slice(1));
   return resolve(cwd, plain.startsWith("file://") ? fileURLToPath(plain) : plain);
-}
-
-/** Where a write would end up, also when the file, or the target of a link to it, does not exist yet. */
-function realPath(path: string, links: number = 0): string {
-  try {
-    return realpathSync.native(path);
-  } catch {
-    const inRealFolder = join(realPath(dirname(path), links), basename(path));
-    try {
-      return links < MOST_LINKS
-        ? realPath(resolve(dirname(inRealFolder), readlinkSync(inRealFolder)), links + 1)
-        : inRealFolder;
-    } catch {
-      return inRealFolder;
-    }
-  }
 }

@@ -21,10 +21,11 @@ await build({
     cli: "orchestrator/cli/main.ts",
     supervisor: "orchestrator/run/supervisor/main.ts",
     reaper: "orchestrator/run/supervisor/reaper-main.ts",
+    extension: "orchestrator/parent/pi/main.ts",
     pane: "agent/tmux/pane-main.ts",
   },
   splitting: true,
-  external: ["fs-native-extensions", "ink", "react", "wrap-ansi"],
+  external: ["fs-native-extensions", "ink", "react", "wrap-ansi", "@modelcontextprotocol/sdk"],
 });
 // Pi loads one .mjs file without compiling it, which keeps each agent's start short.
 await build({ ...shared, entryPoints: { bridge: "agent/pi/bridge/main.ts" }, outExtension: { ".js": ".mjs" } });

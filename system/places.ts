@@ -1,8 +1,11 @@
+import { readFileSync, readlinkSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
-import { isAbsolute, join, relative, resolve, sep } from "node:path";
+import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 
-/** Where worktrees and port leases live. */
+const MOST_LINKS = 40;
+
+/** Where worktrees, inboxes and port leases live. */
 export function homeFolder(): string {
   const { PLEACH_HOME, XDG_STATE_HOME } = process.env;
   return resolve(PLEACH_HOME || join(XDG_STATE_HOME || join(homedir(), ".local", "state"), "pleach"));
@@ -21,4 +24,24 @@ export function builtFile(name: "cli.js" | "supervisor.js" | "reaper.js" | "pane
 export function isInside(path: string, folder: string): boolean {
   const way = relative(folder, path);
   return !isAbsolute(way) && way.split(sep)[0] !== "..";
+}
+
+export function packageVersion(): string {
+  return (JSON.parse(readFileSync(new URL("../package.json", import.meta.url), "utf8")) as { version: string }).version;
+}
+
+/** Where a write would end up, also when the file, or the target of a link to it, does not exist yet. */
+export function realPath(path: string, links: number = 0): string {
+  try {
+    return realpathSync.native(path);
+  } catch {
+    const inRealFolder = join(realPath(dirname(path), links), basename(path));
+    try {
+      return links < MOST_LINKS
+        ? realPath(resolve(dirname(inRealFolder), readlinkSync(inRealFolder)), links + 1)
+        : inRealFolder;
+    } catch {
+      return inRealFolder;
+    }
+  }
 }

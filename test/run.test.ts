@@ -95,7 +95,7 @@ describe("a run of Pi agents", () => {
 
     const audit = project.requests.find(({ said }) => said[0] === "audit").body;
     expect(audit).toMatchObject({ model: "thinker", reasoning_effort: "high" });
-    expect(audit.tools.map((tool) => tool.function.name).sort()).toEqual(["grep", "read"]);
+    expect(audit.tools.map((tool) => tool.function.name).sort()).toEqual(["grep", "pleach", "read"]);
     const work = project.requests.findLast(({ said }) => said[0] === "work");
     expect(work.body.model).toBe("model");
     const [folder, variables] = lastResult(work).split("\n");

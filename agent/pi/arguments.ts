@@ -1,3 +1,5 @@
+import { TEAM_TOOL } from "./protocol.ts";
+
 export const THINKING_LEVELS = ["off", "minimal", "low", "medium", "high", "xhigh", "max"] as const;
 
 const READING_TOOLS: ReadonlySet<string> = new Set(["read", "grep", "find", "ls"]);
@@ -18,10 +20,16 @@ export function piArguments({ session, trusted, model, thinking, tools }: PiChoi
     trusted ? "--approve" : "--no-approve",
     ...(model ? ["--model", model] : []),
     ...(thinking ? ["--thinking", thinking] : []),
-    ...(tools ? (tools.length > 0 ? ["--tools", tools.join(",")] : ["--no-tools"]) : []),
+    // A list of names removes the bridge's tool too, unless it is among them. A list of +names and -names does not.
+    ...(tools ? ["--tools", (/^[+-]/.test(tools[0] ?? "") ? tools : [...tools, TEAM_TOOL]).join(",")] : []),
   ];
 }
 
 export function onlyReads(tools: readonly string[] | undefined): boolean {
   return tools?.every((tool) => READING_TOOLS.has(tool)) ?? false;
+}
+
+/** As in `sonnet:high`. Pi's `--thinking` would override it. */
+export function namesThinking(model: string | undefined): boolean {
+  return THINKING_LEVELS.some((level) => model?.endsWith(`:${level}`));
 }

@@ -26,6 +26,8 @@ export interface PiOptions {
   terminal: Terminal | null;
   /** Nobody is there to answer, so each dialog is dismissed. */
   unattended?: boolean;
+  /** Serves the agent's calls on its team. */
+  team(call: object): Promise<string>;
   /** Asked once Pi is up, so that the opening holds every message that came meanwhile. Null ends Pi. */
   assign(greeting: Greeting): Assignment | null;
 }
@@ -64,6 +66,7 @@ export function startPi({ cwd, env, mark, signal, listener }: Workplace, options
     // A dialog that Pi raises as it shuts down would only hold that up.
     ask: async (dialog) => (options.unattended || over ? null : dialogs.ask(dialog)),
     withdraw: ({ id }): void => dialogs.close(id, null),
+    team: (call) => options.team(call),
     settled: settle,
   });
 

@@ -14,11 +14,13 @@ export interface PiInstall {
   argv: string[];
 }
 
-/** The Pi on PATH, which is the one that the user keeps up to date, or else the one installed with pleach. */
+/** The Pi that PLEACH_PI names, or the one on PATH, which the user keeps up to date, or else the one installed with pleach. */
 export function locatePi(): PiInstall {
-  const onPath = (process.env["PATH"] ?? "")
-    .split(delimiter)
-    .map((folder) => join(folder, "pi"))
+  const named = process.env["PLEACH_PI"];
+  const onPath = [
+    ...(named ? [named] : []),
+    ...(process.env["PATH"] ?? "").split(delimiter).map((folder) => join(folder, "pi")),
+  ]
     .filter((file) => existsSync(file))
     .flatMap((file) => ancestors(realpathSync(file)).slice(0, 4));
   const beside = ancestors(builtFile("cli.js")).map((folder) => join(folder, "node_modules", PACKAGE));

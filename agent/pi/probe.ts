@@ -17,7 +17,12 @@ export type Probe = Greeting & { model: string };
  * Starts Pi in the user's checkout, asks it which model it would use and whether it trusts the project, and ends it.
  * Only Pi can tell: patterns, logins and providers from extensions are all its own. No model is called.
  */
-export async function probePi(cwd: string, env: NodeJS.ProcessEnv, model: string | undefined): Promise<Probe> {
+export async function probePi(
+  cwd: string,
+  env: NodeJS.ProcessEnv,
+  model: string | undefined,
+  trusted?: boolean,
+): Promise<Probe> {
   const folder = makeSocketFolder();
   const ignore = (): void => {};
   const seen: { greeting?: Greeting } = {};
@@ -31,10 +36,16 @@ export async function probePi(cwd: string, env: NodeJS.ProcessEnv, model: string
   const outcome = await startPi(
     { cwd, env, mark: newMark(), signal: AbortSignal.timeout(PATIENCE_MS), listener },
     {
-      args: ["--no-session", "--no-mcp", ...(model ? ["--model", model] : [])],
+      args: [
+        "--no-session",
+        "--no-mcp",
+        ...(trusted === undefined ? [] : [trusted ? "--approve" : "--no-approve"]),
+        ...(model ? ["--model", model] : []),
+      ],
       socket: join(folder, "probe"),
       terminal: null,
       unattended: true,
+      team: () => Promise.reject(new Error("this is no task")),
       assign(greeting): null {
         seen.greeting = greeting;
         return null;

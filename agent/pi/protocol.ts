@@ -6,19 +6,40 @@ export const SOCKET_VARIABLE = "PLEACH_SOCKET";
 /** Given to Pi as its first prompt. Pi takes that up only once every extension has started. */
 export const START_COMMAND = "pleach-start";
 
+/** The one tool that the bridge gives an agent. */
+export const TEAM_TOOL = "pleach";
+/** The `customType` of our session entries. */
+export const ENTRY_TYPE = "pleach";
+
+/** An AGENTS.md or the like. */
+export interface ContextFile {
+  /** Relative to the project's root, for one that is inside it. */
+  path: string;
+  content: string;
+}
+
 export interface Greeting {
   /** `provider/id`, or null when Pi has no model. */
   model: string | null;
   authorized: boolean;
   priced: boolean;
   trusted: boolean;
+  /** All that Pi knows, and those that the agent may use. */
   tools: string[];
+  activeTools: string[];
+  context: ContextFile[];
 }
 
 export interface Assignment {
   /** Added to the system prompt. */
   briefing: string;
   opening: Message;
+  /** Follows the opening, as a message of its own. */
+  aside: string | null;
+  /** Added to the agent's own context files, where it lacks them. */
+  context: ContextFile[];
+  /** Keep the worktree's path out of the system prompt, so that forked siblings' requests start alike. */
+  placeless: boolean;
   fence: Fence;
 }
 
@@ -30,6 +51,8 @@ export interface DriverMethods {
   spent(params: { cost: number | null }): void;
   active(activity: Activity): void;
   waiting(params: { question: string | null }): void;
+  /** A call of the team tool, or of `pleach run` in the agent's shell. Returns the text for the agent. */
+  team(call: object): Promise<string>;
   settled(outcome: Outcome): void;
 }
 

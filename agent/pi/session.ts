@@ -1,15 +1,19 @@
 // Pi's session files, for the times when no Pi has them open. The format is in Pi's docs/session-format.md.
 import { randomBytes, randomUUID } from "node:crypto";
-import { appendFileSync, mkdirSync } from "node:fs";
+import { appendFileSync, mkdirSync, readFileSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { readIfExists, replaceFile } from "../../system/files.ts";
+import type { SessionEntry } from "@earendil-works/pi-coding-agent";
+import { ENTRY_TYPE } from "./protocol.ts";
 
 export type NewEntry = { type: string } & Record<string, unknown>;
 
+/** With `forkOf`, it starts with the conversation in that file. */
 export function createSession(
   file: string,
-  header: { cwd: string; parentSession?: string },
+  header: { cwd: string; parentSession?: string | undefined },
   entries: readonly NewEntry[],
+  forkOf?: string,
 ): void {
   mkdirSync(dirname(file), { recursive: true });
   const first = JSON.stringify({
@@ -19,7 +23,21 @@ export function createSession(
     timestamp: new Date().toISOString(),
     ...header,
   });
-  replaceFile(file, `${first}\n${chain(entries, null)}`);
+  const source = forkOf === undefined ? "" : (readIfExists(forkOf) ?? "");
+  const text = `${first}\n${source.slice(source.indexOf("\n") + 1, source.lastIndexOf("\n") + 1)}`;
+  replaceFile(file, text + chain(entries, parseEntries(text).at(-1)?.id ?? null));
+}
+
+/** A session's entries, without its header and any damaged line. */
+export function readSession(file: string): SessionEntry[] {
+  return parseEntries(readIfExists(file) ?? "");
+}
+
+export function isSessionFile(file: string): boolean {
+  return (
+    statSync(file, { throwIfNoEntry: false })?.isFile() === true &&
+    /^[^\n]*"type":\s*"session"/.test(readIfExists(file) ?? "")
+  );
 }
 
 /**
@@ -38,8 +56,24 @@ export function reopenSession(file: string, cwd: string): string | null {
 }
 
 export function appendToSession(file: string, entries: readonly NewEntry[]): void {
-  const last = JSON.parse(readIfExists(file)?.trimEnd().split("\n").at(-1) ?? "{}") as { type?: string; id?: string };
-  appendFileSync(file, chain(entries, last.type === "session" ? null : (last.id ?? null)));
+  const text = readFileSync(file, "utf8");
+  appendFileSync(file, (text.endsWith("\n") ? "" : "\n") + chain(entries, parseEntries(text).at(-1)?.id ?? null));
+}
+
+/** Null for a damaged line, which Pi passes over too. */
+export function parseEntry(line: string): SessionEntry | null {
+  try {
+    return JSON.parse(line) as SessionEntry;
+  } catch {
+    return null;
+  }
+}
+
+function parseEntries(text: string): SessionEntry[] {
+  return text
+    .split("\n")
+    .slice(1)
+    .flatMap((line) => parseEntry(line) ?? []);
 }
 
 function chain(entries: readonly NewEntry[], after: string | null): string {
@@ -57,4 +91,9 @@ function chain(entries: readonly NewEntry[], after: string | null): string {
       return `${JSON.stringify(entry)}\n`;
     })
     .join("");
+}
+
+/** The entry that names a task's run and branch. In a forked session, the task's own part starts at the last one. */
+export function isTaskStart(entry: SessionEntry | null): boolean {
+  return entry?.type === "custom" && entry.customType === ENTRY_TYPE;
 }

@@ -1,4 +1,4 @@
-import type { SessionEntry } from "@earendil-works/pi-coding-agent";
+import { parseEntry } from "./session.ts";
 
 /** One step of a conversation. The text is as it was written, escapes included. */
 export interface Utterance {
@@ -10,7 +10,7 @@ type Content = string | readonly { type: string; text?: string }[];
 
 /** What one line of a session file says to a reader. */
 export function toUtterances(line: string): Utterance[] {
-  const entry = parse(line);
+  const entry = parseEntry(line);
   if (entry?.type === "compaction") return [{ role: "note", text: "The conversation so far was compacted." }];
   if (entry?.type === "custom_message") return [{ role: "note", text: textOf(entry.content) }];
   if (entry?.type !== "message") return [];
@@ -42,13 +42,4 @@ export function textOf(content: Content): string {
 export function describeCall(tool: string, args: Record<string, unknown> | undefined): string {
   const subject = args?.["command"] ?? args?.["pattern"] ?? args?.["path"] ?? args ?? "";
   return `${tool} ${typeof subject === "string" ? subject : JSON.stringify(subject)}`;
-}
-
-/** Pi passes over a damaged line too. */
-function parse(line: string): SessionEntry | null {
-  try {
-    return JSON.parse(line) as SessionEntry;
-  } catch {
-    return null;
-  }
 }

@@ -6,12 +6,14 @@ import { RunView } from "../run/view.ts";
 import { answer, say } from "../ui/print.ts";
 import { readWork } from "./input.ts";
 import { type JsonOption, selectRun } from "./select.ts";
+import { refuseFromTask } from "./origin.ts";
 
 export default async function add(
   prompts: string[],
   options: JsonOption & { file?: string; run?: string; after?: string[] },
 ): Promise<void> {
   const { repo, files } = await selectRun(options.run);
+  await refuseFromTask(repo, "add");
   const work = await readWork("add", prompts, options.file);
   const [setting] = Object.keys(work.settings);
   if (setting)

@@ -17,6 +17,8 @@ const FLAGS: Readonly<Record<SettingKey, [flag: string, help: string]>> = {
   budget: ["--budget <dollars>", "cost limit for the whole run"],
   timeout: ["--timeout <time>", "working time limit for each task"],
   maxTurns: ["--max-turns <n>", "model calls for each task"],
+  maxDepth: ["--max-depth <n>", "levels of tasks: above 1, agents may delegate"],
+  maxDelegated: ["--max-delegated <n>", "tasks that agents may add to the run"],
   agent: ["--agent <name>", "the coding agent: pi"],
   model: ["--model <model>", "provider/id, or any pattern that Pi takes"],
   thinking: ["--thinking <level>", "off, minimal, low, medium, high, xhigh or max"],

@@ -7,7 +7,9 @@ import type { Request } from "../run/protocol.ts";
 import { exitStatus, toReport } from "../run/report.ts";
 import { RunView } from "../run/view.ts";
 import { Narrator } from "../ui/narrator.ts";
-import { printReport, say } from "../ui/print.ts";
+import { print, printReport, say } from "../ui/print.ts";
+import { questionLetters, summaryLetter } from "../run/letters.ts";
+import { isAskedByParent, refuseFromTask } from "./origin.ts";
 
 export interface FollowOptions {
   json?: boolean | undefined;
@@ -31,6 +33,7 @@ export async function follow(
   const dashboard = onTerminal && !json && !detach && !options.plain;
   const narrator = new Narrator(since);
   const view = await RunView.open(files, dashboard || detach ? undefined : narrator.onRecord);
+  const byParent = isAskedByParent(view.state);
   const stop = (): void => view.peer?.notify("stop", {});
   if (interrupt?.aborted) stop();
   interrupt?.addEventListener("abort", stop);
@@ -39,8 +42,14 @@ export async function follow(
     const { showDashboard } = await import("./dashboard.ts");
     await showDashboard(repo, view, interrupt ? stop : null);
   } else if (!detach) {
-    view.onChange = (): void => narrator.onActivity(view);
-    await view.ended;
+    await new Promise<void>((resolve) => {
+      view.onChange = (): void => {
+        narrator.onActivity(view);
+        // An agent that is stuck in this command could never answer its child.
+        if (!view.peer || (byParent && !interrupt?.aborted && questionLetters(view.state).length > 0)) resolve();
+      };
+      view.onChange();
+    });
   }
   const left = view.peer !== null;
   view.close();
@@ -49,10 +58,20 @@ export async function follow(
     say(`Run ${files.id} has started. To follow it: pleach watch. For its summary: pleach wait`);
     if (view.state.settings.tmux) say(`To see the agents: pleach attach ${files.id}`);
     process.stdout.write(`${files.id}\n`);
+  } else if (byParent && !json) {
+    const letters = left ? questionLetters(view.state) : [summaryLetter(files, view.state)];
+    print(
+      [
+        ...letters.map(({ text }) => text),
+        ...(left
+          ? [`The run goes on. To answer: pleach send ${files.id}/TASK ANSWER, then: pleach wait ${files.id}`]
+          : []),
+      ].join("\n\n"),
+    );
   } else {
     printReport(view, report, json);
   }
-  return { status: left || detach ? 0 : exitStatus(view.state, report), view };
+  return { status: detach || (left && dashboard) ? 0 : exitStatus(view.state, report), view };
 }
 
 /** From now on, Ctrl-C and SIGTERM ask for an orderly stop. */
@@ -68,6 +87,7 @@ export async function submitAndFollow(
   request: Request,
   options: Omit<FollowOptions, "since">,
 ): ReturnType<typeof follow> {
+  await refuseFromTask(repo, request.method);
   const since = recordsSoFar(files);
   const interrupt = catchInterrupt();
   await submit(repo, files, request);

@@ -1,9 +1,9 @@
 // The commands and their flags. Each command's code is loaded only when it runs, which keeps `status` quick.
-import { createRequire } from "node:module";
 import { Command } from "commander";
 import { usageError } from "../../system/error.ts";
 import { oneLine, printable } from "../../system/text.ts";
 import { addSettingFlags, collect } from "./flags.ts";
+import { packageVersion } from "../../system/places.ts";
 
 /** A command gets its arguments, then its options, and returns the exit status. */
 type Loader = () => Promise<{ default(...args: unknown[]): Promise<number | void> }>;
@@ -12,10 +12,9 @@ const DETACH = ["--detach", "return once it has started"] as const;
 const PLAN = ["-f, --file <plan>", "tasks from a YAML or JSON plan; - reads stdin"] as const;
 
 export function buildProgram(): Command {
-  const { version } = createRequire(import.meta.url)("../package.json") as { version: string };
   const program = new Command("pleach")
     .description("Run coding agents in parallel worktrees, and land only the work that passes your check.")
-    .version(version)
+    .version(packageVersion())
     .option("-C <dir>", "run as if started in this folder")
     .exitOverride()
     .configureHelp({ showGlobalOptions: true })
@@ -38,7 +37,9 @@ export function buildProgram(): Command {
   addSettingFlags(
     command("run [prompt...]", "start a run, with a task for each prompt", () => import("./run.ts"))
       .option(...PLAN)
-      .option(...DETACH),
+      .option(...DETACH)
+      .option("--parent <session-file>", "add the summary to this Pi session")
+      .option("--fork", "start the agents from the parent's conversation"),
   );
   command("add [prompt...]", "add tasks to a live run", () => import("./add.ts"))
     .option(...PLAN)
@@ -68,6 +69,8 @@ export function buildProgram(): Command {
     "only count the lines in each file",
   );
 
+  command("why <file[:line]>", "find the task and conversation behind a line", () => import("./why.ts"));
+
   program.commandsGroup("Steer:");
   command("send <task> [message]", "steer or answer an agent", () => import("./send.ts"))
     .option("--follow-up", "deliver it after the current work")
@@ -96,6 +99,7 @@ export function buildProgram(): Command {
     .option("--dry-run", "only show what would go")
     .option("--older-than <time>", "the age at which a run is old", "30d")
     .option("--force", "also remove unmerged work, with its run");
+  command("mcp", "serve pleach's tools to another agent, over stdio", () => import("./mcp.ts"), null);
   command("demo", "see a whole run, with no key and no network", () => import("./demo.ts")).option(
     "--tmux",
     "run the agents in tmux panes",

@@ -1,13 +1,12 @@
-import { realpathSync } from "node:fs";
 import { delimiter, isAbsolute, join } from "node:path";
 import { listIfExists, readIfExists } from "../../system/files.ts";
-import { isInside } from "../../system/places.ts";
+import { isInside, realPath } from "../../system/places.ts";
 import { withoutRepositoryVariables } from "../../worktrees/git.ts";
 
 const SEARCH_PATHS = ["PATH", "PYTHONPATH", "NODE_PATH"];
-/** These name the user's checkout, or a run that this one was started from. */
+/** These name the user's checkout, or the session or run that this one was started from. */
 const DROPPED =
-  /^(VIRTUAL_ENV|VIRTUAL_ENV_PROMPT|PWD|OLDPWD|INIT_CWD|npm_package_.*|npm_lifecycle_.*|npm_config_local_prefix|PLEACH_(RUN|BASE|PORT|TASK|SOCKET))$/;
+  /^(VIRTUAL_ENV|VIRTUAL_ENV_PROMPT|PWD|OLDPWD|INIT_CWD|npm_package_.*|npm_lifecycle_.*|npm_config_local_prefix|PI_(SESSION_(ID|FILE)|PROVIDER|MODEL|REASONING_LEVEL)|PLEACH_(RUN|BASE|PORT|TASK|SOCKET))$/;
 
 /**
  * The environment for agents, setup and checks: the user's own, less all that leads back into their checkout. An
@@ -18,7 +17,7 @@ export function workEnvironment(env: NodeJS.ProcessEnv, checkout: string): NodeJ
   const venv = env["VIRTUAL_ENV"];
   const barred = venv && importsFrom(venv, checkout) ? [checkout, venv] : [checkout];
   const outside = (entry: string): boolean =>
-    !isAbsolute(entry) || !barred.some((folder) => isInside(entry, folder) || isInside(real(entry), folder));
+    !isAbsolute(entry) || !barred.some((folder) => isInside(entry, folder) || isInside(realPath(entry), folder));
   return Object.fromEntries(
     kept.map(([name, value]) => [
       name,
@@ -38,13 +37,5 @@ function importsFrom(venv: string, checkout: string): boolean {
   } catch {
     // What we cannot read, Python cannot either.
     return false;
-  }
-}
-
-function real(path: string): string {
-  try {
-    return realpathSync(path);
-  } catch {
-    return path;
   }
 }

@@ -5,15 +5,26 @@ import { workEnvironment } from "./environment.ts";
 import type { Step } from "./journal/records.ts";
 import type { Settings } from "./plan/settings.ts";
 import { hasAgent, type TaskSpec } from "./plan/spec.ts";
+import type { RunState } from "./state/state.ts";
 
-/** Throws unless Pi can use each model that these tasks need. Returns what the journal should know of it. */
-export async function probeModels(checkout: string, specs: readonly TaskSpec[], settings: Settings): Promise<Step[]> {
+/**
+ * Throws unless Pi can use each model that these tasks need. Returns what the journal should know of it. Without
+ * `trusted`, Pi says whether it trusts the project.
+ */
+export async function probeModels(
+  checkout: string,
+  specs: readonly TaskSpec[],
+  settings: Settings,
+  trusted?: boolean,
+): Promise<Step[]> {
   const agents = specs.filter(hasAgent);
   const models = [...new Set(agents.map((spec) => spec.model ?? settings.model))];
   const env = workEnvironment(process.env, checkout);
   const queue = new PQueue({ concurrency: 4 });
   // All must have ended before the first failure is reported, or they would outlive us.
-  const results = await Promise.allSettled(models.map((model) => queue.add(() => probePi(checkout, env, model))));
+  const results = await Promise.allSettled(
+    models.map((model) => queue.add(() => probePi(checkout, env, model, trusted))),
+  );
   const probes = results.map((result): Probe => {
     if (result.status === "rejected") throw result.reason;
     return result.value;
@@ -32,7 +43,17 @@ export async function probeModels(checkout: string, specs: readonly TaskSpec[], 
     .filter((tool) => /^(?!mcp__)\w[\w-]*$/.test(tool) && !first.tools.includes(tool))
     .map((tool) => [`Pi has no tool named "${tool}".`, ...didYouMean(tool, first.tools)].join(" "));
   return [
-    { type: "probed", trusted: first.trusted, model: probes[models.indexOf(undefined)]?.model ?? null },
+    {
+      type: "probed",
+      trusted: first.trusted,
+      context: first.context,
+      model: probes[models.indexOf(undefined)]?.model ?? null,
+    },
     ...[...unpriced, ...unknownTools].map((text): Step => ({ type: "notice", text })),
   ];
+}
+
+/** Trust is settled once for a run, when it first has an agent. */
+export function decidedTrust({ tasks, trusted }: RunState): boolean | undefined {
+  return [...tasks.values()].some(({ spec }) => hasAgent(spec)) ? trusted : undefined;
 }

@@ -7,8 +7,8 @@ import type { Report } from "./report.ts";
 /** Requests that change a run. If it has no supervisor, one is started for them. */
 export interface Requests {
   add(params: { tasks: TaskInput[] }): Promise<Affected>;
-  /** To one task, or to all that have not ended. */
-  send(params: { task?: string; text: string; followUp?: boolean }): Promise<Affected>;
+  /** To one task, or to all that have not ended. A message `byAgent` never answers a dialog. */
+  send(params: { task?: string; text: string; followUp?: boolean; byAgent?: boolean }): Promise<Affected>;
   /** The named tasks, or all that failed or were stopped. */
   retry(params: { tasks?: string[]; message?: string }): Promise<Affected>;
   resume(params: { settings?: SettingsInput }): Promise<Affected>;

@@ -3,6 +3,7 @@ import { type RunFiles, taskBranch } from "./journal/files.ts";
 import type { Reason } from "./journal/records.ts";
 import type { RunState, Task, TaskState } from "./state/state.ts";
 import { standing } from "./state/tasks.ts";
+import { parentOf } from "./inbox.ts";
 
 export type RunPhase = "running" | "finished" | "interrupted";
 
@@ -44,6 +45,8 @@ export interface TaskReport {
   /** Its latest commit on the result. */
   commit: string | null;
   question: string | null;
+  /** The task that delegated it. */
+  parent: string | null;
   turns: number;
   ms: number;
 }
@@ -67,7 +70,7 @@ export function toReport(state: RunState, files: RunFiles): Report {
     error: state.error ?? (state.halt === "crash" ? "the supervisor ended unexpectedly" : null),
     checks: state.checks,
     cost: runCost(state),
-    session: files.parentSession,
+    session: parentOf(files, state).file,
     check: state.settings.check ?? null,
     flaky: state.flaky,
     notices: state.notices,
@@ -97,6 +100,7 @@ export function toTaskReport(state: RunState, task: Task): TaskReport {
     repairs: task.used.repairs,
     commit: (task.link ?? task.landed.at(-1))?.commit ?? null,
     question: task.question,
+    parent: spec.parent ?? null,
     turns: task.used.turns,
     ms: task.used.ms,
   };

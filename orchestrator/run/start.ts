@@ -1,9 +1,8 @@
-import { existsSync, realpathSync } from "node:fs";
+import { copyFileSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import { requireTmux } from "../../agent/tmux/tmux.ts";
 import { usageError } from "../../system/error.ts";
-import { unlessMissing } from "../../system/files.ts";
-import { homeFolder, isInside } from "../../system/places.ts";
+import { homeFolder, isInside, realPath } from "../../system/places.ts";
 import { some } from "../../system/text.ts";
 import { gitList } from "../../worktrees/git.ts";
 import { findIncluded } from "../../worktrees/include.ts";
@@ -21,8 +20,11 @@ import { launchSupervisor } from "./client.ts";
 import { newRun, type RunFiles } from "./journal/files.ts";
 import { FORMAT, type RunHeader, type Step } from "./journal/records.ts";
 import { probeModels } from "./models.ts";
-import type { Settings } from "./plan/settings.ts";
-import type { TaskSpec } from "./plan/spec.ts";
+import { inheritSettings, type Parent, uncommittedPaths } from "./inheritance.ts";
+import { readStandingSettings } from "./plan/read.ts";
+import type { SettingsInput } from "./plan/schema.ts";
+import { layerSettings, type Settings } from "./plan/settings.ts";
+import { hasAgent, type TaskSpec } from "./plan/spec.ts";
 
 export interface Aim {
   target: string | null;
@@ -41,12 +43,7 @@ export async function aimRun(repo: Repository, settings: Settings): Promise<Aim>
     );
   await requireWritable(repo);
   const home = homeFolder();
-  if (
-    isInside(
-      unlessMissing(() => realpathSync(home), home),
-      repo.root,
-    )
-  ) {
+  if (isInside(realPath(home), repo.root)) {
     throw usageError(
       `worktrees would go to ${home}, inside this checkout, where each would find the other's files`,
       "Set PLEACH_HOME to a folder outside it.",
@@ -93,11 +90,12 @@ export async function draftRun(
   settings: Settings,
   tasks: TaskSpec[],
   notices: readonly string[],
+  parent: Parent | null = null,
 ): Promise<Draft> {
   if (settings.tmux) await requireTmux(process.env);
   const [probed, included] = await Promise.all([
-    probeModels(repo.root, tasks, settings),
-    findIncluded(repo, settings.include ?? []),
+    probeModels(repo.root, tasks, settings, parent?.trusted),
+    findUntracked(repo, settings, tasks),
   ]);
   const remarks = [...notices, ...(await remarksOn(repo, aim, settings, tasks, included))];
   return {
@@ -108,19 +106,44 @@ export async function draftRun(
       base: settings.withChanges ? await commitChanges(repo, included) : aim.commit,
       settings,
       included,
+      parent: parent?.session ?? null,
       recipe: { name: "plan", options: { tasks } },
     },
     steps: [...probed, ...remarks.map((text): Step => ({ type: "notice", text }))],
   };
 }
 
+/** Drafts a run of prompts and commands. `given` are the plan's settings and the flags, which win over standing ones. */
+export async function draftPlan(
+  repo: Repository,
+  given: readonly SettingsInput[],
+  tasks: TaskSpec[],
+  notices: readonly string[],
+  parent: Parent | null,
+): Promise<Draft> {
+  const layers = [...(await readStandingSettings(repo.root)), ...given];
+  const settings = parent ? await inheritSettings(repo, parent, layers, tasks) : layerSettings(...layers);
+  return draftRun(repo, await aimRun(repo, settings), settings, tasks, notices, parent);
+}
+
 /** Returns once the run's supervisor is up. */
 export async function startRun(repo: Repository, { header, steps }: Draft): Promise<RunFiles> {
   const files = newRun(repo);
+  if (header.parent?.fork && header.parent.file) copyFileSync(header.parent.file, files.forkSource);
   await launchSupervisor(repo, files, {
     steps: [{ type: "created", format: FORMAT, header: { id: files.id, ...header } }, ...steps],
   });
   return files;
+}
+
+/** The files to copy into worktrees: those that `include` names, and for agents, Pi's own that are not committed. */
+async function findUntracked(repo: Repository, settings: Settings, tasks: readonly TaskSpec[]): Promise<string[]> {
+  const included = await findIncluded(repo, settings.include ?? []);
+  if (!tasks.some(hasAgent)) return included;
+  // With --with-changes, those that are not ignored are part of the base already.
+  const which = settings.withChanges ? ["--ignored", "--exclude-standard"] : [];
+  const resources = await gitList(repo, ["ls-files", "-z", "--others", ...which, "--", ".pi", ".agents/skills"]);
+  return [...new Set([...included, ...resources])];
 }
 
 async function commitChanges(repo: Repository, hidden: readonly string[]): Promise<string> {
@@ -143,10 +166,8 @@ async function remarksOn(
   const remarks: string[] = [];
   if (!aim.exists) remarks.push(`${aim.target} does not exist yet: it will be made from HEAD when the result lands`);
   if (!settings.withChanges && tasks.some(({ kind }) => kind !== "branch")) {
-    const status = await gitList(repo, ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal"]);
-    const dirty = status
-      .map((line) => line.slice(3))
-      .filter((path) => path !== "pleach.yaml" && !included.includes(path));
+    const copied = new Set(included);
+    const dirty = (await uncommittedPaths(repo)).filter((path) => !copied.has(path));
     if (dirty.length > 0)
       remarks.push(
         `tasks do not see your uncommitted changes (${some(dirty, 3)}). To start from them, pass --with-changes`,

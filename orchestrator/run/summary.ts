@@ -6,28 +6,52 @@ import { hasAgent } from "./plan/spec.ts";
 import type { Report, TaskReport } from "./report.ts";
 import { type RunState, TASK_STATES, taskOf } from "./state/state.ts";
 
-const QUOTE_CHARACTERS = 2000;
 const ERROR_LINES = 12;
+
+/** How many characters each part may take. */
+export interface Room {
+  /** The whole stays within this, however many tasks there are. */
+  total: number;
+  quote: number;
+  /** How many of a task's files are named. */
+  files: number;
+}
+
+export const ON_SCREEN: Room = { total: Infinity, quote: 2000, files: 3 };
+export const IN_FULL: Room = { total: Infinity, quote: Infinity, files: Infinity };
 
 /** `doing` says what a live task is doing. */
 export function summarize(
   state: RunState,
   report: Report,
   doing: (task: string) => string | undefined = () => undefined,
+  room: Room = ON_SCREEN,
 ): string {
-  const sections = [
+  let left = room.total;
+  /** As many whole blocks as fit in this share of the room that is left. */
+  function fit(blocks: readonly string[], share: number, gap: string = "\n"): string {
+    const most = Math.floor(left * share) - 40;
+    let used = 0;
+    const kept = blocks
+      .map((block) => clip(block, most))
+      .filter((block) => (used += block.length + gap.length) <= most + gap.length);
+    const text = [...kept, ...(kept.length < blocks.length ? [`… and ${blocks.length - kept.length} more`] : [])].join(
+      gap,
+    );
+    left -= text.length + 2;
+    return text;
+  }
+  const head = fit(
     [headline(state, report), facts(state, report), ...report.notices.map((notice) => `note: ${notice}`)],
-    table(report.tasks, doing),
-    ...report.tasks.map((task) => trouble(state, task)),
-    quotes(state, report.tasks),
-    nextSteps(state, report),
-  ];
-  return printable(
-    sections
-      .filter((lines) => lines.length > 0)
-      .map((lines) => lines.join("\n"))
-      .join("\n\n"),
+    0.15,
   );
+  const next = fit(nextSteps(state, report), 0.2);
+  // Those that were skipped only follow from the others, so they are the first to be left out.
+  const troubled = report.tasks.toSorted((a, b) => Number(a.state === "skipped") - Number(b.state === "skipped"));
+  const troubles = fit(troubled.map((task) => trouble(state, task).join("\n")).filter(Boolean), 0.4, "\n\n");
+  const rows = fit(table(report.tasks, doing, room.files), 0.5);
+  const said = fit(quotes(state, report.tasks, room.quote, left), 1);
+  return printable([head, rows, troubles, said, next].filter(Boolean).join("\n\n"));
 }
 
 export function destinationName({ header }: RunState): string {
@@ -80,14 +104,14 @@ function facts(state: RunState, { check, checks, flaky, cost, ms, tasks }: Repor
   ].join(" ");
 }
 
-function table(tasks: readonly TaskReport[], doing: (task: string) => string | undefined): string[] {
+function table(tasks: readonly TaskReport[], doing: (task: string) => string | undefined, files: number): string[] {
   const rows = tasks.map((task) => [
     task.id,
     task.state,
     task.cost === null ? "-" : dollars(task.cost),
     duration(task.ms),
     doing(task.id) ??
-      [some(task.files, 3), task.repairs > 0 ? `(${count(task.repairs, "repair")})` : ""].filter(Boolean).join(" "),
+      [some(task.files, files), task.repairs > 0 ? `(${count(task.repairs, "repair")})` : ""].filter(Boolean).join(" "),
   ]);
   const widths = [0, 1, 2, 3].map((column) =>
     rows.reduce((widest, row) => Math.max(widest, row[column]?.length ?? 0), 0),
@@ -97,7 +121,9 @@ function table(tasks: readonly TaskReport[], doing: (task: string) => string | u
 
 function trouble(state: RunState, task: TaskReport): string[] {
   const name = `${state.header.id}/${task.id}`;
-  if (task.question !== null) return [`${task.id} is waiting: ${task.question}`, `  pleach send ${name} ANSWER`];
+  const inPane = state.settings.tmux ? `   (or go to its pane: pleach attach ${name})` : "";
+  if (task.question !== null)
+    return [`${task.id} is waiting: ${task.question}`, `  pleach send ${name} ANSWER${inPane}`];
   const { ending, spec } = taskOf(state, task.id);
   if (task.state === "skipped") return [`${task.id} was skipped: ${task.error}.`];
   if (!ending || (ending.cut === "run" && !task.worktree)) return [];
@@ -119,12 +145,11 @@ function trouble(state: RunState, task: TaskReport): string[] {
   ];
 }
 
-function quotes(state: RunState, tasks: readonly TaskReport[]): string[] {
-  const said = tasks.flatMap(({ id, summary }) =>
-    summary && hasAgent(taskOf(state, id).spec)
-      ? [`  ${id}`, indent(clip(printable(summary), QUOTE_CHARACTERS), "  > ")]
-      : [],
-  );
+/** The agents share the room evenly, down to a size below which a quote would say nothing. */
+function quotes(state: RunState, tasks: readonly TaskReport[], each: number, room: number): string[] {
+  const speakers = tasks.filter(({ id, summary }) => summary && hasAgent(taskOf(state, id).spec));
+  const share = Math.min(each, Math.max(400, Math.floor((room - 100) / speakers.length) - 1));
+  const said = speakers.map(({ id, summary }) => clip(`  ${id}\n${indent(printable(summary ?? ""), "  > ")}`, share));
   return said.length > 0 ? ["In the agents' own words:", ...said] : [];
 }
 

@@ -3,6 +3,7 @@ import { toUtterances, type Utterance } from "../../agent/pi/transcript.ts";
 import { LineReader } from "../../system/line-reader.ts";
 import type { RunFiles } from "./journal/files.ts";
 import type { TaskSpec } from "./plan/spec.ts";
+import { isTaskStart, parseEntry } from "../../agent/pi/session.ts";
 
 export type Entry = Utterance | { role: "output"; text: string };
 
@@ -23,6 +24,7 @@ export function transcriptReader(files: RunFiles, spec: TaskSpec): (complete: bo
     if (replaced) session = { reader: new LineReader(path), file };
     const lines = session.reader.read().slice(replaced ? seen : 0);
     seen += lines.length;
-    return lines.flatMap(toUtterances);
+    // A forked session starts with its parent's conversation, which is not the task's.
+    return lines.slice(lines.findLastIndex((line) => isTaskStart(parseEntry(line))) + 1).flatMap(toUtterances);
   };
 }

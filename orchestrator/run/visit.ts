@@ -1,4 +1,5 @@
 // A person at the keyboard opens a session or an ended task's files. No bridge and no limits apply.
+import { existsSync } from "node:fs";
 import { execa } from "execa";
 import { piArguments } from "../../agent/pi/arguments.ts";
 import { locatePi } from "../../agent/pi/locate.ts";
@@ -13,18 +14,24 @@ import type { Repository } from "../../worktrees/repository.ts";
 import { workEnvironment } from "./environment.ts";
 import type { RunFiles } from "./journal/files.ts";
 import { hasAgent } from "./plan/spec.ts";
-import { openParentSession, openTaskSession } from "./sessions.ts";
+import { parentOf } from "./inbox.ts";
+import { claimParentSession } from "./parent-session.ts";
+import { openTaskSession } from "./sessions.ts";
 import type { RunState, Task } from "./state/state.ts";
 import { latestSnapshot, saveAndRelease, taskWorktree } from "./task-files.ts";
 import { withWorkspace } from "./workspace.ts";
 
 export async function visitParent(repo: Repository, files: RunFiles, state: RunState): Promise<void> {
   const { argv } = locatePi();
-  const lock = openParentSession(files, state);
-  if (!lock) throw usageError("the run's session is open in another terminal");
+  const { file } = parentOf(files, state);
+  if (state.header.parent && (file === null || !existsSync(file)))
+    throw usageError("the session that started this run is not stored", `For the summary: pleach status ${files.id}`);
+  const lock = claimParentSession(files, state);
+  if (!lock) throw usageError("the run's parent session is open in another terminal", "Its summary goes there.");
   try {
-    reopenSession(files.parentSession, repo.root);
-    await interact([...argv, "--session", files.parentSession], repo.root, process.env);
+    // A session of our own follows a checkout that has moved. The user's is not ours to rewrite.
+    if (!state.header.parent) reopenSession(files.ownSession, repo.root);
+    await interact([...argv, "--session", file ?? files.ownSession], repo.root, process.env);
   } finally {
     lock.release();
   }

@@ -1,10 +1,11 @@
-import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { ExtensionAPI, ExtensionCommandContext, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { connect, openPeer, type Peer } from "../../../system/rpc.ts";
 import type { Message, Outcome } from "../../agent.ts";
 import type { DialogMethods } from "../dialogs.ts";
 import {
   type Assignment,
   type BridgeMethods,
+  type ContextFile,
   type DriverMethods,
   type Greeting,
   SOCKET_VARIABLE,
@@ -12,6 +13,7 @@ import {
 import { textOf } from "../transcript.ts";
 import { isPriced } from "./cost.ts";
 import { relayDialogs } from "./dialogs.ts";
+import { portable } from "../context-files.ts";
 
 /** `taken`: a person pressed Escape, and now says when the task is done. `over`: nothing more may start. */
 type Phase = "starting" | "working" | "taken" | "over";
@@ -36,10 +38,10 @@ export class Link {
     return link;
   }
 
-  async start(ctx: ExtensionContext): Promise<void> {
+  async start(ctx: ExtensionCommandContext): Promise<void> {
     if (this.phase !== "starting") return;
     this.phase = "working";
-    const greeting = await this.#greeting(ctx);
+    const greeting = await this.#greeting(ctx, ctx.getSystemPromptOptions().contextFiles);
     this.assignment = (await this.driver?.call("hello", greeting)) ?? null;
     if (!this.assignment) return;
     const { authorized, model } = greeting;
@@ -84,7 +86,7 @@ export class Link {
     });
   }
 
-  async #greeting(ctx: ExtensionContext): Promise<Greeting> {
+  async #greeting(ctx: ExtensionContext, context: readonly ContextFile[] = []): Promise<Greeting> {
     const { model, modelRegistry } = ctx;
     const known = model && model.provider !== "unknown" ? model : undefined;
     return {
@@ -96,6 +98,8 @@ export class Link {
       priced: isPriced(ctx),
       trusted: ctx.isProjectTrusted(),
       tools: this.#pi.getAllTools().map((tool) => tool.name),
+      activeTools: this.#pi.getActiveTools(),
+      context: portable(context, ctx.cwd),
     };
   }
 

@@ -1,11 +1,13 @@
 // The Pi extension that joins an agent to its supervisor. It is the same headless and in a terminal.
-import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { START_COMMAND } from "../protocol.ts";
 import { reportActivity } from "./activity.ts";
 import { reportEnding } from "./ending.ts";
 import { gateModelCalls } from "./gate.ts";
 import { guardTools } from "./guard.ts";
 import { Link } from "./link.ts";
+import { shapePrompt } from "./prompt.ts";
+import { offerTeamTool } from "./team-tool.ts";
 
 export default function bridge(pi: ExtensionAPI): void {
   const link = Link.shared(pi);
@@ -13,12 +15,15 @@ export default function bridge(pi: ExtensionAPI): void {
     description: "Used by pleach to start the task",
     handler: (_, ctx) => link.start(ctx),
   });
-  pi.on("before_agent_start", (event) => {
-    if (link.assignment) event.systemPromptOptions.sections["pleach"] = link.assignment.briefing;
-  });
   // The task is this conversation. Another one would work unseen in its worktree.
-  pi.on("session_before_switch", () => ({ cancel: true }));
-  pi.on("session_before_fork", () => ({ cancel: true }));
+  const stay = (_: unknown, ctx: ExtensionContext): { cancel: true } => {
+    ctx.ui.notify("This pane belongs to its pleach task, so it stays in this conversation.", "warning");
+    return { cancel: true };
+  };
+  pi.on("session_before_switch", stay);
+  pi.on("session_before_fork", stay);
+  shapePrompt(pi, link);
+  offerTeamTool(pi, link);
   gateModelCalls(pi, link);
   guardTools(pi, link);
   reportActivity(pi, link);

@@ -13,15 +13,19 @@ export class RunFiles {
   /** Held by the run's one supervisor. */
   readonly lock: string;
   readonly supervisorLog: string;
-  readonly parentSession: string;
+  /** The parent session of a run that was started from none. */
+  readonly ownSession: string;
+  /** The parent's conversation as it was at the start, for agents to be forked from. */
+  readonly forkSource: string;
 
-  constructor(repo: Repository, id: string) {
+  constructor(repo: Pick<Repository, "commonDir">, id: string) {
     this.id = id;
     this.folder = join(repo.commonDir, "pleach", "runs", id);
     this.journal = join(this.folder, "journal.jsonl");
     this.lock = join(this.folder, "lock");
     this.supervisorLog = join(this.folder, "supervisor.log");
-    this.parentSession = join(this.folder, "parent.jsonl");
+    this.ownSession = join(this.folder, "parent.jsonl");
+    this.forkSource = join(this.folder, "fork.jsonl");
   }
 
   session(task: string): string {

@@ -3,8 +3,21 @@ import type { Mark } from "../../../system/sweep.ts";
 import type { SettingsInput } from "../plan/schema.ts";
 import type { Settings } from "../plan/settings.ts";
 import type { TaskSpec } from "../plan/spec.ts";
+import type { ContextFile } from "../../../agent/pi/protocol.ts";
 
 export const FORMAT = 1;
+
+/** The Pi session that a run was started from, or for. */
+export interface ParentSession {
+  /** Null for a session that is not stored. */
+  file: string | null;
+  /** Names its inbox. */
+  address: string;
+  /** The user says that no Pi has it open, so we may write to it unless our extension is attached. */
+  closed: boolean;
+  /** Whether the agents start from a copy of its conversation. */
+  fork: boolean;
+}
 
 export interface RunHeader {
   id: string;
@@ -18,6 +31,8 @@ export interface RunHeader {
   settings: Settings;
   /** Untracked files of the checkout that each worktree gets a copy of. */
   included: string[];
+  /** Without one, the run makes a session of its own. */
+  parent: ParentSession | null;
   recipe: { name: "plan"; options: { tasks: TaskSpec[] } };
 }
 
@@ -59,20 +74,22 @@ export type Step =
   | { type: "closed" }
   | { type: "notice"; text: string }
   /** What Pi would do in the user's checkout. */
-  | { type: "probed"; trusted: boolean; model: string | null }
+  | { type: "probed"; trusted: boolean; model: string | null; context: ContextFile[] }
   | { type: "hosted"; socket: string; detached: boolean }
   // Requests
   | { type: "added"; tasks: TaskSpec[] }
   | { type: "resumed"; settings: SettingsInput }
   | { type: "retried"; tasks: string[]; message: string | null }
-  | { type: "sent"; tasks: string[]; text: string; followUp: boolean }
+  /** `from` names the task that tells its siblings something. */
+  | { type: "sent"; tasks: string[]; text: string; followUp: boolean; from?: string }
   | { type: "wanted"; action: "land" | "undo" }
   // An attempt. `start` is the commit of its files, and `base` what its change is measured from.
   | { type: "started"; task: string; base: string; start: string; conflicts: string[]; message: string | null }
   | { type: "placed"; task: string; worktree: string; session: string | null }
   | { type: "delivered"; task: string; ids: number[] }
   | { type: "used"; task: string; cost: number | null; turns: number; ms: number }
-  | { type: "asked"; task: string; question: string | null }
+  /** `byAgent`: its own question, which a parent may answer. A dialog or a pane needs a person. */
+  | { type: "asked"; task: string; question: string | null; byAgent: boolean }
   | { type: "saved"; task: string; snapshot: string; files: string[]; unmerged: string[] }
   | { type: "finished"; task: string; summary: string | null }
   | { type: "ended"; task: string; ending: Ending }

@@ -83,6 +83,8 @@ export const settingsSchema = z
       jobs: whole(1, 256),
       repairs: whole(0, 100),
       budget: money,
+      maxDepth: whole(1, 10),
+      maxDelegated: whole(1, MAX_TASKS),
       ...perTask,
       into: word,
       land: yesNo,

@@ -7,6 +7,8 @@ export const DEFAULTS = {
   checkTimeout: "30m",
   timeout: "60m",
   maxTurns: 200,
+  maxDepth: 1,
+  maxDelegated: 50,
   land: true,
   withChanges: false,
   tmux: false,

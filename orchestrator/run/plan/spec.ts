@@ -1,10 +1,15 @@
-import { onlyReads } from "../../../agent/pi/arguments.ts";
+import { namesThinking, onlyReads } from "../../../agent/pi/arguments.ts";
 import { oneLine } from "../../../system/text.ts";
 import type { TaskInput } from "./schema.ts";
 import type { Settings } from "./settings.ts";
 
 /** What a task is to do. It never changes. */
-export type TaskSpec = Omit<TaskInput, "id" | "after" | "prompt" | "command"> & { id: string; after: string[] } & (
+export type TaskSpec = Omit<TaskInput, "id" | "after" | "prompt" | "command"> & {
+  id: string;
+  after: string[];
+  /** The task that delegated it. */
+  parent?: string;
+} & (
     | { kind: "agent"; prompt: string }
     | { kind: "command"; command: string }
     /** Work made elsewhere, given to `pleach merge`. With `resolve`, an agent repairs it. */
@@ -14,6 +19,12 @@ export type TaskSpec = Omit<TaskInput, "id" | "after" | "prompt" | "command"> & 
 /** Whether Pi works on it, and so whether it has a conversation, a cost and repairs. */
 export function hasAgent(spec: TaskSpec): boolean {
   return spec.kind === "agent" || (spec.kind === "branch" && spec.resolve);
+}
+
+/** A task's own choices win over the run's, and so does the thinking level in its own `model:level`. */
+export function agentChoices(spec: TaskSpec, settings: Settings): Pick<TaskInput, "model" | "thinking" | "tools"> {
+  const thinking = spec.thinking ?? (namesThinking(spec.model) ? undefined : settings.thinking);
+  return { model: spec.model ?? settings.model, thinking, tools: spec.tools ?? settings.tools };
 }
 
 export function isReadOnly(spec: TaskSpec, settings: Settings): boolean {

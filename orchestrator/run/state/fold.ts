@@ -41,7 +41,7 @@ function applyToRun(state: RunState, record: Exclude<JournalRecord, TaskRecord>)
       if (!state.notices.includes(record.text)) state.notices.push(record.text);
       break;
     case "probed":
-      state.trusted = record.trusted;
+      [state.trusted, state.context] = [record.trusted, record.context];
       state.settings = layerSettings({ model: record.model ?? undefined }, state.settings);
       break;
     case "hosted":
@@ -67,13 +67,16 @@ function applyToRun(state: RunState, record: Exclude<JournalRecord, TaskRecord>)
         [task.usedBefore, task.next, task.finished] = [{ ...task.used }, "rebase", false];
         return requeue(state, task);
       });
-    case "sent":
+    case "sent": {
+      const { text, followUp, from } = record;
+      if (from !== undefined) taskOf(state, from).told++;
       return record.tasks.flatMap((id) => {
         const task = taskOf(state, id);
-        task.inbox.push({ ids: [state.records], text: record.text, followUp: record.followUp });
+        task.inbox.push({ ids: [state.records], text, followUp, optional: from !== undefined });
         task.finished = false;
         return task.state === "ready" ? requeue(state, task) : [];
       });
+    }
     case "wanted":
       [state.wanted, state.error] = [record.action, null];
       break;
@@ -120,7 +123,7 @@ function applyToTask(state: RunState, task: Task, record: TaskRecord): Task[] | 
       task.attempts++;
       task.change = { base: record.base, snapshot: record.start };
       task.conflicts = [...new Set([...task.conflicts, ...record.conflicts])];
-      [task.setback, task.next] = [null, "continue"];
+      [task.setback, task.next, task.delegated] = [null, "continue", []];
       if (record.message !== null) task.inbox.push({ ids: [state.records], text: record.message, followUp: false });
       // What the first attempt is told is the prompt, which comes before anything that was sent ahead of it.
       if (task.attempts === 1) task.inbox.unshift(...task.inbox.splice(-1));
@@ -137,7 +140,7 @@ function applyToTask(state: RunState, task: Task, record: TaskRecord): Task[] | 
       task.used = { ...task.used, turns: record.turns, ms: record.ms };
       break;
     case "asked":
-      task.question = record.question;
+      [task.question, task.askedAt] = [record.question, record.byAgent ? state.records : null];
       return move(state, task, record.question === null ? "running" : "waiting");
     case "saved":
       task.change = { base: task.change?.base ?? null, snapshot: record.snapshot };
@@ -146,8 +149,8 @@ function applyToTask(state: RunState, task: Task, record: TaskRecord): Task[] | 
       break;
     case "finished":
       [task.summary, task.awaitsSave] = [record.summary, false];
-      // A message that came too late for this attempt gets another.
-      task.finished = task.inbox.length === 0;
+      // A message that came too late for this attempt gets another, and so do the results of what it delegated.
+      task.finished = task.inbox.every(({ optional }) => optional) && task.delegated.length === 0;
       return task.finished && task.files.length === 0 && task.spec.kind !== "branch"
         ? closeEmpty(state, task)
         : requeue(state, task);

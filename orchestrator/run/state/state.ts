@@ -4,6 +4,7 @@ import type { Change } from "../../../worktrees/merge.ts";
 import type { Ending, RunHeader, Setback, Verdict } from "../journal/records.ts";
 import type { Settings } from "../plan/settings.ts";
 import type { TaskSpec } from "../plan/spec.ts";
+import type { ContextFile } from "../../../agent/pi/protocol.ts";
 
 export const TASK_STATES = [
   /** Waits for its `after` tasks or a job slot. */
@@ -37,6 +38,8 @@ export interface Task {
   ending: Ending | null;
   /** While it is waiting. */
   question: string | null;
+  /** The number of the record in which its agent asked that, if it was the agent. */
+  askedAt: number | null;
 
   /** Its work that has not landed. */
   change: Change | null;
@@ -58,7 +61,10 @@ export interface Task {
   /** What the next attempt is to hear, and whether it moves to the result's tip or goes on where it was. */
   setback: Setback | null;
   next: "continue" | "rebase";
-  inbox: Message[];
+  /** A sibling's remark is `optional`: it is not worth another attempt. */
+  inbox: (Message & { optional?: boolean })[];
+  /** How many messages it has sent to siblings. */
+  told: number;
   summary: string | null;
   session: string | null;
   /** While that holds work which is not saved. */
@@ -74,6 +80,11 @@ export interface Task {
   /** How many of its `after` tasks have not made it yet, and how many of those never will. */
   unmet: number;
   lost: number;
+
+  parent: Task | null;
+  /** The tasks that it has delegated and not heard back from, and how many of them have yet to end. */
+  delegated: Task[];
+  awaiting: number;
 }
 
 /** A task's commit on the result branch. */
@@ -95,6 +106,8 @@ export interface RunState {
   header: RunHeader;
   settings: Settings;
   trusted: boolean;
+  /** Context files that Pi finds from the checkout, and might not from a worktree. */
+  context: ContextFile[];
   /** How many records have been applied. */
   records: number;
   createdAt: number;
@@ -145,6 +158,7 @@ export function initialState(header: RunHeader, at: number): RunState {
     header,
     settings: header.settings,
     trusted: false,
+    context: [],
     records: 0,
     createdAt: at,
     updatedAt: at,

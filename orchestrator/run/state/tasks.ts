@@ -11,6 +11,12 @@ export function addTasks(state: RunState, specs: readonly TaskSpec[]): Task[] {
   for (const task of tasks) state.tasks.set(task.spec.id, task);
   for (const task of tasks) {
     state.writes ||= !isReadOnly(task.spec, state.settings);
+    task.parent = task.spec.parent === undefined ? null : taskOf(state, task.spec.parent);
+    if (task.parent) {
+      task.parent.delegated.push(task);
+      task.parent.awaiting++;
+      task.parent.next = "rebase";
+    }
     for (const before of task.spec.after.map((id) => taskOf(state, id))) {
       before.dependents.push(task);
       count(task, standing(before), 1);
@@ -36,12 +42,16 @@ export function move(state: RunState, task: Task, to: TaskState, ending: Ending 
     state.byState[next].add(current);
     current.state = next;
     current.ending = itsEnding;
-    if (next !== "waiting") current.question = null;
+    if (next !== "waiting") [current.question, current.askedAt] = [null, null];
     if (next !== was) moved.push(current);
     reindex(state, current);
 
     const after = standing(current);
     if (after === before) continue;
+    if (current.parent) {
+      current.parent.awaiting += Number(after === "open") - Number(before === "open");
+      reindex(state, current.parent);
+    }
     for (const dependent of current.dependents) {
       count(dependent, before, -1);
       count(dependent, after, 1);
@@ -56,7 +66,7 @@ export function move(state: RunState, task: Task, to: TaskState, ending: Ending 
 
 export function reindex(state: RunState, task: Task): void {
   const include = (set: Set<Task>, member: boolean): unknown => (member ? set.add(task) : set.delete(task));
-  include(state.startable, task.state === "queued" && task.unmet === 0 && !task.link);
+  include(state.startable, task.state === "queued" && task.unmet === 0 && task.awaiting === 0 && !task.link);
   include(state.recalled, task.link !== null && task.state !== "merged");
 }
 
@@ -77,6 +87,7 @@ function newTask(spec: TaskSpec): Task {
     state: "queued",
     ending: null,
     question: null,
+    askedAt: null,
     change: spec.kind === "branch" ? { base: null, snapshot: spec.commit } : null,
     finished: spec.kind === "branch",
     awaitsSave: false,
@@ -89,6 +100,7 @@ function newTask(spec: TaskSpec): Task {
     setback: null,
     next: "rebase",
     inbox: [],
+    told: 0,
     summary: null,
     session: null,
     worktree: null,
@@ -100,5 +112,13 @@ function newTask(spec: TaskSpec): Task {
     dependents: [],
     unmet: 0,
     lost: 0,
+    parent: null,
+    delegated: [],
+    awaiting: 0,
   };
+}
+
+/** 1 for a task that no other task has delegated. */
+export function depthOf({ parent }: Task): number {
+  return parent ? depthOf(parent) + 1 : 1;
 }

@@ -11,9 +11,12 @@ import type { Run } from "./context.ts";
 import { openAttempt } from "./opening.ts";
 import type { AttemptOutcome, Runner } from "./runner.ts";
 import { recordSalvage } from "./salvage.ts";
+import { Teammate } from "./teammate.ts";
 
 const SUMMARY_CHARACTERS = 100_000;
 const ERROR_CHARACTERS = 8000;
+/** An agent that has delegated is ended at its next step, which frees its job slot. A later attempt takes it on. */
+const DELEGATED = Symbol("delegated");
 
 /** One go at a task, from its place in the line to its journalled end. It holds the task to its limits. */
 export class Attempt {
@@ -21,6 +24,7 @@ export class Attempt {
   readonly #run: Run;
   readonly #task: Task;
   readonly #abort: AbortController = new AbortController();
+  readonly #teammate: Teammate;
   readonly #written: Set<string> = new Set();
   #agent: Agent | undefined;
   #clock: Countdown | undefined;
@@ -34,6 +38,7 @@ export class Attempt {
     this.#run = run;
     this.#task = task;
     this.#msBefore = task.used.ms;
+    this.#teammate = new Teammate(run, task, (question) => this.#wait(question, true));
     this.done = this.#locked(runner).catch((error: unknown) => run.fail(error));
   }
 
@@ -42,8 +47,9 @@ export class Attempt {
     this.#abort.abort(ending);
   }
 
-  send(message: Message): void {
-    this.#agent?.send(message);
+  /** A message that is `addressed` to this task alone answers its agent's question, if it has one open. */
+  send(message: Message, addressed: boolean): void {
+    if (!(addressed && this.#teammate.answer(message))) this.#agent?.send(message);
   }
 
   answer(text: string): boolean {
@@ -105,6 +111,7 @@ export class Attempt {
       listener: this.#listener(),
       onPlaced: (worktree, session) => run.append({ type: "placed", task: spec.id, worktree, session }),
       onAgent: (agent) => this.#watch(agent),
+      team: (call, tools) => this.#teammate.handle(call, tools),
       opening: () => ({
         ids: task.inbox.flatMap(({ ids }) => ids),
         text: task.inbox.map(({ text }) => text).join("\n\n") || GO_ON,
@@ -114,6 +121,7 @@ export class Attempt {
     if (this.#clock) this.#use({});
     const failedSave = await recordSalvage(run, task, salvage, { adopt: false });
     if (failedSave) this.#end({ ...failedSave, awaitsSave: spec.kind === "command" && outcome.kind === "done" });
+    else if (signal.reason === DELEGATED) run.append({ type: "finished", task: spec.id, summary: task.summary });
     else if (outcome.kind !== "done") this.#end(toEnding(outcome, signal));
     else
       run.append({
@@ -134,13 +142,13 @@ export class Attempt {
 
   #listener(): Listener {
     const [run, task] = [this.#run, this.#task];
-    const live = (): boolean => task.state === "running" || task.state === "waiting";
     return {
       mayCallModel: (turn): boolean => {
         const limit = spentLimit(run.state, task, turn);
-        if (limit) this.stop(limit);
+        if (task.delegated.length > 0) this.#abort.abort(DELEGATED);
+        else if (limit) this.stop(limit);
         else if (turn) this.#use({ turns: task.used.turns + 1 });
-        return !limit;
+        return !this.#abort.signal.aborted;
       },
       spent: (cost): void => {
         if (cost !== task.cost) this.#use({ cost });
@@ -152,13 +160,16 @@ export class Attempt {
         if (context !== undefined) this.#context = context;
         if (file) this.#written.add(file);
       },
-      waiting: (asked): void => {
-        const question = asked === null ? null : oneLine(asked, 2000);
-        if (!live() || question === task.question) return;
-        this.#clock?.pause(question !== null);
-        run.append({ type: "asked", task: task.spec.id, question });
-      },
+      waiting: (question): void => this.#wait(question, false),
     };
+  }
+
+  #wait(asked: string | null, byAgent: boolean): void {
+    const task = this.#task;
+    const question = asked === null ? null : oneLine(asked, 2000);
+    if (!["running", "waiting"].includes(task.state) || question === task.question) return;
+    this.#clock?.pause(question !== null);
+    this.#run.append({ type: "asked", task: task.spec.id, question, byAgent: byAgent && question !== null });
   }
 
   #use({ cost = this.#task.cost, turns = this.#task.used.turns }: { cost?: number | null; turns?: number }): void {

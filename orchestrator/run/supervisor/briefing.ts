@@ -5,6 +5,8 @@ import type { Merged } from "../../../worktrees/merge.ts";
 import type { Setback } from "../journal/records.ts";
 import { isReadOnly, type TaskSpec } from "../plan/spec.ts";
 import { type RunState, type Task, taskOf } from "../state/state.ts";
+import { depthOf } from "../state/tasks.ts";
+import { toTaskReport } from "../report.ts";
 
 const SUMMARIES_CHARACTERS = 32_000;
 const LISTED = 30;
@@ -13,7 +15,8 @@ export const GO_ON =
   "You were interrupted. Your files are as you left them, but nothing that you had started is still running. Go on with the task, and finish it.";
 
 /** For the system prompt. */
-export function briefing({ settings }: RunState, spec: TaskSpec): string {
+export function briefing(state: RunState, spec: TaskSpec): string {
+  const { settings } = state;
   const protect = [...(settings.protect ?? []), ...(spec.protect ?? [])];
   const writing = [
     "The files that you leave there are merged for you, so do not commit, push or switch branches unless the task says so.",
@@ -24,7 +27,8 @@ export function briefing({ settings }: RunState, spec: TaskSpec): string {
   return [
     "You are one of several agents working side by side, each on its own task. The working directory is your own copy of the project: stay in it.",
     ...(isReadOnly(spec, settings) ? [] : writing),
-    "Nobody reads along, so decide for yourself. Your last message is your report. Keep it short, and cover progress, key decisions, next steps, and critical context for whoever goes on.",
+    depthOf(taskOf(state, spec.id)) >= settings.maxDepth && "You may not delegate.",
+    "Decide for yourself, and ask only if you cannot go on otherwise. Your last message is your report. Keep it short, and cover progress, key decisions, next steps, and critical context for whoever goes on.",
   ]
     .filter(Boolean)
     .join(" ");
@@ -60,10 +64,27 @@ export interface Rebase {
 }
 
 /** Why the task is back, and what has been done to its files. */
-export function returnMessage({ setback, inbox }: Task, rebase: Rebase | null): string | null {
-  const parts = [setback && whyBack(setback, rebase?.tip), ...(rebase ? whatChanged(rebase) : [])].filter(Boolean);
-  if (!setback && inbox.length === 0) parts.unshift("Go on with the task from where you left off, and finish it.");
+export function returnMessage(
+  state: RunState,
+  { setback, inbox, delegated }: Task,
+  rebase: Rebase | null,
+): string | null {
+  const parts = [
+    setback && whyBack(setback, rebase?.tip),
+    delegated.length > 0 && howDelegatedEnded(state, delegated),
+    ...(rebase ? whatChanged(rebase) : []),
+  ].filter(Boolean);
+  if (!setback && inbox.every(({ optional }) => optional))
+    parts.unshift("Go on with the task from where you left off, and finish it.");
   return parts.join("\n\n") || null;
+}
+
+function howDelegatedEnded(state: RunState, tasks: readonly Task[]): string {
+  const reports = tasks.map((task) => {
+    const { id, state: outcome, error, summary } = toTaskReport(state, task);
+    return `<report task="${id}" state="${outcome}">\n${clip(error ?? summary ?? "", Math.max(200, SUMMARIES_CHARACTERS / tasks.length))}\n</report>`;
+  });
+  return `The tasks that you delegated have ended. The work of those that are merged is in your files.\n\n${clip(reports.join("\n"), 2 * SUMMARIES_CHARACTERS)}`;
 }
 
 function whyBack(setback: Setback, tip: string = "HEAD"): string {
@@ -91,6 +112,10 @@ function whatChanged({ merged: { conflicts, notes }, subjects, snapshot }: Rebas
       ? `These files conflict: ${some(conflicts, LISTED)}\n${list(notes)}\nBetween the markers, the merged work comes first and yours second. Keep what both set out to do, and remove every marker. There is no git merge to finish or abort: just edit the files. Your own version of a file is at \`git show ${snapshot.slice(0, 12)}:PATH\`.`
       : "",
   ];
+}
+
+export function forkNotice(checkout: string, own: string): string {
+  return `You have been forked from the conversation above to do the task in this message, and nothing else of it. Your working directory is ${own}, a copy of the project. Paths under ${checkout} are no longer yours.`;
 }
 
 export function movedNotice(from: string, to: string): string {

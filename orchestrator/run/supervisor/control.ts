@@ -10,6 +10,7 @@ import { standing } from "../state/tasks.ts";
 import type { Run } from "./context.ts";
 import type { Engine } from "./engine.ts";
 import { consider, parseParams } from "./requests.ts";
+import type { Task } from "../state/state.ts";
 
 const ACTIVITY_MS = 500;
 const STOPPED: Ending = { state: "stopped", reason: null, error: "it was told to stop" };
@@ -71,16 +72,15 @@ export class Control {
     // The connection ends with this process, and the client then takes its request to the next supervisor.
     if (state.halt || !state.supervisor) return new Promise(() => {});
     const { tasks, steps } = decide();
-    const sent = request.method === "send" ? request.params : null;
-    const attempts = sent ? tasks.flatMap((id) => this.#engine.attempts.get(findTask(state, id)) ?? []) : [];
-    if (sent?.task !== undefined && !sent.followUp && attempts[0]?.answer(sent.text)) return { tasks };
-    for (const step of steps) {
-      this.#run.append(step);
-      if (step.type === "sent")
-        for (const attempt of attempts)
-          attempt.send({ ids: [state.records], text: step.text, followUp: step.followUp });
-    }
+    if (request.method === "send" && this.#answersDialog(request.params)) return { tasks };
+    for (const step of steps) this.#run.append(step);
     return { tasks };
+  }
+
+  /** A dialog may guard something that the user must allow, so it is not for a parent agent to answer. */
+  #answersDialog({ task, text, followUp, byAgent }: Extract<Request, { method: "send" }>["params"]): boolean {
+    if (task === undefined || followUp || byAgent) return false;
+    return this.#engine.attempts.get(findTask(this.#run.state, task))?.answer(text) ?? false;
   }
 
   async #stop(id: string | undefined): Promise<Affected> {
@@ -92,15 +92,22 @@ export class Control {
       this.#stopRun();
       return { tasks };
     }
-    const task = findTask(state, id);
-    if (task.ending || standing(task) !== "open") return { tasks: [] };
+    return { tasks: await this.#stopTask(findTask(state, id)) };
+  }
+
+  /** What it has delegated stops with it. */
+  async #stopTask(task: Task): Promise<string[]> {
+    if (task.ending || standing(task) !== "open") return [];
+    const { id } = task.spec;
     const attempt = this.#engine.attempts.get(task);
-    attempt?.stop(STOPPED);
-    await attempt?.done;
+    if (attempt) {
+      attempt.stop(STOPPED);
+      await attempt.done;
+    }
     // Its agent may have finished at just that moment. Then it must not go on to be merged.
     if (task.state === "queued" || task.state === "ready")
       this.#run.append({ type: "ended", task: id, ending: STOPPED });
-    return { tasks: [id] };
+    return [id, ...(await Promise.all(task.delegated.map((child) => this.#stopTask(child)))).flat()];
   }
 
   #activities(): Activities {

@@ -1,7 +1,7 @@
-import type { Ending } from "../journal/records.ts";
+import type { Ending, Step } from "../journal/records.ts";
 import { INTERRUPTED } from "../state/fold.ts";
 import { nextBatch, nextToStart } from "../state/scheduler.ts";
-import type { Task } from "../state/state.ts";
+import { type Task, taskOf } from "../state/state.ts";
 import { Attempt } from "./attempt.ts";
 import { publishResult } from "./branches.ts";
 import type { Run } from "./context.ts";
@@ -31,8 +31,14 @@ export class Engine {
     run.halted.addEventListener("abort", () => this.#stopAll(INTERRUPTED));
   }
 
-  /** Call when the state has changed. */
-  wake(): void {
+  /** Call with each step once it is journalled. */
+  heed(step: Step): void {
+    if (step.type === "sent") {
+      const { state } = this.#run;
+      const message = { ids: [state.records], text: step.text, followUp: step.followUp };
+      const addressed = step.tasks.length === 1 && step.from === undefined && !step.followUp;
+      for (const id of step.tasks) this.attempts.get(taskOf(state, id))?.send(message, addressed);
+    }
     this.#wake();
   }
 

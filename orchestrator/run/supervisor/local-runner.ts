@@ -9,13 +9,14 @@ import { paneTerminal } from "../../../agent/tmux/terminal.ts";
 import { explain } from "../../../system/error.ts";
 import { subMark } from "../../../system/sweep.ts";
 import type { Worktree } from "../../../worktrees/worktree.ts";
-import { hasAgent, isReadOnly, type TaskSpec } from "../plan/spec.ts";
+import { agentChoices, hasAgent, isReadOnly, type TaskSpec } from "../plan/spec.ts";
 import { openTaskSession } from "../sessions.ts";
 import { saveAndRelease, taskWorktree } from "../task-files.ts";
-import { briefing, movedNotice, setupNotice } from "./briefing.ts";
+import { briefing, forkNotice, movedNotice, setupNotice } from "./briefing.ts";
 import type { Run } from "./context.ts";
 import type { AttemptOrder, AttemptOutcome, Runner, Salvage } from "./runner.ts";
 import { isBase, unrunnableOnBase, withWorkspace, type Workspace } from "../workspace.ts";
+import { taskOf } from "../state/state.ts";
 
 /** Runs attempts on this machine, in worktrees of the pool. */
 export class LocalRunner implements Runner {
@@ -83,20 +84,38 @@ export class LocalRunner implements Runner {
     }));
   }
 
-  #startPi({ spec, opening }: AttemptOrder, place: Workplace, { setupFailure }: Workspace): Agent {
+  #startPi({ spec, opening, team }: AttemptOrder, place: Workplace, { setupFailure }: Workspace): Agent {
     const { state, files, repo, pool, sockets } = this.#run;
-    const { model = state.settings.model, thinking = state.settings.thinking, tools = state.settings.tools } = spec;
-    const movedFrom = openTaskSession(files, state, spec, place.cwd);
-    const notices = [movedFrom && movedNotice(movedFrom, place.cwd), setupFailure && setupNotice(setupFailure)];
+    const forked = state.header.parent?.fork ?? false;
+    const opened = openTaskSession(files, state, spec, place.cwd);
+    const notices = [
+      forked && taskOf(state, spec.id).used.turns === 0 && forkNotice(repo.root, place.cwd),
+      opened && movedNotice(opened, place.cwd),
+      setupFailure && setupNotice(setupFailure),
+    ];
+    let tools: readonly string[] = [];
     return startPi(place, {
-      args: piArguments({ session: files.session(spec.id), trusted: state.trusted, model, thinking, tools }),
+      args: piArguments({
+        session: files.session(spec.id),
+        trusted: state.trusted,
+        ...agentChoices(spec, state.settings),
+      }),
       socket: join(sockets, String(++this.#sockets)),
       terminal: state.settings.tmux ? paneTerminal(this.#panes, spec.id) : null,
-      assign(): Assignment {
+      team: (call) => team(call, tools),
+      assign(greeting): Assignment {
+        tools = greeting.activeTools;
         const message = opening();
+        const text = [message.text, ...notices].filter(Boolean).join("\n\n");
+        // A template would take all that follows its name for arguments.
+        const own =
+          spec.kind === "agent" && spec.prompt.startsWith("/") && text.startsWith(spec.prompt) ? spec.prompt : text;
         return {
           briefing: briefing(state, spec),
-          opening: { ...message, text: [message.text, ...notices].filter(Boolean).join("\n\n") },
+          opening: { ...message, text: own },
+          aside: text.slice(own.length).trim() || null,
+          context: state.context,
+          placeless: forked,
           fence: { own: place.cwd, forbidden: [repo.root, repo.commonDir, pool.folder] },
         };
       },

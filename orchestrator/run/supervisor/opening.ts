@@ -46,7 +46,7 @@ export async function openAttempt({ repo, state }: Run, task: Task): Promise<Ope
     change.base === tip
       ? change.snapshot
       : await onTipAfter(merged.tree, change.snapshot, "Bring in the work merged meanwhile");
-  const message = [...first, returnMessage(task, { merged, subjects, tip, snapshot: change.snapshot })]
+  const message = [...first, returnMessage(state, task, { merged, subjects, tip, snapshot: change.snapshot })]
     .filter(Boolean)
     .join("\n\n");
   return { base: tip, start, conflicts: merged.conflicts, fresh: false, message: message || null };

@@ -4,7 +4,7 @@ import { requireTmux } from "../../../agent/tmux/tmux.ts";
 import { usageError } from "../../../system/error.ts";
 import type { Step } from "../journal/records.ts";
 import { findTask } from "../lookup.ts";
-import { probeModels } from "../models.ts";
+import { decidedTrust, probeModels } from "../models.ts";
 import { toSpecs } from "../plan/graph.ts";
 import { settingsSchema, tasksSchema } from "../plan/schema.ts";
 import { layerSettings } from "../plan/settings.ts";
@@ -39,7 +39,7 @@ export async function consider(
     case "add": {
       const { tasks } = parseParams(params, { tasks: tasksSchema });
       const specs = (): ReturnType<typeof toSpecs> => toSpecs(tasks, [...state.tasks.keys()]);
-      const probed = await probeModels(checkout, specs(), state.settings);
+      const probed = await probeModels(checkout, specs(), state.settings, decidedTrust(state));
       return () => {
         const added = specs();
         return { tasks: added.map(({ id }) => id), steps: [...probed, { type: "added", tasks: added }] };
@@ -57,6 +57,7 @@ export async function consider(
             checkout,
             [...state.tasks.values()].map(({ spec }) => spec),
             merged,
+            decidedTrust(state),
           )
         : [];
       return () => ({ tasks: cut().map(({ spec }) => spec.id), steps: [{ type: "resumed", settings }, ...probed] });

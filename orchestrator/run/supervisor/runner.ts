@@ -15,6 +15,8 @@ export interface AttemptOrder {
   /** Called once it has its folder, and again with the agent once that is starting. */
   onPlaced(folder: string, session: string | null): void;
   onAgent(agent: Agent): void;
+  /** The agent's calls on its team. `tools` are those that it has. */
+  team(call: unknown, tools: readonly string[]): Promise<string>;
   /** What the agent is to hear first. Asked at the last moment. */
   opening(): Message;
 }

@@ -12,7 +12,8 @@ import type { RunFiles } from "../journal/files.ts";
 import type { Journal } from "../journal/journal.ts";
 import type { Step } from "../journal/records.ts";
 import { toReport } from "../report.ts";
-import { createParentSession, openParentSession } from "../sessions.ts";
+import { postTicket } from "../inbox.ts";
+import { createOwnSession, tellParent } from "../parent-session.ts";
 import type { RunState } from "../state/state.ts";
 import { headline } from "../summary.ts";
 import { publishForeignWork, publishResult, shelveLanded } from "./branches.ts";
@@ -78,7 +79,7 @@ export class Supervisor implements Run {
     }
     if (step.type === "asked" && step.question !== null)
       this.#notifier.tell("waiting", `${step.task} is waiting: ${step.question}`, step.task);
-    this.#engine.wake();
+    this.#engine.heed(step);
     this.#control.announce();
   }
 
@@ -104,7 +105,8 @@ export class Supervisor implements Run {
     await listen(socket, (connection) => this.#control.accept(connection));
     this.append({ type: "opened", pid: process.pid, socket, mark: this.#ownMark });
     for (const step of steps) this.append(step);
-    createParentSession(this.files, this.state);
+    createOwnSession(this.files, this.state);
+    if (this.state.header.parent) postTicket(this.repo, this.files, this.state);
     this.#engine.follow(runRecipe(this));
   }
 
@@ -121,7 +123,7 @@ export class Supervisor implements Run {
     this.append({ type: "closed" });
 
     const report = toReport(this.state, this.files);
-    openParentSession(this.files, this.state)?.release();
+    tellParent(this.repo, this.files, this.state);
     this.#notifier.tell(report.state === "finished" ? "finished" : "interrupted", headline(this.state, report));
     await this.#notifier.idle();
     rmSync(this.sockets, { recursive: true, force: true });

@@ -106,6 +106,7 @@ function shownState(task: Task, activities: Activities): Row["state"] {
 
 function describeIdle(state: RunState, task: Task): string {
   if (task.state === "queued" && task.setback) return `for repair: ${describeSetback(task.setback)}`;
+  if (task.state === "queued" && task.awaiting > 0) return `after ${some(task.delegated.map(({ spec }) => spec.id))}`;
   if (task.state === "queued" && task.unmet > 0) return `after ${some(task.spec.after)}`;
   return toTaskReport(state, task).error ?? titleOf(task.spec);
 }

@@ -1,0 +1,27 @@
+import { isAbsolute, relative } from "node:path";
+import { isInside } from "../../system/places.ts";
+import type { ContextFile } from "./protocol.ts";
+
+/** With paths inside the project made relative, so that they are the same in the checkout and in every worktree. */
+export function portable(files: readonly ContextFile[], root: string): ContextFile[] {
+  return files.map(({ path, content }) => ({ path: portablePath(path, root), content }));
+}
+
+export function portablePath(path: string, root: string): string {
+  return isAbsolute(path) && isInside(path, root) ? relative(root, path) : path;
+}
+
+/**
+ * A worktree lies outside the checkout, so Pi finds neither the files above that nor the uncommitted ones in it.
+ * They are added in Pi's own order: from the outside in.
+ */
+export function withInherited(
+  own: readonly ContextFile[],
+  inherited: readonly ContextFile[],
+  root: string,
+): ContextFile[] {
+  const known = new Set(portable(own, root).map(({ path }) => path));
+  const all = [...own, ...inherited.filter(({ path }) => !known.has(path))];
+  const inProject = ({ path }: ContextFile): number => Number(!isAbsolute(portablePath(path, root)));
+  return all.sort((a, b) => inProject(a) - inProject(b));
+}

@@ -1,0 +1,5 @@
+import { serveMcp } from "../parent/mcp.ts";
+
+export default function mcp(): Promise<void> {
+  return serveMcp(process.cwd());
+}

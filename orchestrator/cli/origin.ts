@@ -1,0 +1,80 @@
+// Who typed the command: a person, a Pi agent in its bash tool, or a task of a run.
+import { resolve } from "node:path";
+import { type DriverMethods, SOCKET_VARIABLE } from "../../agent/pi/protocol.ts";
+import { isSessionFile } from "../../agent/pi/session.ts";
+import { usageError } from "../../system/error.ts";
+import { connect, openPeer } from "../../system/rpc.ts";
+import type { Repository } from "../../worktrees/repository.ts";
+import { addressOf } from "../run/inbox.ts";
+import type { Parent } from "../run/inheritance.ts";
+import { listRuns } from "../run/journal/files.ts";
+import type { SettingsInput, TaskInput } from "../run/plan/schema.ts";
+import type { RunState } from "../run/state/state.ts";
+import { RunView } from "../run/view.ts";
+
+export function findParent({ parent: named, fork = false }: { parent?: string; fork?: boolean }): Parent | null {
+  const { PI_SESSION_ID, PI_SESSION_FILE, PI_PROVIDER, PI_MODEL, PI_REASONING_LEVEL } = process.env;
+  const file = named ?? (PI_SESSION_FILE || undefined);
+  if (fork && file === undefined)
+    throw usageError(
+      "--fork needs a conversation to start from",
+      "Name one with --parent SESSION_FILE, or run this from Pi.",
+    );
+  if (file !== undefined && (named !== undefined || fork) && !isSessionFile(file)) {
+    throw usageError(`${file} is not a Pi session file`, "In Pi, /session shows the file of the current one.");
+  }
+  if (file === undefined && !PI_SESSION_ID) return null;
+  // The session of the Pi that we run in is open, whether it was named or not.
+  const session =
+    file === undefined
+      ? null
+      : { file: resolve(file), address: addressOf(file), closed: !isOurPi(addressOf(file)), fork };
+  return {
+    session,
+    model: PI_PROVIDER && PI_MODEL ? `${PI_PROVIDER}/${PI_MODEL}` : undefined,
+    thinking: PI_REASONING_LEVEL,
+  };
+}
+
+/** Whether our output goes into the conversation of the run's parent. */
+export function isAskedByParent({ header }: RunState): boolean {
+  return header.parent !== null && isOurPi(header.parent.address);
+}
+
+function isOurPi(address: string): boolean {
+  const file = process.env["PI_SESSION_FILE"];
+  return Boolean(file) && addressOf(file ?? "") === address;
+}
+
+/** The live run in this repository that this command is part of, as a task, setup or check. */
+export async function enclosingRun(repo: Repository): Promise<string | null> {
+  const files = listRuns(repo).find(({ id }) => id === process.env["PLEACH_RUN"]);
+  return files && (await RunView.glance(files)).state.supervisor ? files.id : null;
+}
+
+/** For commands with which a task would get round its run's depth, budget or check. */
+export async function refuseFromTask(repo: Repository, command: string): Promise<void> {
+  const run = await enclosingRun(repo);
+  if (run)
+    throw usageError(
+      `\`pleach ${command}\` is not for the tasks of run ${run} to use`,
+      "An agent may delegate with `pleach run`, where maxDepth allows.",
+    );
+}
+
+/** A run of its own would escape the enclosing one's limits, so the tasks join that, as the agent's tool would have them. */
+export async function delegateFromShell(
+  run: string,
+  tasks: readonly TaskInput[],
+  { model, thinking, tools, ...others }: SettingsInput,
+): Promise<string> {
+  const [setting] = Object.keys(others);
+  if (setting)
+    throw usageError(`these tasks would join run ${run}, so they cannot have their own "${setting}"`, "Leave it out.");
+  const path = process.env[SOCKET_VARIABLE];
+  const socket = path ? await connect(path) : null;
+  if (!socket) throw usageError(`this is part of run ${run}, where only agents may start tasks`);
+  const peer = openPeer<DriverMethods>(socket, {});
+  const withChoices = tasks.map((task) => (task.prompt === undefined ? task : { model, thinking, tools, ...task }));
+  return peer.call("team", { action: "delegate", tasks: withChoices }).finally(() => peer.close());
+}

@@ -1,0 +1,38 @@
+import { existsSync, realpathSync } from "node:fs";
+import { relative, resolve } from "node:path";
+import { usageError } from "../../system/error.ts";
+import { isInside } from "../../system/places.ts";
+import { clip, indent } from "../../system/text.ts";
+import { openRepository } from "../../worktrees/repository.ts";
+import { findOrigins, type Origin } from "../run/provenance.ts";
+import { answer } from "../ui/print.ts";
+import type { JsonOption } from "./select.ts";
+
+const QUOTE_CHARACTERS = 2000;
+
+export default async function why(place: string, { json }: JsonOption): Promise<void> {
+  const repo = await openRepository(".");
+  // Compilers and editors add a column after the line.
+  const [, name = place, digits] = (existsSync(place) ? null : /^(.+?):(\d+)(?::\d+)?:?$/.exec(place)) ?? [];
+  const full = existsSync(name) ? realpathSync(name) : resolve(name);
+  if (!isInside(full, repo.root)) throw usageError(`${name} is not in this repository`);
+  const [file, line] = [relative(repo.root, full) || ".", digits === undefined ? null : Number(digits)];
+  const origins = await findOrigins(repo, file, line);
+  const nothing = line === null ? `No task has changed ${file}.` : "That line is uncommitted, and no task wrote it.";
+  answer(json, { file, line, origins }, [origins.map(describe).join("\n\n") || nothing]);
+}
+
+function describe({ commit, subject, run, task, prompt, summary, session }: Origin): string {
+  const title = `${commit.slice(0, 7)} ${subject}`;
+  if (!run || !task) return `${title}\n  No task made this commit.`;
+  const quote = (heading: string, text: string | null): string[] =>
+    text ? [`  ${heading}:`, indent(clip(text.trim(), QUOTE_CHARACTERS), "  > ")] : [];
+  return [
+    title,
+    `  Task ${task} of run ${run}`,
+    ...quote("It was asked", prompt),
+    ...quote("In its own words", summary),
+    ...(session ? [`  Its session: ${session}`, `  To read it: pleach logs ${run}/${task}`] : []),
+    ...(prompt === null ? [`  For more: git show ${commit.slice(0, 12)}`] : []),
+  ].join("\n");
+}

@@ -1,0 +1,52 @@
+// The two tools, for Pi and for MCP. They are paid for in every request, so together they stay under 2,800 characters.
+
+const text = { type: "string" } as const;
+const list = { type: "array", items: text } as const;
+
+export const RUN_TOOL = {
+  name: "pleach_run",
+  description:
+    "Run tasks in parallel, each by its own agent in its own git worktree. Their work is merged, checked, repaired if needed, and landed in this checkout. Returns a summary. Use it for parts that can be done independently, or for read-only research. An agent sees only its prompt: give the goal, the files it owns and how to verify.",
+  parameters: {
+    type: "object",
+    required: ["tasks"],
+    properties: {
+      tasks: {
+        type: "array",
+        items: {
+          type: "object",
+          properties: {
+            id: text,
+            prompt: text,
+            command: { ...text, description: "A shell command, in place of a prompt" },
+            after: { ...list, description: "Ids that must be merged first" },
+            tools: { ...list, description: "Default: yours. read,grep,find,ls is read-only" },
+            model: text,
+            thinking: text,
+          },
+        },
+      },
+      check: { ...text, description: "Shell command that must pass, if the project sets none" },
+      background: { type: "boolean", description: "Return at once" },
+      fork: { type: "boolean", description: "Agents start from this conversation" },
+    },
+  },
+} as const;
+
+export const ACTIONS = ["status", "wait", "result", "send", "stop", "land"] as const;
+
+export const CONTROL_TOOL = {
+  name: "pleach_control",
+  description:
+    "Manage a pleach run. status: its state. wait: until it ends or a task asks something. result: the summary, or a task's whole report. send: answer or steer a task, or give an ended one another go. stop: the run or a task; work is saved. land: land a result that was held up.",
+  parameters: {
+    type: "object",
+    required: ["action"],
+    properties: {
+      action: { type: "string", enum: ACTIONS },
+      run: { ...text, description: "Default: your latest" },
+      task: text,
+      message: text,
+    },
+  },
+} as const;

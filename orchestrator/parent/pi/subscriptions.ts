@@ -1,0 +1,74 @@
+import { existsSync } from "node:fs";
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { explain } from "../../../system/error.ts";
+import { removeTicket, type Ticket } from "../../run/inbox.ts";
+import { RunFiles } from "../../run/journal/files.ts";
+import { hasLetter, type Letter, missingUsage, questionLetters, summaryLetter } from "../../run/letters.ts";
+import { RunView } from "../../run/view.ts";
+import { widgetLines } from "./widget.ts";
+
+/** The runs that an open session has tickets for, each followed until its summary is in the session. */
+export class Subscriptions {
+  readonly #pi: ExtensionAPI;
+  readonly #ctx: ExtensionContext;
+  readonly #onNews: () => void;
+  readonly #opening: Map<string, Promise<void>> = new Map();
+  readonly #views: Map<Ticket, RunView> = new Map();
+  #closed: boolean = false;
+
+  constructor(pi: ExtensionAPI, ctx: ExtensionContext, onNews: () => void) {
+    this.#pi = pi;
+    this.#ctx = ctx;
+    this.#onNews = onNews;
+  }
+
+  /** Also adds the cost of ended runs to the session, and drops the tickets that are served. */
+  async collect(tickets: readonly Ticket[]): Promise<Letter[]> {
+    for (const ticket of tickets)
+      if (!this.#opening.has(ticket.name)) this.#opening.set(ticket.name, this.#follow(ticket));
+    await Promise.all(this.#opening.values());
+    const letters = new Map<string, Letter>();
+    for (const [ticket, { state, files }] of this.#views) {
+      const usage = state.supervisor ? null : missingUsage(this.#ctx.sessionManager.getEntries(), state);
+      if (usage) this.#pi.appendUsage(usage);
+      const due = this.undelivered(state.supervisor ? questionLetters(state) : [summaryLetter(files, state)]);
+      for (const letter of due) letters.set(letter.key, letter);
+      if (state.supervisor || due.length > 0) continue;
+      removeTicket(ticket);
+      this.#views.delete(ticket);
+    }
+    return [...letters.values()];
+  }
+
+  undelivered(letters: readonly Letter[]): Letter[] {
+    return this.#closed ? [] : letters.filter((letter) => !hasLetter(this.#ctx.sessionManager.getEntries(), letter));
+  }
+
+  close(): void {
+    this.#closed = true;
+    for (const view of this.#views.values()) view.close();
+    this.#views.clear();
+  }
+
+  /** A run that has been cleaned away has no news. One that cannot be read must not hold up the others. */
+  async #follow(ticket: Ticket): Promise<void> {
+    const files = new RunFiles(ticket, ticket.run);
+    if (!existsSync(files.journal)) return removeTicket(ticket);
+    const view = await RunView.open(files).catch((error: unknown) =>
+      this.#ctx.ui.notify(`pleach: ${explain(error)}`, "error"),
+    );
+    if (!view || this.#closed) return view?.close();
+    this.#views.set(ticket, view);
+    view.onChange = (): void => {
+      if (this.#closed) return;
+      this.#draw();
+      if (!view.peer || view.state.byState.waiting.size > 0) this.#onNews();
+    };
+    this.#draw();
+  }
+
+  #draw(): void {
+    const live = new Map([...this.#views.values()].filter(({ peer }) => peer).map((view) => [view.files.id, view]));
+    this.#ctx.ui.setWidget("pleach", live.size > 0 ? [...live.values()].flatMap(widgetLines) : undefined);
+  }
+}

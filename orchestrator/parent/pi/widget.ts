@@ -1,0 +1,21 @@
+import { dollars, oneLine } from "../../../system/text.ts";
+import { tally } from "../../run/summary.ts";
+import type { RunView } from "../../run/view.ts";
+
+const MOST_TASKS = 6;
+
+/** A live run in a few lines: its tally, then those who wait, then those at work. */
+export function widgetLines({ state, activities }: RunView): string[] {
+  const { header, byState, checking, spent } = state;
+  const active = [...byState.waiting, ...byState.running].slice(0, MOST_TASKS);
+  const width = Math.max(0, ...active.map(({ spec }) => spec.id.length));
+  return [
+    [`pleach ${header.id}`, tally(state), checking && "checking", spent > 0 && dollars(spent)]
+      .filter(Boolean)
+      .join(" · "),
+    ...active.map(
+      ({ spec: { id }, question }) =>
+        `  ${id.padEnd(width)}  ${oneLine(question === null ? (activities[id]?.doing ?? "starting") : `waiting: ${question}`, 70)}`,
+    ),
+  ];
+}

@@ -1,0 +1,165 @@
+// What the two tools do. Pi's extension and the MCP server differ only in the caller that they describe.
+import { z } from "zod";
+import { usageError } from "../../system/error.ts";
+import { clip, indent, printable, some } from "../../system/text.ts";
+import { openRepository, type Repository } from "../../worktrees/repository.ts";
+import { submit } from "../run/client.ts";
+import type { Parent } from "../run/inheritance.ts";
+import { listRuns, type RunFiles } from "../run/journal/files.ts";
+import { Journal } from "../run/journal/journal.ts";
+import { FOR_A_PARENT, questionLetters, summaryLetter } from "../run/letters.ts";
+import { findTask } from "../run/lookup.ts";
+import { toSpecs } from "../run/plan/graph.ts";
+import { readStandingSettings } from "../run/plan/read.ts";
+import { settingsSchema, tasksSchema } from "../run/plan/schema.ts";
+import { describePath, validate } from "../run/plan/validate.ts";
+import { toReport, toTaskReport } from "../run/report.ts";
+import { draftPlan, startRun } from "../run/start.ts";
+import { standing } from "../run/state/tasks.ts";
+import { summarize } from "../run/summary.ts";
+import { RunView } from "../run/view.ts";
+import { ACTIONS } from "./definitions.ts";
+
+export interface Caller {
+  cwd: string;
+  parent: Parent;
+  /** Whether the end of a run will reach it unasked. */
+  wakes: boolean;
+  signal: AbortSignal | undefined;
+  onProgress(view: RunView): void;
+}
+
+const flag = z.boolean({ error: "must be true or false" }).default(false);
+/** Models fill in what they mean to leave out. */
+const optional = z.preprocess((value) => (value === "" || value === null ? undefined : value), z.string().optional());
+const runParams = z.object({
+  tasks: tasksSchema,
+  check: optional.pipe(settingsSchema.shape.check),
+  background: flag,
+  fork: flag,
+});
+const controlParams = z.object({
+  action: z.enum(ACTIONS, { error: `must be one of ${ACTIONS.join(", ")}` }),
+  run: optional,
+  task: optional,
+  message: optional,
+});
+
+/** Returns the text for the model. In the foreground, the caller's abort stops the run. */
+export async function runTool(params: unknown, caller: Caller): Promise<string> {
+  const { tasks, check, background, fork } = validate(runParams, params, describePath);
+  if (tasks.length === 0) throw usageError('"tasks" is empty');
+  const { session } = caller.parent;
+  if (fork && !session?.file)
+    throw usageError(
+      "`fork` needs a stored Pi session to start from",
+      "Put what the agents must know in their prompts.",
+    );
+  const repo = await openRepository(caller.cwd);
+  // The user's check is not for an agent to replace.
+  const standingCheck = (await readStandingSettings(repo.root)).some((layer) => layer.check !== undefined);
+  const notices = check && standingCheck ? ["the project sets its own check, which was used in place of yours"] : [];
+  const parent = { ...caller.parent, session: session && { ...session, fork } };
+  const draft = await draftPlan(repo, [standingCheck ? {} : { check }], toSpecs(tasks, []), notices, parent);
+  caller.signal?.throwIfAborted();
+  const files = await startRun(repo, draft);
+  if (!background) return attend(files, caller, { stopOnAbort: true });
+  const ids = some(
+    draft.header.recipe.options.tasks.map(({ id }) => id),
+    50,
+  );
+  return `Run ${files.id} has started, with ${ids}. ${whatNext(caller)}`;
+}
+
+export async function controlTool(params: unknown, caller: Caller): Promise<string> {
+  const { action, run, task, message } = validate(controlParams, params, describePath);
+  const repo = await openRepository(caller.cwd);
+  const files = findOwnRun(repo, caller.parent, run);
+  if (action === "wait") return attend(files, caller, { stopOnAbort: false });
+  if (action === "land")
+    return submit(repo, files, { method: "land", params: {} }).then(() =>
+      attend(files, caller, { stopOnAbort: false }),
+    );
+
+  const view = await RunView.open(files);
+  try {
+    const named = task === undefined ? undefined : findTask(view.state, task);
+    if (action === "send") {
+      if (message === undefined) throw usageError('"message" is needed');
+      const again = named && (named.ending || standing(named) !== "open");
+      const { tasks } = await submit(
+        repo,
+        files,
+        again
+          ? { method: "retry", params: { tasks: [named.spec.id], message } }
+          : { method: "send", params: { task, text: message, byAgent: true } },
+      );
+      return `${again ? "Started again" : "Sent to"}: ${some(tasks, 50)}. ${whatNext(caller)}`;
+    }
+    if (action === "stop") {
+      await view.peer?.call("stop", { task }).catch(() => null);
+      if (!named) await view.ended;
+      return describe(await RunView.glance(files));
+    }
+    if (!named) return describe(view);
+    const { summary, ...facts } = toTaskReport(view.state, named);
+    const measured = JSON.stringify({
+      ...facts,
+      files: some(facts.files, 100),
+      error: facts.error && clip(facts.error, 3000),
+    });
+    return clip(`${measured}\n\nIn its own words:\n${indent(printable(summary ?? ""), "> ")}`, FOR_A_PARENT.total);
+  } finally {
+    view.close();
+  }
+}
+
+/** A Pi session may touch only its own runs: another's agents may have tools that it lacks. */
+function findOwnRun(repo: Repository, { session }: Parent, id: string | undefined): RunFiles {
+  const isOwn = (files: RunFiles): boolean =>
+    !session || new Journal(files.journal).catchUp().state.header.parent?.address === session.address;
+  const found = listRuns(repo).findLast((files) => (id === undefined || files.id === id) && isOwn(files));
+  if (found) return found;
+  throw usageError(
+    id === undefined ? "you have started no run here" : `you have started no run "${id}" here`,
+    "Start one with pleach_run.",
+  );
+}
+
+/** Follows a run until it ends, one of its agents has a question, or the caller gives up. */
+async function attend(files: RunFiles, caller: Caller, { stopOnAbort }: { stopOnAbort: boolean }): Promise<string> {
+  const view = await RunView.open(files);
+  const { promise: news, resolve } = Promise.withResolvers<void>();
+  const onAbort = (): void => (stopOnAbort ? view.peer?.notify("stop", {}) : resolve());
+  view.onChange = (): void => {
+    caller.onProgress(view);
+    if (!view.peer || (questionLetters(view.state).length > 0 && !caller.signal?.aborted)) resolve();
+  };
+  caller.signal?.addEventListener("abort", onAbort);
+  try {
+    if (caller.signal?.aborted) onAbort();
+    view.onChange();
+    await news;
+    const questions = questionLetters(view.state).slice(0, 5);
+    return questions.length > 0
+      ? [...questions.map(({ text }) => text), "The run goes on. Answer with pleach_control send, then wait."].join(
+          "\n\n",
+        )
+      : describe(view);
+  } finally {
+    caller.signal?.removeEventListener("abort", onAbort);
+    view.close();
+  }
+}
+
+function describe({ state, files, activities }: RunView): string {
+  return state.supervisor
+    ? summarize(state, toReport(state, files), (id) => activities[id]?.doing, FOR_A_PARENT)
+    : summaryLetter(files, state).text;
+}
+
+function whatNext({ wakes }: Caller): string {
+  return wakes
+    ? "Its summary, or any question, will come to you as a message, so do not poll."
+    : "For its summary, or any question, call pleach_control wait.";
+}
