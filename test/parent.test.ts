@@ -342,7 +342,7 @@ test("forked agents start from the parent's conversation, share at least 95% of 
 
   const firsts = project.requests.filter(({ said, step }) => said.length === 2 && step === 0);
   const [a, b] = firsts.map(({ body }) => JSON.stringify(body));
-  const shared = [...a].findIndex((char, at) => char !== b[at]);
+  const shared = a.split("").findIndex((char, at) => char !== b[at]);
   expect(shared / Math.max(a.length, b.length)).toBeGreaterThanOrEqual(0.95);
   expect(a.slice(0, shared)).toMatch(/House rules[^]*How to prune[^]*codeword/);
   expect(firsts[0].said[1]).toMatch(/Your working directory is \/.*work-\d/);
