@@ -55,6 +55,8 @@ export interface Agent {
   ended: Promise<Outcome>;
   /** A message that cannot get through is never reported as delivered. */
   send(message: Message): void;
+  /** Told only if it goes on working anyway. It never costs a turn. */
+  warn(text: string): void;
   /** False if no dialog is open. Throws if the text does not fit the one that is. */
   answer(text: string): boolean;
 }

@@ -13,5 +13,5 @@ export function startCommand({ listener, ...place }: Workplace, command: string,
     if (status === "cut") return { kind: "stopped" };
     return { kind: status === "killed" ? "killed" : "failed", error: `the command ${how}\n${output}`.trim() };
   });
-  return { ended, send: (): void => {}, answer: (): boolean => false };
+  return { ended, send: (): void => {}, warn: (): void => {}, answer: (): boolean => false };
 }

@@ -22,6 +22,8 @@ await build({
     supervisor: "orchestrator/run/supervisor/main.ts",
     reaper: "orchestrator/run/supervisor/reaper-main.ts",
     extension: "orchestrator/parent/pi/main.ts",
+    index: "orchestrator/index.ts",
+    worktrees: "worktrees/index.ts",
     pane: "agent/tmux/pane-main.ts",
   },
   splitting: true,
@@ -29,3 +31,5 @@ await build({
 });
 // Pi loads one .mjs file without compiling it, which keeps each agent's start short.
 await build({ ...shared, entryPoints: { bridge: "agent/pi/bridge/main.ts" }, outExtension: { ".js": ".mjs" } });
+// Node will not strip types under node_modules. The built-in recipes import pleach as anyone's do.
+await build({ entryPoints: ["recipes/*.ts"], outdir: "dist/recipes", target: "node22", logLevel: "warning" });

@@ -26,8 +26,12 @@ export function isInside(path: string, folder: string): boolean {
   return !isAbsolute(way) && way.split(sep)[0] !== "..";
 }
 
+export function packageFile(path: string): string {
+  return fileURLToPath(new URL(`../${path}`, import.meta.url));
+}
+
 export function packageVersion(): string {
-  return (JSON.parse(readFileSync(new URL("../package.json", import.meta.url), "utf8")) as { version: string }).version;
+  return (JSON.parse(readFileSync(packageFile("package.json"), "utf8")) as { version: string }).version;
 }
 
 /** Where a write would end up, also when the file, or the target of a link to it, does not exist yet. */

@@ -7,7 +7,7 @@ import { checkedOutBranches } from "./checkouts.ts";
 import { isAncestor } from "./commits.ts";
 import { git } from "./git.ts";
 import { moveBranch } from "./land.ts";
-import { branchTip, type Repository, withRepositoryLock } from "./repository.ts";
+import { branchTip, type Repository, resolveCommit, withRepositoryLock } from "./repository.ts";
 
 export interface Branch {
   name: string;
@@ -53,6 +53,22 @@ export async function setBranch(
   } else if (seen.commit !== commit && !(await moveBranch(repo, name, { from: seen.commit, to: commit }, "pleach"))) {
     throw failure(`${name} was moved by someone else`);
   }
+}
+
+/** Commits a tree on `parent`, unsigned, and keeps it reachable from a shelved name, with all that the name held. */
+export async function keepTree(repo: Repository, name: string, tree: string, parent: string): Promise<string> {
+  const before = await resolveCommit(repo, `refs/${name}`);
+  const commit = await git(repo, [
+    "commit-tree",
+    "-p",
+    parent,
+    ...(before ? ["-p", before] : []),
+    "-m",
+    "Checkpoint",
+    tree,
+  ]);
+  await git(repo, ["update-ref", `refs/${name}`, commit, before ?? ""]);
+  return commit;
 }
 
 export function shelveBranches(repo: Repository, branches: readonly Branch[]): Promise<Branch[]> {

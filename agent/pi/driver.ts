@@ -28,6 +28,7 @@ export interface PiOptions {
   unattended?: boolean;
   /** Serves the agent's calls on its team. */
   team(call: object): Promise<string>;
+  turned(entry: string, wrote: boolean): Promise<void>;
   /** Asked once Pi is up, so that the opening holds every message that came meanwhile. Null ends Pi. */
   assign(greeting: Greeting): Assignment | null;
 }
@@ -67,6 +68,7 @@ export function startPi({ cwd, env, mark, signal, listener }: Workplace, options
     ask: async (dialog) => (options.unattended || over ? null : dialogs.ask(dialog)),
     withdraw: ({ id }): void => dialogs.close(id, null),
     team: (call) => options.team(call),
+    turned: ({ entry, wrote }) => options.turned(entry, wrote),
     settled: settle,
   });
 
@@ -109,6 +111,7 @@ export function startPi({ cwd, env, mark, signal, listener }: Workplace, options
   return {
     ended: run(),
     send: (message): void => bridge?.notify("send", message),
+    warn: (text): void => bridge?.notify("warn", { text }),
     answer: (text): boolean => !over && dialogs.answer(text),
   };
 }

@@ -17,12 +17,12 @@ export type Probe = Greeting & { model: string };
  * Starts Pi in the user's checkout, asks it which model it would use and whether it trusts the project, and ends it.
  * Only Pi can tell: patterns, logins and providers from extensions are all its own. No model is called.
  */
-export async function probePi(
+async function greet(
   cwd: string,
   env: NodeJS.ProcessEnv,
   model: string | undefined,
   trusted?: boolean,
-): Promise<Probe> {
+): Promise<Greeting> {
   const folder = makeSocketFolder();
   const ignore = (): void => {};
   const seen: { greeting?: Greeting } = {};
@@ -45,6 +45,7 @@ export async function probePi(
       socket: join(folder, "probe"),
       terminal: null,
       unattended: true,
+      turned: async () => {},
       team: () => Promise.reject(new Error("this is no task")),
       assign(greeting): null {
         seen.greeting = greeting;
@@ -62,6 +63,22 @@ export async function probePi(
       "Check that `pi` itself runs here.",
     );
   }
+  return greeting;
+}
+
+/** Needs no model. */
+export async function askPiTrust(cwd: string, env: NodeJS.ProcessEnv): Promise<boolean> {
+  return (await greet(cwd, env, undefined)).trusted;
+}
+
+/** Throws unless Pi can use the model. */
+export async function probePi(
+  cwd: string,
+  env: NodeJS.ProcessEnv,
+  model: string | undefined,
+  trusted?: boolean,
+): Promise<Probe> {
+  const greeting = await greet(cwd, env, model, trusted);
   if (!greeting.model) throw usageError("Pi has no model to use", LOG_IN);
   if (!greeting.authorized) throw usageError(`Pi has no credentials for ${greeting.model}`, LOG_IN);
   // Pi calls a project with nothing to trust trusted. That must not extend to extensions that agents write later.

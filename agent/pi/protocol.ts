@@ -10,6 +10,7 @@ export const START_COMMAND = "pleach-start";
 export const TEAM_TOOL = "pleach";
 /** The `customType` of our session entries. */
 export const ENTRY_TYPE = "pleach";
+export const REWIND_TYPE = "pleach-rewind";
 
 /** An AGENTS.md or the like. */
 export interface ContextFile {
@@ -53,9 +54,12 @@ export interface DriverMethods {
   waiting(params: { question: string | null }): void;
   /** A call of the team tool, or of `pleach run` in the agent's shell. Returns the text for the agent. */
   team(call: object): Promise<string>;
+  /** A turn has ended, whose reply is this session entry. Answers once its files are recorded. */
+  turned(params: { entry: string; wrote: boolean }): Promise<void>;
   settled(outcome: Outcome): void;
 }
 
 export interface BridgeMethods {
   send(message: Message): void;
+  warn(params: { text: string }): void;
 }

@@ -55,9 +55,13 @@ export function reopenSession(file: string, cwd: string): string | null {
   return header.cwd;
 }
 
-export function appendToSession(file: string, entries: readonly NewEntry[]): void {
+/** Pi goes on from a file's last entry, so appending `after` an earlier one starts a new branch there. */
+export function appendToSession(file: string, entries: readonly NewEntry[], after?: string): void {
   const text = readFileSync(file, "utf8");
-  appendFileSync(file, (text.endsWith("\n") ? "" : "\n") + chain(entries, parseEntries(text).at(-1)?.id ?? null));
+  appendFileSync(
+    file,
+    (text.endsWith("\n") ? "" : "\n") + chain(entries, after ?? parseEntries(text).at(-1)?.id ?? null),
+  );
 }
 
 /** Null for a damaged line, which Pi passes over too. */

@@ -1,4 +1,5 @@
 import { parseEntry } from "./session.ts";
+import { REWIND_TYPE } from "./protocol.ts";
 
 /** One step of a conversation. The text is as it was written, escapes included. */
 export interface Utterance {
@@ -12,6 +13,8 @@ type Content = string | readonly { type: string; text?: string }[];
 export function toUtterances(line: string): Utterance[] {
   const entry = parseEntry(line);
   if (entry?.type === "compaction") return [{ role: "note", text: "The conversation so far was compacted." }];
+  if (entry?.type === "custom" && entry.customType === REWIND_TYPE)
+    return [{ role: "note", text: "The task goes back to an earlier turn here." }];
   if (entry?.type === "custom_message") return [{ role: "note", text: textOf(entry.content) }];
   if (entry?.type !== "message") return [];
   const { message } = entry;

@@ -18,7 +18,12 @@ export interface Work extends Omit<PlanFile, "locateTask"> {
 }
 
 /** The plan's tasks, then one for each prompt. */
-export async function readWork(command: string, prompts: readonly string[], file: string | undefined): Promise<Work> {
+export async function readWork(
+  command: string,
+  prompts: readonly string[],
+  file: string | undefined,
+  { forRecipe = false }: { forRecipe?: boolean } = {},
+): Promise<Work> {
   const plan =
     file === undefined
       ? null
@@ -26,7 +31,12 @@ export async function readWork(command: string, prompts: readonly string[], file
   const planned = plan?.tasks ?? [];
   const blank = prompts.findIndex((prompt) => prompt.trim() === "");
   if (blank >= 0) throw usageError(`prompt ${blank + 1} is empty`);
-  if (planned.length + prompts.length === 0) {
+  if (forRecipe && planned.length > 0)
+    throw usageError(
+      "a recipe decides on the tasks, so its plan can hold only settings",
+      "Leave out -r, or the plan's tasks.",
+    );
+  if (!forRecipe && planned.length + prompts.length === 0) {
     throw usageError(
       plan ? `${file === "-" ? "stdin" : file} has no tasks` : "there is nothing to do",
       `Give prompts (pleach ${command} "fix the date parser"), or a plan with a \`tasks:\` list (pleach ${command} -f plan.yaml).`,

@@ -26,7 +26,7 @@ export default async function merge(
   if (!options.dryRun)
     return startAndFollow(
       repo,
-      await draftRun(repo, aim, settings, toBranchSpecs(works, { squash, resolve }), notices),
+      await draftRun(repo, aim, settings, { tasks: toBranchSpecs(works, { squash, resolve }), recipe: null, notices }),
       options,
     );
 

@@ -66,7 +66,7 @@ export async function refuseFromTask(repo: Repository, command: string): Promise
 export async function delegateFromShell(
   run: string,
   tasks: readonly TaskInput[],
-  { model, thinking, tools, ...others }: SettingsInput,
+  { role, model, thinking, tools, ...others }: SettingsInput,
 ): Promise<string> {
   const [setting] = Object.keys(others);
   if (setting)
@@ -75,6 +75,8 @@ export async function delegateFromShell(
   const socket = path ? await connect(path) : null;
   if (!socket) throw usageError(`this is part of run ${run}, where only agents may start tasks`);
   const peer = openPeer<DriverMethods>(socket, {});
-  const withChoices = tasks.map((task) => (task.prompt === undefined ? task : { model, thinking, tools, ...task }));
+  const withChoices = tasks.map((task) =>
+    task.prompt === undefined ? task : { role, model, thinking, tools, ...task },
+  );
   return peer.call("team", { action: "delegate", tasks: withChoices }).finally(() => peer.close());
 }

@@ -38,6 +38,8 @@ export function buildProgram(): Command {
     command("run [prompt...]", "start a run, with a task for each prompt", () => import("./run.ts"))
       .option(...PLAN)
       .option(...DETACH)
+      .option("-r, --recipe <name|file>", "let a recipe decide on the tasks: see `pleach recipes`")
+      .option("-o, --option <key=value>", "an option of the recipe's (repeatable)", collect)
       .option("--parent <session-file>", "add the summary to this Pi session")
       .option("--fork", "start the agents from the parent's conversation"),
   );
@@ -79,9 +81,10 @@ export function buildProgram(): Command {
   command("stop [run|task]", "stop, and save the work so far", () => import("./stop.ts"));
   addSettingFlags(
     command("resume [run]", "go on after a stop, a limit or a crash", () => import("./resume.ts")).option(...DETACH),
-    ["into", "withChanges", "include"],
+    ["into", "withChanges", "include", "role"],
   );
   command("retry [task] [message]", "give an ended task another go", () => import("./retry.ts"))
+    .option("--from-turn <n>", "go back to the files and conversation at the end of this turn")
     .option("--failed", "all that failed or were stopped: pleach retry --failed [RUN] [MESSAGE]")
     .option(...DETACH);
 
@@ -99,6 +102,7 @@ export function buildProgram(): Command {
     .option("--dry-run", "only show what would go")
     .option("--older-than <time>", "the age at which a run is old", "30d")
     .option("--force", "also remove unmerged work, with its run");
+  command("recipes", "list recipes and roles, with their options", () => import("./recipes.ts"));
   command("mcp", "serve pleach's tools to another agent, over stdio", () => import("./mcp.ts"), null);
   command("demo", "see a whole run, with no key and no network", () => import("./demo.ts")).option(
     "--tmux",

@@ -7,8 +7,11 @@ import { type JsonOption, selectRun, selectTask } from "./select.ts";
 export default async function retry(
   first: string | undefined,
   second: string | undefined,
-  { failed, json, detach }: JsonOption & { failed?: boolean; detach?: boolean },
+  { failed, fromTurn, json, detach }: JsonOption & { failed?: boolean; fromTurn?: string; detach?: boolean },
 ): Promise<number> {
+  if (fromTurn !== undefined && (failed || !/^[1-9]\d{0,8}$/.test(fromTurn))) {
+    throw usageError("--from-turn takes one task, and the number of a turn", "To see the numbers: pleach logs TASK");
+  }
   if (failed) {
     const namesRun = second !== undefined || listRuns(await openRepository(".")).some(({ id }) => id === first);
     const { repo, files } = await selectRun(namesRun ? first : undefined);
@@ -28,7 +31,10 @@ export default async function retry(
     await submitAndFollow(
       repo,
       files,
-      { method: "retry", params: { tasks: [task], message: second } },
+      {
+        method: "retry",
+        params: { tasks: [task], message: second, fromTurn: fromTurn === undefined ? undefined : Number(fromTurn) },
+      },
       { json, detach },
     )
   ).status;

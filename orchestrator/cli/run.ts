@@ -1,33 +1,52 @@
 import { openRepository, type Repository } from "../../worktrees/repository.ts";
 import { toSpecs } from "../run/plan/graph.ts";
-import { type Draft, draftPlan, startRun } from "../run/start.ts";
+import { type Draft, draftPlan, startRun, type Work } from "../run/start.ts";
 import { answer } from "../ui/print.ts";
 import { catchInterrupt, follow } from "./follow.ts";
 import { readWork, type SettingFlags, settingsFromFlags } from "./input.ts";
-import { delegateFromShell, enclosingRun, findParent } from "./origin.ts";
+import { delegateFromShell, enclosingRun, findParent, refuseFromTask } from "./origin.ts";
 import type { JsonOption } from "./select.ts";
+import { usageError } from "../../system/error.ts";
 
 export type StartOptions = SettingFlags & JsonOption & { detach?: boolean };
 
-export default async function run(
-  prompts: string[],
-  options: StartOptions & { file?: string; parent?: string; fork?: boolean },
-): Promise<number> {
+type RunOptions = StartOptions & { file?: string; recipe?: string; option?: string[]; parent?: string; fork?: boolean };
+
+export default async function run(prompts: string[], options: RunOptions): Promise<number> {
   const flags = settingsFromFlags(options);
   const repo = await openRepository(".");
-  const work = await readWork("run", prompts, options.file);
-  const tasks = toSpecs(work.tasks, [], work.locateTask);
+  const recipe = recipeFromFlags(prompts, options);
+  const plan = await readWork("run", recipe ? [] : prompts, options.file, { forRecipe: recipe !== null });
+  const tasks = toSpecs(plan.tasks, [], plan.locateTask);
+  if (recipe) await refuseFromTask(repo, "run --recipe");
   const enclosing = await enclosingRun(repo);
   if (enclosing) {
-    const text = await delegateFromShell(enclosing, work.tasks, { ...work.settings, ...flags });
+    const text = await delegateFromShell(enclosing, plan.tasks, { ...plan.settings, ...flags });
     answer(options.json, { run: enclosing, delegated: true, text }, [text]);
     return 0;
   }
-  return startAndFollow(
+  const draft = await draftPlan(
     repo,
-    await draftPlan(repo, [work.settings, flags], tasks, work.warnings, findParent(options)),
-    options,
+    [plan.settings, flags],
+    { tasks, recipe, notices: plan.warnings },
+    findParent(options),
   );
+  return startAndFollow(repo, draft, options);
+}
+
+function recipeFromFlags(prompts: string[], { recipe: name, option = [] }: RunOptions): Work["recipe"] {
+  if (name === undefined && option.length > 0)
+    throw usageError(
+      "-o sets an option of a recipe, and there is none",
+      "Name one with -r. To list them: pleach recipes",
+    );
+  if (name === undefined) return null;
+  const pairs = option.map((pair) => {
+    // A name by itself is a switch.
+    const [, key = pair, value = "true"] = /^([^=]*)=(.*)$/s.exec(pair) ?? [];
+    return [key.trim(), value];
+  });
+  return { name, prompts, options: Object.fromEntries(pairs), cwd: process.cwd() };
 }
 
 export async function startAndFollow(repo: Repository, draft: Draft, { json, detach }: StartOptions): Promise<number> {

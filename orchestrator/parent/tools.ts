@@ -19,6 +19,7 @@ import { standing } from "../run/state/tasks.ts";
 import { summarize } from "../run/summary.ts";
 import { RunView } from "../run/view.ts";
 import { ACTIONS } from "./definitions.ts";
+import { stopRun } from "../run/stop.ts";
 
 export interface Caller {
   cwd: string;
@@ -33,7 +34,9 @@ const flag = z.boolean({ error: "must be true or false" }).default(false);
 /** Models fill in what they mean to leave out. */
 const optional = z.preprocess((value) => (value === "" || value === null ? undefined : value), z.string().optional());
 const runParams = z.object({
-  tasks: tasksSchema,
+  tasks: tasksSchema.default([]),
+  recipe: optional,
+  options: z.record(z.string(), z.unknown()).default({}),
   check: optional.pipe(settingsSchema.shape.check),
   background: flag,
   fork: flag,
@@ -47,8 +50,8 @@ const controlParams = z.object({
 
 /** Returns the text for the model. In the foreground, the caller's abort stops the run. */
 export async function runTool(params: unknown, caller: Caller): Promise<string> {
-  const { tasks, check, background, fork } = validate(runParams, params, describePath);
-  if (tasks.length === 0) throw usageError('"tasks" is empty');
+  const { tasks, recipe: name, options, check, background, fork } = validate(runParams, params, describePath);
+  if (tasks.length === 0 && name === undefined) throw usageError('"tasks" is empty');
   const { session } = caller.parent;
   if (fork && !session?.file)
     throw usageError(
@@ -60,14 +63,25 @@ export async function runTool(params: unknown, caller: Caller): Promise<string> 
   const standingCheck = (await readStandingSettings(repo.root)).some((layer) => layer.check !== undefined);
   const notices = check && standingCheck ? ["the project sets its own check, which was used in place of yours"] : [];
   const parent = { ...caller.parent, session: session && { ...session, fork } };
-  const draft = await draftPlan(repo, [standingCheck ? {} : { check }], toSpecs(tasks, []), notices, parent);
+  const recipe =
+    name === undefined
+      ? null
+      : { name, prompts: tasks.flatMap(({ prompt }) => prompt ?? []), options, cwd: caller.cwd };
+  const draft = await draftPlan(
+    repo,
+    [standingCheck ? {} : { check }],
+    { tasks: recipe ? [] : toSpecs(tasks, []), recipe, notices },
+    parent,
+  );
   caller.signal?.throwIfAborted();
   const files = await startRun(repo, draft);
   if (!background) return attend(files, caller, { stopOnAbort: true });
-  const ids = some(
-    draft.header.recipe.options.tasks.map(({ id }) => id),
-    50,
-  );
+  const ids =
+    name ??
+    some(
+      draft.header.tasks.map(({ id }) => id),
+      50,
+    );
   return `Run ${files.id} has started, with ${ids}. ${whatNext(caller)}`;
 }
 
@@ -97,8 +111,7 @@ export async function controlTool(params: unknown, caller: Caller): Promise<stri
       return `${again ? "Started again" : "Sent to"}: ${some(tasks, 50)}. ${whatNext(caller)}`;
     }
     if (action === "stop") {
-      await view.peer?.call("stop", { task }).catch(() => null);
-      if (!named) await view.ended;
+      await stopRun(files, task);
       return describe(await RunView.glance(files));
     }
     if (!named) return describe(view);

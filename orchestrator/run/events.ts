@@ -1,18 +1,11 @@
 // What happens in a run, for those who follow it. Unlike the journal's records, these are public.
-import { count, oneLine } from "../../system/text.ts";
-import type { JournalRecord, Reason } from "./journal/records.ts";
+import { count, oneLine, some } from "../../system/text.ts";
+import type { JournalRecord } from "./journal/records.ts";
 import { titleOf } from "./plan/spec.ts";
 import { toTaskReport } from "./report.ts";
-import { type RunState, type Task, taskOf, type TaskState } from "./state/state.ts";
+import { type RunState, type Task, taskOf } from "./state/state.ts";
 import { describeSetback, destinationName } from "./summary.ts";
-
-/** Each says what it is in `text` too. */
-export type RunEvent = { at: number; text: string } & (
-  | { type: "task"; task: string; state: TaskState; reason: Reason | null }
-  | { type: "check"; state: "running" | "green" | "red" }
-  | { type: "run"; state: "running" | "stopping" | "rebuilding" | "landed" | "undone" }
-  | { type: "notice" }
-);
+import type { RunEvent } from "../../api/index.d.ts";
 
 type Untimed<T> = T extends unknown ? Omit<T, "at"> : never;
 
@@ -52,6 +45,15 @@ function ofRun(record: JournalRecord, state: RunState): Untimed<RunEvent>[] {
       ];
     case "notice":
       return [{ type: "notice", text: record.text }];
+    case "warned":
+      return [
+        {
+          type: "overlap",
+          tasks: record.tasks,
+          files: record.files,
+          text: oneLine(`${record.tasks.join(" and ")} would conflict in ${some(record.files)}`, 300),
+        },
+      ];
     case "hosted":
       return [
         {
@@ -100,6 +102,9 @@ function detail(record: JournalRecord, state: RunState, task: Task): string {
         : "";
     case "waiting":
       return task.question ?? "";
+    case "discarded":
+      return "";
+    case "held":
     case "ready":
       return record.type === "finished" ? count(task.files.length, "file") : "";
     case "merged":

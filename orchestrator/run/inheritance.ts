@@ -28,7 +28,7 @@ export async function inheritSettings(
   repo: Repository,
   parent: Parent,
   layers: readonly SettingsInput[],
-  tasks: readonly TaskSpec[],
+  { tasks, recipe }: { tasks: readonly TaskSpec[]; recipe: object | null },
 ): Promise<Settings> {
   const { model, into, tools } = layerSettings(...layers);
   const thinking = namesThinking(model) ? undefined : THINKING_LEVELS.find((level) => level === parent.thinking);
@@ -41,8 +41,9 @@ export async function inheritSettings(
   settings.tools = (tools?.every((tool) => /^\w/.test(tool)) ? tools : ceiling).filter((tool) =>
     mayGrant(ceiling, tool),
   );
-  requireWithin(ceiling, tasks);
   if (ceiling.includes("bash")) return settings;
+  if (recipe) throw usageError("a recipe is a program, and you do not have the bash tool", "Give `tasks` instead.");
+  requireWithin(ceiling, tasks);
   if ((settings.check ?? settings.setup) !== undefined && !tasks.every((spec) => isReadOnly(spec, settings))) {
     throw usageError(
       "without the bash tool you cannot start tasks that change files here: the check and setup are shell commands, and would run what the tasks wrote",
@@ -66,7 +67,7 @@ export function requireWithin(ceiling: readonly string[], tasks: readonly TaskSp
   }
 }
 
-function mayGrant(ceiling: readonly string[], tool: string): boolean {
+export function mayGrant(ceiling: readonly string[], tool: string): boolean {
   return ceiling.includes(tool) || (ceiling.includes("bash") && BUILT_IN_TOOLS.includes(tool));
 }
 

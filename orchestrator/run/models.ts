@@ -5,7 +5,6 @@ import { workEnvironment } from "./environment.ts";
 import type { Step } from "./journal/records.ts";
 import type { Settings } from "./plan/settings.ts";
 import { hasAgent, type TaskSpec } from "./plan/spec.ts";
-import type { RunState } from "./state/state.ts";
 
 /**
  * Throws unless Pi can use each model that these tasks need. Returns what the journal should know of it. Without
@@ -48,12 +47,8 @@ export async function probeModels(
       trusted: first.trusted,
       context: first.context,
       model: probes[models.indexOf(undefined)]?.model ?? null,
+      models: probes.map((probe, at) => models[at] ?? probe.model),
     },
     ...[...unpriced, ...unknownTools].map((text): Step => ({ type: "notice", text })),
   ];
-}
-
-/** Trust is settled once for a run, when it first has an agent. */
-export function decidedTrust({ tasks, trusted }: RunState): boolean | undefined {
-  return [...tasks.values()].some(({ spec }) => hasAgent(spec)) ? trusted : undefined;
 }

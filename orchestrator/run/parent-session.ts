@@ -14,12 +14,15 @@ import type { RunState } from "./state/state.ts";
 /** A run that no Pi session started gets a new one, which holds the request. */
 export function createOwnSession(files: RunFiles, { header }: RunState): void {
   if (header.parent || existsSync(files.ownSession)) return;
-  const request = header.recipe.options.tasks.map((spec) => `- ${spec.id}: ${titleOf(spec)}`).join("\n");
+  const { tasks, recipe } = header;
+  const request = recipe
+    ? [`Run the pleach recipe ${recipe.name}.`, ...recipe.prompts].join("\n\n")
+    : ["Run these tasks with pleach:", ...tasks.map((spec) => `- ${spec.id}: ${titleOf(spec)}`)].join("\n");
   createSession(files.ownSession, { cwd: header.checkout }, [
     { type: "session_info", name: `pleach ${header.id}` },
     {
       type: "message",
-      message: { role: "user", content: `Run these tasks with pleach:\n${request}`, timestamp: Date.now() },
+      message: { role: "user", content: request, timestamp: Date.now() },
     },
   ]);
 }

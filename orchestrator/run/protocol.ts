@@ -10,7 +10,7 @@ export interface Requests {
   /** To one task, or to all that have not ended. A message `byAgent` never answers a dialog. */
   send(params: { task?: string; text: string; followUp?: boolean; byAgent?: boolean }): Promise<Affected>;
   /** The named tasks, or all that failed or were stopped. */
-  retry(params: { tasks?: string[]; message?: string }): Promise<Affected>;
+  retry(params: { tasks?: string[]; message?: string; fromTurn?: number }): Promise<Affected>;
   resume(params: { settings?: SettingsInput }): Promise<Affected>;
   land(params: object): Promise<Affected>;
   undo(params: object): Promise<Affected>;

@@ -1,79 +1,37 @@
 // The object that `--json` prints. Scripts are written against it: add to it, and rename nothing.
 import { type RunFiles, taskBranch } from "./journal/files.ts";
-import type { Reason } from "./journal/records.ts";
-import type { RunState, Task, TaskState } from "./state/state.ts";
+import type { RunState, Task } from "./state/state.ts";
 import { standing } from "./state/tasks.ts";
 import { parentOf } from "./inbox.ts";
+import type { Report, TaskReport } from "../../api/index.d.ts";
 
-export type RunPhase = "running" | "finished" | "interrupted";
-
-export interface Report {
-  version: 1;
-  run: string;
-  state: RunPhase;
-  ok: boolean;
-  pid: number | null;
-  target: string | null;
-  base: string;
-  result: string;
-  landed: boolean;
-  error: string | null;
-  checks: number;
-  cost: number | null;
-  session: string | null;
-  /** The command that the result is held to. Null means unchecked. */
-  check: string | null;
-  /** How many trees failed the check and then passed it. */
-  flaky: number;
-  notices: string[];
-  ms: number;
-  tasks: TaskReport[];
-}
-
-export interface TaskReport {
-  id: string;
-  state: TaskState;
-  reason: Reason | null;
-  error: string | null;
-  branch: string | null;
-  worktree: string | null;
-  session: string | null;
-  files: string[];
-  summary: string | null;
-  cost: number | null;
-  repairs: number;
-  /** Its latest commit on the result. */
-  commit: string | null;
-  question: string | null;
-  /** The task that delegated it. */
-  parent: string | null;
-  turns: number;
-  ms: number;
-}
+export type { Report, TaskReport };
 
 export function toReport(state: RunState, files: RunFiles): Report {
   const { header, byState } = state;
   const phase = phaseOf(state);
-  const allMade = byState.merged.size + byState.done.size === state.tasks.size;
+  const allMade = byState.merged.size + byState.done.size + byState.discarded.size === state.tasks.size;
+  const error =
+    state.error ?? state.conclusion?.error ?? (state.halt === "crash" ? "the supervisor ended unexpectedly" : null);
   const tasks = [...state.tasks.values()];
   return {
     version: 1,
     run: header.id,
     state: phase,
-    ok:
-      phase === "finished" && allMade && state.error === null && (state.links.length === 0 || state.wanted !== "land"),
+    ok: phase === "finished" && allMade && error === null && (state.links.length === 0 || state.wanted !== "land"),
     pid: state.supervisor?.pid ?? null,
     target: header.target,
     base: header.base,
     result: state.tip,
     landed: state.landings.length > 0 && state.links.length === 0,
-    error: state.error ?? (state.halt === "crash" ? "the supervisor ended unexpectedly" : null),
+    error,
     checks: state.checks,
     cost: runCost(state),
     session: parentOf(files, state).file,
     check: state.settings.check ?? null,
     flaky: state.flaky,
     notices: state.notices,
+    answer: state.conclusion?.answer ?? null,
     ms: (phase === "running" ? Date.now() : state.updatedAt) - state.createdAt,
     tasks: tasks.map((task) => toTaskReport(state, task)),
   };
@@ -106,11 +64,13 @@ export function toTaskReport(state: RunState, task: Task): TaskReport {
   };
 }
 
-export function phaseOf(state: RunState): RunPhase {
+export function phaseOf(state: RunState): Report["state"] {
   if (state.supervisor) return "running";
-  return state.halt || [...state.byState.stopped].some((task) => task.ending?.cut === "run")
-    ? "interrupted"
-    : "finished";
+  return state.halt || !state.conclusion || hasPausedTasks(state) ? "interrupted" : "finished";
+}
+
+function hasPausedTasks({ byState }: RunState): boolean {
+  return [...byState.stopped].some((task) => task.ending?.cut === "run");
 }
 
 /** The sum of the costs that are known. Null if there is none to add up, or it is 0 beside an unknown one. */
@@ -122,9 +82,9 @@ export function filesOf(task: Task): string[] {
   return [...new Set([...task.landed.flatMap((link) => link.files), ...(task.link?.files ?? task.files)])];
 }
 
-export function exitStatus(state: RunState, { ok, state: phase }: Report): 0 | 1 | 130 {
+export function exitStatus(state: RunState, { ok }: Report): 0 | 1 | 130 {
   if (ok) return 0;
-  return phase === "interrupted" && state.halt !== "error" ? 130 : 1;
+  return !state.supervisor && state.halt !== "error" && (state.halt || hasPausedTasks(state)) ? 130 : 1;
 }
 
 function whySkipped(state: RunState, { spec }: Task): string {

@@ -18,8 +18,10 @@ import {
 import { commitUncommitted } from "../../worktrees/snapshot.ts";
 import { launchSupervisor } from "./client.ts";
 import { newRun, type RunFiles } from "./journal/files.ts";
-import { FORMAT, type RunHeader, type Step } from "./journal/records.ts";
-import { probeModels } from "./models.ts";
+import { FORMAT, type RecipeCall, type RunHeader, type Step } from "./journal/records.ts";
+import { admitTasks } from "./admission.ts";
+import { projectTrust } from "./recipes/find.ts";
+import { findRecipe, loadRecipe, parseCall } from "./recipes/load.ts";
 import { inheritSettings, type Parent, uncommittedPaths } from "./inheritance.ts";
 import { readStandingSettings } from "./plan/read.ts";
 import type { SettingsInput } from "./plan/schema.ts";
@@ -84,20 +86,29 @@ export interface Draft {
   steps: Step[];
 }
 
+/** What a run is to do: tasks, or a recipe that decides on them. */
+export interface Work {
+  tasks: TaskSpec[];
+  recipe: Omit<RecipeCall, "file"> | null;
+  notices: readonly string[];
+}
+
 export async function draftRun(
   repo: Repository,
   aim: Aim,
   settings: Settings,
-  tasks: TaskSpec[],
-  notices: readonly string[],
+  work: Work,
   parent: Parent | null = null,
 ): Promise<Draft> {
   if (settings.tmux) await requireTmux(process.env);
-  const [probed, included] = await Promise.all([
-    probeModels(repo.root, tasks, settings, parent?.trusted),
-    findUntracked(repo, settings, tasks),
+  const limits = { ceiling: parent?.tools ?? null, trust: parent?.trusted ?? null };
+  const { recipe, sample } = await resolveRecipe(repo, work, limits.trust);
+  const expected = [...work.tasks, ...sample];
+  const [{ specs, steps }, included] = await Promise.all([
+    admitTasks(repo.root, { settings, models: new Set(), header: limits }, expected),
+    findUntracked(repo, settings, expected),
   ]);
-  const remarks = [...notices, ...(await remarksOn(repo, aim, settings, tasks, included))];
+  const remarks = [...work.notices, ...(await remarksOn(repo, aim, settings, expected, included))];
   return {
     header: {
       checkout: repo.root,
@@ -107,23 +118,39 @@ export async function draftRun(
       settings,
       included,
       parent: parent?.session ?? null,
-      recipe: { name: "plan", options: { tasks } },
+      ...limits,
+      tasks: specs.slice(0, work.tasks.length),
+      recipe,
     },
-    steps: [...probed, ...remarks.map((text): Step => ({ type: "notice", text }))],
+    steps: [...steps, ...remarks.map((text): Step => ({ type: "notice", text }))],
   };
 }
 
-/** Drafts a run of prompts and commands. `given` are the plan's settings and the flags, which win over standing ones. */
+/** Drafts a run on the standing settings. `given` are the plan's and the flags, which win over those. */
 export async function draftPlan(
   repo: Repository,
   given: readonly SettingsInput[],
-  tasks: TaskSpec[],
-  notices: readonly string[],
+  work: Work,
   parent: Parent | null,
 ): Promise<Draft> {
   const layers = [...(await readStandingSettings(repo.root)), ...given];
-  const settings = parent ? await inheritSettings(repo, parent, layers, tasks) : layerSettings(...layers);
-  return draftRun(repo, await aimRun(repo, settings), settings, tasks, notices, parent);
+  const settings = parent ? await inheritSettings(repo, parent, layers, work) : layerSettings(...layers);
+  return draftRun(repo, await aimRun(repo, settings), settings, work, parent);
+}
+
+/** A recipe's tasks are not known yet. The `sample` stands for them, so that a missing model is found out now. */
+async function resolveRecipe(
+  repo: Repository,
+  { recipe: call }: Work,
+  trust: boolean | null,
+): Promise<{ recipe: RecipeCall | null; sample: TaskSpec[] }> {
+  if (!call) return { recipe: null, sample: [] };
+  const file = await findRecipe(repo.root, call, projectTrust(repo.root, trust ?? undefined));
+  const recipe = await loadRecipe(file);
+  parseCall(recipe, call);
+  const work =
+    recipe.agents === false ? { kind: "command" as const, command: "" } : { kind: "agent" as const, prompt: "" };
+  return { recipe: { ...call, file }, sample: [{ id: call.name, after: [], ...work }] };
 }
 
 /** Returns once the run's supervisor is up. */

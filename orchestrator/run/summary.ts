@@ -50,8 +50,13 @@ export function summarize(
   const troubled = report.tasks.toSorted((a, b) => Number(a.state === "skipped") - Number(b.state === "skipped"));
   const troubles = fit(troubled.map((task) => trouble(state, task).join("\n")).filter(Boolean), 0.4, "\n\n");
   const rows = fit(table(report.tasks, doing, room.files), 0.5);
-  const said = fit(quotes(state, report.tasks, room.quote, left), 1);
-  return printable([head, rows, troubles, said, next].filter(Boolean).join("\n\n"));
+  // An answer is drawn from what the tasks said, so it takes their place, except in the full text.
+  const answer = fit(
+    report.answer === null ? [] : [`The answer, in an agent's words:\n${indent(report.answer, "> ")}`],
+    1,
+  );
+  const said = answer && room !== IN_FULL ? "" : fit(quotes(state, report.tasks, room.quote, left), 1);
+  return printable([head, rows, troubles, said, answer, next].filter(Boolean).join("\n\n"));
 }
 
 export function destinationName({ header }: RunState): string {
@@ -125,6 +130,11 @@ function trouble(state: RunState, task: TaskReport): string[] {
   if (task.question !== null)
     return [`${task.id} is waiting: ${task.question}`, `  pleach send ${name} ANSWER${inPane}`];
   const { ending, spec } = taskOf(state, task.id);
+  if (task.state === "held" && !state.supervisor)
+    return [
+      `${task.id} is held, and its work is on ${task.branch}`,
+      `  To have it checked and landed: pleach merge --squash ${task.branch}`,
+    ];
   if (task.state === "skipped") return [`${task.id} was skipped: ${task.error}.`];
   if (!ending || (ending.cut === "run" && !task.worktree)) return [];
   const [first, ...rest] = ending.error.split("\n");
@@ -147,7 +157,10 @@ function trouble(state: RunState, task: TaskReport): string[] {
 
 /** The agents share the room evenly, down to a size below which a quote would say nothing. */
 function quotes(state: RunState, tasks: readonly TaskReport[], each: number, room: number): string[] {
-  const speakers = tasks.filter(({ id, summary }) => summary && hasAgent(taskOf(state, id).spec));
+  const speakers = tasks.filter(
+    ({ id, summary, state: ended }) =>
+      summary && (ended !== "discarded" || each === Infinity) && hasAgent(taskOf(state, id).spec),
+  );
   const share = Math.min(each, Math.max(400, Math.floor((room - 100) / speakers.length) - 1));
   const said = speakers.map(({ id, summary }) => clip(`  ${id}\n${indent(printable(summary ?? ""), "  > ")}`, share));
   return said.length > 0 ? ["In the agents' own words:", ...said] : [];

@@ -4,8 +4,10 @@ import { LineReader } from "../../system/line-reader.ts";
 import type { RunFiles } from "./journal/files.ts";
 import type { TaskSpec } from "./plan/spec.ts";
 import { isTaskStart, parseEntry } from "../../agent/pi/session.ts";
+import { isTurn } from "../../agent/pi/turns.ts";
 
-export type Entry = Utterance | { role: "output"; text: string };
+/** The first entry of each turn has its number. */
+export type Entry = (Utterance | { role: "output"; text: string }) & { turn?: number };
 
 /** Reads a task's conversation, or a command's output. Each call returns what is new. */
 export function transcriptReader(files: RunFiles, spec: TaskSpec): (complete: boolean) => Entry[] {
@@ -15,7 +17,7 @@ export function transcriptReader(files: RunFiles, spec: TaskSpec): (complete: bo
   }
   const path = files.session(spec.id);
   let session = { reader: new LineReader(path), file: "" };
-  let seen = 0;
+  let [seen, turns] = [0, 0];
   return () => {
     // When the task moves, the file is replaced by one whose header has another length. The lines stay the same.
     const stats = statSync(path, { throwIfNoEntry: false });
@@ -25,6 +27,9 @@ export function transcriptReader(files: RunFiles, spec: TaskSpec): (complete: bo
     const lines = session.reader.read().slice(replaced ? seen : 0);
     seen += lines.length;
     // A forked session starts with its parent's conversation, which is not the task's.
-    return lines.slice(lines.findLastIndex((line) => isTaskStart(parseEntry(line))) + 1).flatMap(toUtterances);
+    return lines.slice(lines.findLastIndex((line) => isTaskStart(parseEntry(line))) + 1).flatMap((line) => {
+      const turn = isTurn(parseEntry(line)) ? ++turns : undefined;
+      return toUtterances(line).map((utterance, at): Entry => (turn && at === 0 ? { ...utterance, turn } : utterance));
+    });
   };
 }

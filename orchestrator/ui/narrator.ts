@@ -1,8 +1,9 @@
-import { eventsOf, type RunEvent } from "../run/events.ts";
+import { eventsOf } from "../run/events.ts";
 import type { RecordListener } from "../run/journal/journal.ts";
 import type { RunView } from "../run/view.ts";
 import { describeActivity, isSilent } from "./activity.ts";
 import { say } from "./print.ts";
+import type { RunEvent } from "../../api/index.d.ts";
 
 /** Plain lines, one for each change of state. */
 export class Narrator {
@@ -16,8 +17,7 @@ export class Narrator {
   }
 
   readonly onRecord: RecordListener = (record, moved, state) => {
-    const specs =
-      record.type === "added" ? record.tasks : record.type === "created" ? record.header.recipe.options.tasks : [];
+    const specs = record.type === "added" ? record.tasks : record.type === "created" ? record.header.tasks : [];
     for (const { id } of specs) this.#width = Math.max(this.#width, Math.min(id.length, 24));
     if (state.records <= this.#since) return;
     // That a task is about to start is no news.

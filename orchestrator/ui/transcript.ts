@@ -3,8 +3,12 @@ import type { Entry } from "../run/transcript.ts";
 
 const RESULT_LINES = 8;
 
+export function transcriptLines(entry: Entry): string[] {
+  return [...(entry.turn ? [`-- turn ${entry.turn}`] : []), ...textLines(entry)];
+}
+
 /** Tool results are cut to their last lines. */
-export function transcriptLines({ role, text }: Entry): string[] {
+function textLines({ role, text }: Entry): string[] {
   const lines = printable(text).trimEnd().split("\n");
   const prefixed = (first: string, rest: string, shown: readonly string[] = lines): string[] =>
     shown.map((line, at) => ((at === 0 ? first : rest) + line).trimEnd());

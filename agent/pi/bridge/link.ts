@@ -25,6 +25,7 @@ export class Link {
   phase: Phase = "starting";
   assignment: Assignment | null = null;
   driver: Peer<DriverMethods & DialogMethods> | undefined;
+  readonly warnings: string[] = [];
   #pi!: ExtensionAPI;
   #ctx: ExtensionContext | undefined;
   readonly #sent: Message[] = [];
@@ -108,6 +109,7 @@ export class Link {
     if (!socket) return this.#orphaned();
     this.driver = openPeer<DriverMethods & DialogMethods, BridgeMethods>(socket, {
       send: (message) => this.#send(message),
+      warn: ({ text }) => void this.warnings.push(text),
     });
     void this.driver.closed.then(() => this.#orphaned());
   }

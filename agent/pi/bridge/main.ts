@@ -8,6 +8,7 @@ import { guardTools } from "./guard.ts";
 import { Link } from "./link.ts";
 import { shapePrompt } from "./prompt.ts";
 import { offerTeamTool } from "./team-tool.ts";
+import { markTurns } from "./checkpoints.ts";
 
 export default function bridge(pi: ExtensionAPI): void {
   const link = Link.shared(pi);
@@ -25,6 +26,7 @@ export default function bridge(pi: ExtensionAPI): void {
   shapePrompt(pi, link);
   offerTeamTool(pi, link);
   gateModelCalls(pi, link);
+  markTurns(pi, link);
   guardTools(pi, link);
   reportActivity(pi, link);
   reportEnding(pi, link);

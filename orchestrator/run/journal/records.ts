@@ -4,6 +4,7 @@ import type { SettingsInput } from "../plan/schema.ts";
 import type { Settings } from "../plan/settings.ts";
 import type { TaskSpec } from "../plan/spec.ts";
 import type { ContextFile } from "../../../agent/pi/protocol.ts";
+import type { Reason } from "../../../api/index.d.ts";
 
 export const FORMAT = 1;
 
@@ -33,10 +34,37 @@ export interface RunHeader {
   included: string[];
   /** Without one, the run makes a session of its own. */
   parent: ParentSession | null;
-  recipe: { name: "plan"; options: { tasks: TaskSpec[] } };
+  /** The tools and the trust of the agent that started it, where they are known. No task gets more. */
+  ceiling: readonly string[] | null;
+  trust: boolean | null;
+  /** A plan's tasks, or the recipe that decides on them. */
+  tasks: TaskSpec[];
+  recipe: RecipeCall | null;
 }
 
-export type Reason = "agent" | "setup" | "conflict" | "check" | "protected" | "timeout" | "budget" | "turns" | "save";
+export interface RecipeCall {
+  /** As it was given, and the file that it stands for. */
+  name: string;
+  file: string;
+  prompts: string[];
+  options: Record<string, unknown>;
+  cwd: string;
+}
+
+/** One of a recipe's calls, and a hash of its arguments. */
+export interface CallKey {
+  key: string;
+  hash: string;
+}
+
+/** A task's files after a turn, and what its change was measured from then. */
+export interface Checkpoint {
+  base: string;
+  commit: string;
+}
+
+/** `entry` is where the conversation goes on from. */
+export type Rewind = Checkpoint & { entry: string };
 
 /** How a task stops short of the merge queue, or is put out of it. */
 export interface Ending {
@@ -73,16 +101,22 @@ export type Step =
   | { type: "halted"; cause: "stop" | "crash" | "error"; error: string | null }
   | { type: "closed" }
   | { type: "notice"; text: string }
-  /** What Pi would do in the user's checkout. */
-  | { type: "probed"; trusted: boolean; model: string | null; context: ContextFile[] }
+  /** What Pi would do in the user's checkout: `model` is its default, and it can use all of `models`. */
+  | { type: "probed"; trusted: boolean; model: string | null; models: string[]; context: ContextFile[] }
   | { type: "hosted"; socket: string; detached: boolean }
   // Requests
-  | { type: "added"; tasks: TaskSpec[] }
+  | { type: "added"; tasks: TaskSpec[]; call?: CallKey }
   | { type: "resumed"; settings: SettingsInput }
-  | { type: "retried"; tasks: string[]; message: string | null }
+  /** The files move to the result's tip, unless they stay `inPlace` or go back with a `rewind`. */
+  | { type: "retried"; tasks: string[]; message: string | null; inPlace?: boolean; rewind?: Rewind; call?: CallKey }
+  /** Lets held work into the merge queue, or discards a task. */
+  | { type: "decided"; task: string; merge: boolean; call?: CallKey }
   /** `from` names the task that tells its siblings something. */
   | { type: "sent"; tasks: string[]; text: string; followUp: boolean; from?: string }
   | { type: "wanted"; action: "land" | "undo" }
+  // A recipe
+  | { type: "answered"; call: CallKey; value: unknown }
+  | { type: "concluded"; answer: string | null; error: string | null }
   // An attempt. `start` is the commit of its files, and `base` what its change is measured from.
   | { type: "started"; task: string; base: string; start: string; conflicts: string[]; message: string | null }
   | { type: "placed"; task: string; worktree: string; session: string | null }
@@ -90,6 +124,9 @@ export type Step =
   | { type: "used"; task: string; cost: number | null; turns: number; ms: number }
   /** `byAgent`: its own question, which a parent may answer. A dialog or a pane needs a person. */
   | { type: "asked"; task: string; question: string | null; byAgent: boolean }
+  /** `entry` is the turn's reply in the session. Null: its files could not be recorded. */
+  | { type: "checkpointed"; task: string; entry: string; checkpoint: Checkpoint | null }
+  | { type: "warned"; tasks: [string, string]; files: string[] }
   | { type: "saved"; task: string; snapshot: string; files: string[]; unmerged: string[] }
   | { type: "finished"; task: string; summary: string | null }
   | { type: "ended"; task: string; ending: Ending }

@@ -61,6 +61,7 @@ const tool = word.transform((name) =>
 /** What a task may set for itself, and a run for all its tasks. */
 const perTask = {
   agent: fromText((typed) => typed.toLowerCase(), z.literal("pi", { error: 'must be "pi"' })),
+  role: word,
   model: word,
   thinking: fromText(
     (typed) => typed.toLowerCase(),
@@ -89,6 +90,7 @@ export const settingsSchema = z
       into: word,
       land: yesNo,
       withChanges: yesNo,
+      radar: yesNo,
       tmux: yesNo,
       notify: shell,
     },
@@ -110,7 +112,7 @@ export const taskFields = z
   )
   .partial();
 
-const AGENT_ONLY = ["agent", "model", "thinking", "tools", "maxTurns"] as const;
+const AGENT_ONLY = ["agent", "role", "model", "thinking", "tools", "maxTurns"] as const;
 
 const taskSchema = z.preprocess(
   (value) => (typeof value === "string" ? { prompt: value } : value),

@@ -11,6 +11,7 @@ export const DEFAULTS = {
   maxDelegated: 50,
   land: true,
   withChanges: false,
+  radar: true,
   tmux: false,
 } as const satisfies SettingsInput;
 

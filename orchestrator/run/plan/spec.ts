@@ -9,6 +9,12 @@ export type TaskSpec = Omit<TaskInput, "id" | "after" | "prompt" | "command"> & 
   after: string[];
   /** The task that delegated it. */
   parent?: string;
+  /** Its role's. */
+  instructions?: string;
+  /** Its work stays out of the merge queue until it is let in. */
+  hold?: boolean;
+  /** The task on whose files it starts. */
+  from?: string | undefined;
 } & (
     | { kind: "agent"; prompt: string }
     | { kind: "command"; command: string }

@@ -10,6 +10,10 @@ export const INTERRUPTED: Ending = { state: "stopped", reason: null, error: "the
 export function apply(state: RunState, record: JournalRecord): Task[] {
   state.records++;
   state.updatedAt = record.at;
+  if ("call" in record && record.call) {
+    const answer = record.type === "answered" ? { answered: true, value: record.value } : { answered: false };
+    state.calls.set(record.call.key, { hash: record.call.hash, ...answer });
+  }
   return ("task" in record ? applyToTask(state, taskOf(state, record.task), record) : applyToRun(state, record)) ?? [];
 }
 
@@ -22,11 +26,21 @@ function applyToRun(state: RunState, record: Exclude<JournalRecord, TaskRecord>)
 
   switch (record.type) {
     case "created":
+    case "answered":
       break;
+    case "concluded":
+      state.conclusion = { answer: record.answer, error: record.error };
+      break;
+    case "warned": {
+      const [one, other] = [taskOf(state, record.tasks[0]), taskOf(state, record.tasks[1])];
+      one.overlaps.set(other, record.files);
+      other.overlaps.set(one, record.files);
+      break;
+    }
     case "opened":
       state.supervisor = { pid: record.pid, socket: record.socket };
       state.marks.push(record.mark);
-      [state.halt, state.error] = [null, null];
+      [state.halt, state.error, state.landAsked] = [null, null, false];
       // Whoever opens a run again may have mended what made a check fail, outside the tree.
       for (const [tree, { green }] of state.verdicts) if (!green) state.verdicts.delete(tree);
       break;
@@ -41,6 +55,7 @@ function applyToRun(state: RunState, record: Exclude<JournalRecord, TaskRecord>)
       if (!state.notices.includes(record.text)) state.notices.push(record.text);
       break;
     case "probed":
+      for (const model of record.models) state.models.add(model);
       [state.trusted, state.context] = [record.trusted, record.context];
       state.settings = layerSettings({ model: record.model ?? undefined }, state.settings);
       break;
@@ -63,8 +78,10 @@ function applyToRun(state: RunState, record: Exclude<JournalRecord, TaskRecord>)
     case "retried":
       return record.tasks.flatMap((id) => {
         const task = taskOf(state, id);
+        if (record.rewind) [task.rewind, task.inbox, task.setback] = [record.rewind, [], null];
         if (record.message !== null) task.inbox.push({ ids: [state.records], text: record.message, followUp: false });
-        [task.usedBefore, task.next, task.finished] = [{ ...task.used }, "rebase", false];
+        const inPlace = record.inPlace && task.landed.length === 0 && task.setback === null;
+        [task.usedBefore, task.next, task.finished] = [{ ...task.used }, inPlace ? "continue" : "rebase", false];
         return requeue(state, task);
       });
     case "sent": {
@@ -74,11 +91,11 @@ function applyToRun(state: RunState, record: Exclude<JournalRecord, TaskRecord>)
         const task = taskOf(state, id);
         task.inbox.push({ ids: [state.records], text, followUp, optional: from !== undefined });
         task.finished = false;
-        return task.state === "ready" ? requeue(state, task) : [];
+        return task.state === "ready" || task.state === "held" ? requeue(state, task) : [];
       });
     }
     case "wanted":
-      [state.wanted, state.error] = [record.action, null];
+      [state.wanted, state.error, state.landAsked] = [record.action, null, true];
       break;
 
     case "checking":
@@ -131,7 +148,15 @@ function applyToTask(state: RunState, task: Task, record: TaskRecord): Task[] | 
     case "placed":
       [task.worktree, task.lastWorktree, task.session] = [record.worktree, record.worktree, record.session];
       break;
+    case "checkpointed":
+      task.checkpoints.set(record.entry, record.checkpoint);
+      break;
+    case "decided":
+      if (!record.merge) return move(state, task, "discarded");
+      task.holds = false;
+      return task.state === "held" ? requeue(state, task) : [];
     case "delivered":
+      task.rewind = null;
       task.inbox = task.inbox.filter(({ ids }) => !ids.some((id) => record.ids.includes(id)));
       break;
     case "used":

@@ -1,10 +1,11 @@
 import type { Message } from "../../../agent/agent.ts";
 import type { Mark } from "../../../system/sweep.ts";
 import type { Change } from "../../../worktrees/merge.ts";
-import type { Ending, RunHeader, Setback, Verdict } from "../journal/records.ts";
+import type { Checkpoint, Ending, Rewind, RunHeader, Setback, Verdict } from "../journal/records.ts";
 import type { Settings } from "../plan/settings.ts";
 import type { TaskSpec } from "../plan/spec.ts";
 import type { ContextFile } from "../../../agent/pi/protocol.ts";
+import type { TaskState } from "../../../api/index.d.ts";
 
 export const TASK_STATES = [
   /** Waits for its `after` tasks or a job slot. */
@@ -12,18 +13,22 @@ export const TASK_STATES = [
   "running",
   /** On a person. */
   "waiting",
+  /** Finished, and kept out of the merge queue until someone decides. */
+  "held",
   /** In the merge queue. */
   "ready",
   /** On the result branch, or landed. */
   "merged",
   /** Finished with nothing to merge. */
   "done",
+  /** Given up by choice, which is no failure. */
+  "discarded",
   "failed",
   "stopped",
   /** A task that it waited for did not make it. */
   "skipped",
-] as const;
-export type TaskState = (typeof TASK_STATES)[number];
+] as const satisfies readonly TaskState[];
+export type { TaskState };
 
 export interface Usage {
   repairs: number;
@@ -56,6 +61,15 @@ export interface Task {
   link: Link | null;
   /** Its commits that have landed. */
   landed: Link[];
+
+  /** Whether its finished work is held, rather than ready. */
+  holds: boolean;
+  /** By the session entry of the turn. */
+  checkpoints: Map<string, Checkpoint | null>;
+  /** Where its next attempt goes back to. It stays set until the agent has taken that up. */
+  rewind: Rewind | null;
+  /** The tasks that it has been warned of, with the files. */
+  overlaps: Map<Task, string[]>;
 
   attempts: number;
   /** What the next attempt is to hear, and whether it moves to the result's tip or goes on where it was. */
@@ -108,6 +122,13 @@ export interface RunState {
   trusted: boolean;
   /** Context files that Pi finds from the checkout, and might not from a worktree. */
   context: ContextFile[];
+  /** Those that Pi is known to be able to use. */
+  models: Set<string>;
+  /** The recipe's calls by key, and what it returned, once it has. A plan has returned from the start. */
+  calls: Map<string, { hash: string; answered: boolean; value?: unknown }>;
+  conclusion: { answer: string | null; error: string | null } | null;
+  /** Landing has been asked of this supervisor by name, so it does not wait for the recipe. */
+  landAsked: boolean;
   /** How many records have been applied. */
   records: number;
   createdAt: number;
@@ -159,6 +180,10 @@ export function initialState(header: RunHeader, at: number): RunState {
     settings: header.settings,
     trusted: false,
     context: [],
+    models: new Set(),
+    calls: new Map(),
+    conclusion: header.recipe ? null : { answer: null, error: null },
+    landAsked: false,
     records: 0,
     createdAt: at,
     updatedAt: at,

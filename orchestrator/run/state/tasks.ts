@@ -27,7 +27,12 @@ export function addTasks(state: RunState, specs: readonly TaskSpec[]): Task[] {
 
 /** Puts a task back in line: for the merge queue if its work is finished, else for an attempt. */
 export function requeue(state: RunState, task: Task): Task[] {
-  return move(state, task, task.finished ? "ready" : "queued");
+  return move(state, task, placeInLine(task));
+}
+
+function placeInLine({ finished, holds }: Task): TaskState {
+  if (!finished) return "queued";
+  return holds ? "held" : "ready";
 }
 
 /** Returns every task whose state changed as a result, the dependents' too. */
@@ -58,7 +63,7 @@ export function move(state: RunState, task: Task, to: TaskState, ending: Ending 
       reindex(state, dependent);
       const inLine = dependent.state === "queued" || dependent.state === "ready";
       if (dependent.lost > 0 ? inLine : dependent.state === "skipped")
-        pending.push([dependent, dependent.finished ? "ready" : "queued", null]);
+        pending.push([dependent, placeInLine(dependent), null]);
     }
   }
   return moved;
@@ -73,7 +78,7 @@ export function reindex(state: RunState, task: Task): void {
 /** What a task is to those that wait for it. */
 export function standing({ state, ending }: Task): Standing {
   if (state === "merged" || state === "done") return "made";
-  return state === "skipped" || (ending && ending.cut !== "run") ? "lost" : "open";
+  return state === "skipped" || state === "discarded" || (ending && ending.cut !== "run") ? "lost" : "open";
 }
 
 function count(dependent: Task, of: Standing, step: 1 | -1): void {
@@ -96,6 +101,10 @@ function newTask(spec: TaskSpec): Task {
     contested: [],
     link: null,
     landed: [],
+    holds: spec.hold ?? false,
+    checkpoints: new Map(),
+    rewind: null,
+    overlaps: new Map(),
     attempts: 0,
     setback: null,
     next: "rebase",

@@ -12,6 +12,8 @@ import { openAttempt } from "./opening.ts";
 import type { AttemptOutcome, Runner } from "./runner.ts";
 import { recordSalvage } from "./salvage.ts";
 import { Teammate } from "./teammate.ts";
+import { Checkpoints } from "./checkpoints.ts";
+import type { Radar } from "./radar.ts";
 
 const SUMMARY_CHARACTERS = 100_000;
 const ERROR_CHARACTERS = 8000;
@@ -25,6 +27,7 @@ export class Attempt {
   readonly #task: Task;
   readonly #abort: AbortController = new AbortController();
   readonly #teammate: Teammate;
+  readonly #checkpoints: Checkpoints;
   readonly #written: Set<string> = new Set();
   #agent: Agent | undefined;
   #clock: Countdown | undefined;
@@ -34,7 +37,8 @@ export class Attempt {
   #context: number | null = null;
   #seenAt: number = 0;
 
-  constructor(run: Run, runner: Runner, task: Task) {
+  constructor(run: Run, runner: Runner, radar: Radar, task: Task) {
+    this.#checkpoints = new Checkpoints(run, radar, task);
     this.#run = run;
     this.#task = task;
     this.#msBefore = task.used.ms;
@@ -50,6 +54,10 @@ export class Attempt {
   /** A message that is `addressed` to this task alone answers its agent's question, if it has one open. */
   send(message: Message, addressed: boolean): void {
     if (!(addressed && this.#teammate.answer(message))) this.#agent?.send(message);
+  }
+
+  warn(text: string): void {
+    this.#agent?.warn(text);
   }
 
   answer(text: string): boolean {
@@ -107,10 +115,13 @@ export class Attempt {
       start: started.start,
       fresh,
       lastFolder: task.lastWorktree,
+      rewindTo: task.rewind?.entry ?? null,
       signal,
       listener: this.#listener(),
       onPlaced: (worktree, session) => run.append({ type: "placed", task: spec.id, worktree, session }),
       onAgent: (agent) => this.#watch(agent),
+      onTurn: (entry, peek) => this.#checkpoints.record(entry, peek),
+      onEnded: () => this.#checkpoints.idle(),
       team: (call, tools) => this.#teammate.handle(call, tools),
       opening: () => ({
         ids: task.inbox.flatMap(({ ids }) => ids),

@@ -3,7 +3,7 @@ import type { ShellResult } from "../../../system/shell.ts";
 import { clip, indent, oneLine, some } from "../../../system/text.ts";
 import type { Merged } from "../../../worktrees/merge.ts";
 import type { Setback } from "../journal/records.ts";
-import { isReadOnly, type TaskSpec } from "../plan/spec.ts";
+import { isReadOnly, type TaskSpec, titleOf } from "../plan/spec.ts";
 import { type RunState, type Task, taskOf } from "../state/state.ts";
 import { depthOf } from "../state/tasks.ts";
 import { toTaskReport } from "../report.ts";
@@ -13,6 +13,9 @@ const LISTED = 30;
 
 export const GO_ON =
   "You were interrupted. Your files are as you left them, but nothing that you had started is still running. Go on with the task, and finish it.";
+
+export const REWOUND =
+  "Your files are as they were at this point in the conversation, and nothing that you had started is still running. Go on from here.";
 
 /** For the system prompt. */
 export function briefing(state: RunState, spec: TaskSpec): string {
@@ -27,11 +30,12 @@ export function briefing(state: RunState, spec: TaskSpec): string {
   return [
     "You are one of several agents working side by side, each on its own task. The working directory is your own copy of the project: stay in it.",
     ...(isReadOnly(spec, settings) ? [] : writing),
-    depthOf(taskOf(state, spec.id)) >= settings.maxDepth && "You may not delegate.",
+    (spec.hold || depthOf(taskOf(state, spec.id)) >= settings.maxDepth) && "You may not delegate.",
     "Decide for yourself, and ask only if you cannot go on otherwise. Your last message is your report. Keep it short, and cover progress, key decisions, next steps, and critical context for whoever goes on.",
   ]
     .filter(Boolean)
-    .join(" ");
+    .join(" ")
+    .concat(spec.instructions ? `\n\n${spec.instructions}` : "");
 }
 
 /** The prompt as it was written, then what the tasks before it reported. */
@@ -112,6 +116,11 @@ function whatChanged({ merged: { conflicts, notes }, subjects, snapshot }: Rebas
       ? `These files conflict: ${some(conflicts, LISTED)}\n${list(notes)}\nBetween the markers, the merged work comes first and yours second. Keep what both set out to do, and remove every marker. There is no git merge to finish or abort: just edit the files. Your own version of a file is at \`git show ${snapshot.slice(0, 12)}:PATH\`.`
       : "",
   ];
+}
+
+export function overlapWarning(other: Task, files: readonly string[]): string {
+  const where = other.state === "merged" ? "which is merged already" : "which is under way beside yours";
+  return `A warning from pleach, not from the user: your change to ${some(files, LISTED)} would conflict with that of task ${other.spec.id} ("${titleOf(other.spec)}"), ${where}. If your task allows, keep your edits there small or put them elsewhere. Otherwise go on: whoever is merged later gets the conflict to resolve.`;
 }
 
 export function forkNotice(checkout: string, own: string): string {

@@ -1,3 +1,4 @@
+import PQueue from "p-queue";
 import { runShell } from "../../../system/shell.ts";
 import { subMark } from "../../../system/sweep.ts";
 import { clip } from "../../../system/text.ts";
@@ -9,8 +10,15 @@ import { isBase, unrunnableOnBase, withWorkspace } from "../workspace.ts";
 
 const UNCHECKED: Verdict = { green: true, account: "no check is set", output: "", log: "" };
 
+/** The queue and a recipe may both ask, and a process has one run. */
+const turns = new PQueue({ concurrency: 1 });
+
 /** The verdict on a commit's exact tree, remembered by tree id. Throws when the run is halted meanwhile. */
-export async function check(run: Run, commit: string): Promise<Verdict> {
+export function check(run: Run, commit: string): Promise<Verdict> {
+  return turns.add(() => judge(run, commit));
+}
+
+async function judge(run: Run, commit: string): Promise<Verdict> {
   const { state } = run;
   const { check: command, setup } = state.settings;
   if (command === undefined) return UNCHECKED;
@@ -23,7 +31,7 @@ export async function check(run: Run, commit: string): Promise<Verdict> {
     const { verdict, killed } = await checkOnce(run, command, commit);
     if (!verdict.green && (killed && spare > 0 ? spare-- : retries++ < state.settings.checkRetries)) continue;
     // The commands were replaced meanwhile, so this verdict is on other ones.
-    if (command !== state.settings.check || setup !== state.settings.setup) return check(run, commit);
+    if (command !== state.settings.check || setup !== state.settings.setup) return judge(run, commit);
     run.append({ type: "checked", tree, verdict, flaky: verdict.green && retries > 0 });
     return verdict;
   }

@@ -105,7 +105,7 @@ export class Control {
       await attempt.done;
     }
     // Its agent may have finished at just that moment. Then it must not go on to be merged.
-    if (task.state === "queued" || task.state === "ready")
+    if (["queued", "held", "ready"].includes(task.state))
       this.#run.append({ type: "ended", task: id, ending: STOPPED });
     return [id, ...(await Promise.all(task.delegated.map((child) => this.#stopTask(child)))).flat()];
   }

@@ -1,8 +1,7 @@
 import { usageError } from "../../../system/error.ts";
 import { some } from "../../../system/text.ts";
 import { TEAM_TOOL } from "../../../agent/pi/protocol.ts";
-import { requireWithin } from "../inheritance.ts";
-import { probeModels } from "../models.ts";
+import { admitTasks } from "../admission.ts";
 import { toSpecs } from "../plan/graph.ts";
 import { tasksSchema } from "../plan/schema.ts";
 import { agentChoices, type TaskSpec } from "../plan/spec.ts";
@@ -20,29 +19,32 @@ export async function delegate(run: Run, parent: Task, call: unknown, activeTool
   const { maxDepth, maxDelegated } = state.settings;
   if (depthOf(parent) >= maxDepth)
     throw usageError(`you may not delegate: this run's maxDepth is ${maxDepth}`, "Do the work yourself.");
+  if (parent.holds)
+    throw usageError(
+      "you may not delegate: your work is held for a decision, and theirs would not be",
+      "Do the work yourself.",
+    );
   const { tasks } = parseParams(call, { tasks: tasksSchema });
   if (tasks.length === 0) throw usageError('"tasks" is empty');
 
   // They may come after each other, and after nothing else: a task that waits for their parent would wait for ever.
   const own = toSpecs(tasks, []);
   const tools = activeTools.filter((tool) => tool !== TEAM_TOOL);
-  requireWithin(tools, own);
+  const admitted = await admitTasks(repo.root, state, own, tools);
   const { model, thinking } = agentChoices(parent.spec, state.settings);
   const { id: from, timeout, maxTurns, protect = [] } = parent.spec;
-  const inherited = own.map((spec): TaskSpec => ({
-    ...(spec.kind === "agent" && { model, thinking: spec.model ? undefined : thinking, tools }),
+  const inherited = admitted.specs.map((spec): TaskSpec => ({
     ...spec,
+    ...(spec.kind === "agent" && {
+      model: spec.model ?? model,
+      thinking: spec.thinking ?? (spec.model ? undefined : thinking),
+      tools: spec.tools ?? tools,
+    }),
     timeout,
     maxTurns,
     protect: [...protect, ...(spec.protect ?? []).filter((pattern) => !pattern.startsWith("!"))],
     parent: from,
   }));
-  await probeModels(
-    repo.root,
-    inherited.filter((spec) => spec.model !== model),
-    state.settings,
-    state.trusted,
-  );
 
   const delegated = [...state.tasks.values()].filter((task) => task.parent).length;
   if (delegated + own.length > maxDelegated) {
@@ -54,6 +56,7 @@ export async function delegate(run: Run, parent: Task, call: unknown, activeTool
   if (parent.state !== "running" || state.halt) throw usageError("this task has been stopped");
   const name = uniqueNames(from, own, [...state.tasks.keys()]);
   const specs = inherited.map((spec) => ({ ...spec, id: name(spec.id), after: spec.after.map(name) }));
+  for (const step of admitted.steps) run.append(step);
   run.append({ type: "added", tasks: specs });
   return `Delegated: ${some(
     specs.map(({ id }) => id),

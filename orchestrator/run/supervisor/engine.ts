@@ -9,6 +9,9 @@ import { finishMove, Lander } from "./landing.ts";
 import { checkBase, mergeBatch } from "./merging.ts";
 import type { Runner } from "./runner.ts";
 import { undoLanding } from "./undo.ts";
+import { overlapWarning } from "./briefing.ts";
+import { Radar } from "./radar.ts";
+import { RecipeDriver } from "./recipe.ts";
 
 /**
  * Does whatever the state calls for, until it calls for nothing. Attempts run side by side. All that changes the
@@ -19,8 +22,9 @@ export class Engine {
   readonly #run: Run;
   readonly #runner: Runner;
   readonly #lander: Lander;
+  readonly #radar: Radar;
+  readonly #recipe: RecipeDriver;
   #laneBusy: boolean = false;
-  #recipeBusy: boolean = false;
   #published: string | null = null;
   #wake: () => void = () => {};
 
@@ -28,13 +32,22 @@ export class Engine {
     this.#run = run;
     this.#runner = runner;
     this.#lander = new Lander(run);
+    this.#radar = new Radar(run);
+    this.#recipe = new RecipeDriver(run, () => this.#wake());
     run.halted.addEventListener("abort", () => this.#stopAll(INTERRUPTED));
   }
 
-  /** Call with each step once it is journalled. */
-  heed(step: Step): void {
+  /** Call with each step once it is journalled, and the tasks whose state it changed. */
+  heed(step: Step, moved: readonly Task[]): void {
+    const { state } = this.#run;
+    this.#recipe.heed(moved);
+    if (step.type === "merged") void this.#radar.sweep();
+    if (step.type === "warned") {
+      const [one, other] = [taskOf(state, step.tasks[0]), taskOf(state, step.tasks[1])];
+      this.attempts.get(one)?.warn(overlapWarning(other, step.files));
+      this.attempts.get(other)?.warn(overlapWarning(one, step.files));
+    }
     if (step.type === "sent") {
-      const { state } = this.#run;
       const message = { ids: [state.records], text: step.text, followUp: step.followUp };
       const addressed = step.tasks.length === 1 && step.from === undefined && !step.followUp;
       for (const id of step.tasks) this.attempts.get(taskOf(state, id))?.send(message, addressed);
@@ -42,10 +55,8 @@ export class Engine {
     this.#wake();
   }
 
-  /** Nothing lands before the recipe has returned. */
-  follow(recipe: Promise<void>): void {
-    this.#recipeBusy = true;
-    this.#whenDone(recipe, () => (this.#recipeBusy = false));
+  startRecipe(): void {
+    this.#whenDone(this.#recipe.start(), () => {});
   }
 
   async drive(): Promise<void> {
@@ -53,7 +64,7 @@ export class Engine {
     for (;;) {
       const woken = new Promise<void>((resolve) => (this.#wake = resolve));
       for (const task of nextToStart(run.state, new Set(this.attempts.keys()))) {
-        const attempt = new Attempt(run, this.#runner, task);
+        const attempt = new Attempt(run, this.#runner, this.#radar, task);
         this.attempts.set(task, attempt);
         this.#whenDone(attempt.done, () => this.attempts.delete(task));
       }
@@ -62,7 +73,7 @@ export class Engine {
         this.#laneBusy = true;
         this.#whenDone(step(), () => (this.#laneBusy = false));
       }
-      if (!this.#laneBusy && !this.#recipeBusy && this.attempts.size === 0) return;
+      if (!this.#laneBusy && !this.#recipe.busy && this.attempts.size === 0) return;
       await woken;
     }
   }
@@ -79,12 +90,14 @@ export class Engine {
       return async () =>
         run.append({ type: "rewound", keep: state.links.findIndex(({ task }) => state.recalled.has(task)) });
     if (this.#published !== tip) return () => publishResult(run).then(() => void (this.#published = tip));
-    const busy = this.#recipeBusy || this.attempts.size > 0;
+    const busy = this.#recipe.busy || this.attempts.size > 0;
     if (state.settings.check && state.writes && !state.baseChecked && (busy || state.byState.ready.size > 0))
       return () => checkBase(run);
     const batch = nextBatch(state);
     if (batch.length > 0) return () => mergeBatch(run, batch);
-    return !busy && !state.error && this.#lander.hasWork ? () => this.#lander.step() : null;
+    // Nothing lands before the recipe has returned.
+    const complete = !busy && (state.conclusion !== null || state.landAsked);
+    return complete && !state.error && this.#lander.hasWork ? () => this.#lander.step() : null;
   }
 
   #whenDone(work: Promise<void>, then: () => void): void {

@@ -3,7 +3,7 @@ import type { Agent, Workplace } from "../../../agent/agent.ts";
 import { startCommand } from "../../../agent/command.ts";
 import { piArguments } from "../../../agent/pi/arguments.ts";
 import { startPi } from "../../../agent/pi/driver.ts";
-import type { Assignment } from "../../../agent/pi/protocol.ts";
+import { type Assignment, REWIND_TYPE } from "../../../agent/pi/protocol.ts";
 import type { Panes } from "../../../agent/tmux/panes.ts";
 import { paneTerminal } from "../../../agent/tmux/terminal.ts";
 import { explain } from "../../../system/error.ts";
@@ -17,6 +17,7 @@ import type { Run } from "./context.ts";
 import type { AttemptOrder, AttemptOutcome, Runner, Salvage } from "./runner.ts";
 import { isBase, unrunnableOnBase, withWorkspace, type Workspace } from "../workspace.ts";
 import { taskOf } from "../state/state.ts";
+import { appendToSession } from "../../../agent/pi/session.ts";
 
 /** Runs attempts on this machine, in worktrees of the pool. */
 export class LocalRunner implements Runner {
@@ -61,7 +62,7 @@ export class LocalRunner implements Runner {
         const agent =
           spec.kind === "command"
             ? startCommand(place, spec.command, run.files.log("command", spec.id))
-            : this.#startPi(order, place, workspace);
+            : this.#startPi(order, place, workspace, worktree);
         order.onAgent(agent);
         return agent.ended;
       },
@@ -69,6 +70,7 @@ export class LocalRunner implements Runner {
       run.fail(error);
       return { kind: "stopped" };
     });
+    await order.onEnded();
     return { outcome, salvage: await this.#save(spec, worktree) };
   }
 
@@ -84,10 +86,13 @@ export class LocalRunner implements Runner {
     }));
   }
 
-  #startPi({ spec, opening, team }: AttemptOrder, place: Workplace, { setupFailure }: Workspace): Agent {
+  #startPi(order: AttemptOrder, place: Workplace, { setupFailure }: Workspace, worktree: Worktree): Agent {
+    const { spec, opening, team, rewindTo } = order;
     const { state, files, repo, pool, sockets } = this.#run;
     const forked = state.header.parent?.fork ?? false;
     const opened = openTaskSession(files, state, spec, place.cwd);
+    if (rewindTo !== null)
+      appendToSession(files.session(spec.id), [{ type: "custom", customType: REWIND_TYPE }], rewindTo);
     const notices = [
       forked && taskOf(state, spec.id).used.turns === 0 && forkNotice(repo.root, place.cwd),
       opened && movedNotice(opened, place.cwd),
@@ -103,6 +108,7 @@ export class LocalRunner implements Runner {
       socket: join(sockets, String(++this.#sockets)),
       terminal: state.settings.tmux ? paneTerminal(this.#panes, spec.id) : null,
       team: (call) => team(call, tools),
+      turned: (entry, wrote) => order.onTurn(entry, wrote ? () => worktree.peek() : null),
       assign(greeting): Assignment {
         tools = greeting.activeTools;
         const message = opening();

@@ -35,6 +35,8 @@ async function open({ checkout, run, errand }: Handoff): Promise<Supervisor | nu
 
   const supervisor = new Supervisor(repo, files, journal);
   process.on("uncaughtException", (error) => supervisor.die(error));
+  // A recipe may leave a call unawaited.
+  process.on("unhandledRejection", (error) => supervisor.fail(error));
   await supervisor.open(decision.steps);
   for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => supervisor.stop());
   process.on("SIGHUP", () => {});

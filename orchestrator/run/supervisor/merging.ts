@@ -69,7 +69,7 @@ function toEnding(setback: Setback): Ending {
   };
 }
 
-function toSubmission({ header, settings }: RunState, task: Task): Submission {
+export function toSubmission({ header, settings }: RunState, task: Task): Submission {
   const { spec, change, conflicts } = task;
   if (!change) throw new Error(`${spec.id} is ready without a change`);
   return {

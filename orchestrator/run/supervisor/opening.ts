@@ -2,8 +2,9 @@ import { commitTree, mergeBase, treeOf } from "../../../worktrees/commits.ts";
 import { subjectsBetween } from "../../../worktrees/history.ts";
 import { mergeChange } from "../../../worktrees/merge.ts";
 import type { Step } from "../journal/records.ts";
-import type { Task } from "../state/state.ts";
-import { firstMessage, returnMessage } from "./briefing.ts";
+import { isReadOnly } from "../plan/spec.ts";
+import { type Task, taskOf } from "../state/state.ts";
+import { firstMessage, returnMessage, REWOUND } from "./briefing.ts";
 import type { Run } from "./context.ts";
 
 export type Opening = Omit<Extract<Step, { type: "started" }>, "type" | "task"> & { fresh: boolean };
@@ -14,10 +15,33 @@ export async function openAttempt({ repo, state }: Run, task: Task): Promise<Ope
   const { tip } = state;
   const first = task.attempts === 0 ? [firstMessage(state, spec)] : [];
   const onTip = { base: tip, start: tip, conflicts: [], fresh: true };
+  const source = spec.from === undefined || task.attempts > 0 ? null : taskOf(state, spec.from);
   // Earlier work stays among the ancestors, so the branch never loses it.
   const onTipAfter = (tree: string, snapshot: string, subject: string): Promise<string> =>
     commitTree(repo, tree, [tip, snapshot], subject);
 
+  if (source?.change?.base && !source.link && source.landed.length === 0) {
+    // A task that only reads has no change of its own, and must not bring along the one that it looks at.
+    const { base, snapshot: start } = source.change;
+    return {
+      base: isReadOnly(spec, state.settings) ? start : base,
+      start,
+      conflicts: source.conflicts,
+      fresh: false,
+      message: spec.kind === "command" ? null : first.join(""),
+    };
+  }
+  if (task.rewind && change) {
+    const { base, commit } = task.rewind;
+    const start = await commitTree(repo, await treeOf(repo, commit), [change.snapshot], "Go back to an earlier turn");
+    return {
+      base,
+      start,
+      conflicts: [],
+      fresh: false,
+      message: task.inbox.some(({ text }) => text === REWOUND) ? null : REWOUND,
+    };
+  }
   if (spec.kind === "command") {
     // A command knows nothing of merging or of half-done work, so it always starts over.
     const worked = change && change.snapshot !== change.base;

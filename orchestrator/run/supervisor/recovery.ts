@@ -1,7 +1,7 @@
 import { tryLock } from "../../../system/lock.ts";
 import { type Mark, sweep } from "../../../system/sweep.ts";
 import { unlockBranches } from "../../../worktrees/branches.ts";
-import { resultBranch, taskBranch } from "../journal/files.ts";
+import { checkpointRef, resultBranch, taskBranch } from "../journal/files.ts";
 import type { Run } from "./context.ts";
 import type { Runner } from "./runner.ts";
 import { recordSalvage } from "./salvage.ts";
@@ -11,7 +11,10 @@ export async function recover(run: Run, runner: Runner, crashed: readonly Mark[]
   const { repo, pool, files, state } = run;
   await Promise.all(crashed.map(sweep));
   if (crashed.length > 0)
-    unlockBranches(repo, [resultBranch(files.id), ...[...state.tasks.keys()].map((id) => taskBranch(files.id, id))]);
+    unlockBranches(repo, [
+      resultBranch(files.id),
+      ...[...state.tasks.keys()].flatMap((id) => [taskBranch(files.id, id), checkpointRef(files.id, id)]),
+    ]);
 
   const owners = new Set<string>();
   for (const worktree of pool.leased()) {

@@ -4,7 +4,7 @@ import { requireTmux } from "../../../agent/tmux/tmux.ts";
 import { usageError } from "../../../system/error.ts";
 import type { Step } from "../journal/records.ts";
 import { findTask } from "../lookup.ts";
-import { decidedTrust, probeModels } from "../models.ts";
+import { probeModels } from "../models.ts";
 import { toSpecs } from "../plan/graph.ts";
 import { settingsSchema, tasksSchema } from "../plan/schema.ts";
 import { layerSettings } from "../plan/settings.ts";
@@ -13,6 +13,8 @@ import { describePath, validate } from "../plan/validate.ts";
 import type { Request } from "../protocol.ts";
 import type { RunState, Task } from "../state/state.ts";
 import { standing } from "../state/tasks.ts";
+import { admitTasks } from "../admission.ts";
+import { findRewind } from "../rewind.ts";
 
 export interface Decision {
   tasks: string[];
@@ -38,16 +40,23 @@ export async function consider(
   switch (method) {
     case "add": {
       const { tasks } = parseParams(params, { tasks: tasksSchema });
-      const specs = (): ReturnType<typeof toSpecs> => toSpecs(tasks, [...state.tasks.keys()]);
-      const probed = await probeModels(checkout, specs(), state.settings, decidedTrust(state));
+      const specs = toSpecs(tasks, [...state.tasks.keys()]);
+      // A person's tasks are not held to the tools of an agent that started the run.
+      const admitted = await admitTasks(checkout, state, specs, null);
       return () => {
-        const added = specs();
-        return { tasks: added.map(({ id }) => id), steps: [...probed, { type: "added", tasks: added }] };
+        // Another request may have taken an id meanwhile.
+        const named = toSpecs(tasks, [...state.tasks.keys()]);
+        const added = admitted.specs.map((spec, at) => ({
+          ...spec,
+          id: named[at]?.id ?? spec.id,
+          after: named[at]?.after ?? spec.after,
+        }));
+        return { tasks: added.map(({ id }) => id), steps: [...admitted.steps, { type: "added", tasks: added }] };
       };
     }
     case "resume": {
       const { settings = {} } = parseParams(params, {
-        settings: settingsSchema.omit({ into: true, withChanges: true, include: true }).optional(),
+        settings: settingsSchema.omit({ into: true, withChanges: true, include: true, role: true }).optional(),
       });
       const cut = (): Task[] => [...state.tasks.values()].filter((task) => task.ending?.cut);
       const merged = layerSettings(state.settings, settings);
@@ -57,7 +66,7 @@ export async function consider(
             checkout,
             [...state.tasks.values()].map(({ spec }) => spec),
             merged,
-            decidedTrust(state),
+            state.header.trust ?? undefined,
           )
         : [];
       return () => ({ tasks: cut().map(({ spec }) => spec.id), steps: [{ type: "resumed", settings }, ...probed] });
@@ -70,7 +79,14 @@ export async function consider(
         );
     case "retry":
       return () =>
-        retry(state, parseParams(params, { tasks: z.array(z.string()).optional(), message: message.optional() }));
+        retry(
+          state,
+          parseParams(params, {
+            tasks: z.array(z.string()).optional(),
+            message: message.optional(),
+            fromTurn: z.int().min(1).optional(),
+          }),
+        );
     case "land":
       return () => ({ tasks: [], steps: [{ type: "wanted", action: "land" }] });
     case "undo":
@@ -101,7 +117,11 @@ function send(
 
 function retry(
   state: RunState,
-  { tasks: ids, message: text }: { tasks?: string[] | undefined; message?: string | undefined },
+  {
+    tasks: ids,
+    message: text,
+    fromTurn,
+  }: { tasks?: string[] | undefined; message?: string | undefined; fromTurn?: number | undefined },
 ): Decision {
   const canWork = ({ spec }: Task): boolean => spec.kind !== "branch" || spec.resolve;
   const chosen = ids
@@ -112,7 +132,7 @@ function retry(
     const { id, after } = task.spec;
     const missing = after
       .map((name) => findTask(state, name))
-      .find((before) => (before.ending || before.state === "skipped") && !chosen.includes(before));
+      .find((before) => (before.ending || standing(before) === "lost") && !chosen.includes(before));
     if (!canWork(task))
       throw usageError(
         `${id} is a branch, with no agent to try again`,
@@ -123,10 +143,19 @@ function retry(
         `${id} comes after ${missing.spec.id}, which has not made it`,
         `Retry that one, and ${id} will follow: pleach retry ${state.header.id}/${missing.spec.id}`,
       );
-    if (!task.ending && standing(task) === "open")
+    if (!task.ending && task.state !== "held" && standing(task) === "open")
       throw usageError(`${id} has not ended: it is ${task.state}`, `To steer it: pleach send ${id} MESSAGE`);
     if (ids && text !== undefined && !hasAgent(task.spec))
       throw usageError(`${id} is a command, so it cannot read a message`, "Retry it without one.");
+  }
+  if (fromTurn !== undefined) {
+    const [task, second] = chosen;
+    if (!ids || !task || second) throw usageError("--from-turn goes with one task");
+    const tasks = [task.spec.id];
+    return {
+      tasks,
+      steps: [{ type: "retried", tasks, message: text ?? null, rewind: findRewind(state, task, fromTurn) }],
+    };
   }
   const step = (tasks: Task[], said: string | null): Step[] =>
     tasks.length > 0 ? [{ type: "retried", tasks: tasks.map(({ spec }) => spec.id), message: said }] : [];

@@ -10,11 +10,17 @@ export interface AttemptOrder {
   /** False when those files hold the task's own earlier work. */
   fresh: boolean;
   lastFolder: string | null;
+  /** The session entry that the conversation goes back to, if it does. */
+  rewindTo: string | null;
   signal: AbortSignal;
   listener: Listener;
   /** Called once it has its folder, and again with the agent once that is starting. */
   onPlaced(folder: string, session: string | null): void;
   onAgent(agent: Agent): void;
+  /** After each turn. `peek` gives the tree of its files, unless the turn cannot have changed them. */
+  onTurn(entry: string, peek: (() => Promise<string | null>) | null): Promise<void>;
+  /** Awaited before its folder is released, so that no `peek` is still reading it. */
+  onEnded(): Promise<void>;
   /** The agent's calls on its team. `tools` are those that it has. */
   team(call: unknown, tools: readonly string[]): Promise<string>;
   /** What the agent is to hear first. Asked at the last moment. */

@@ -23,7 +23,6 @@ import { Engine } from "./engine.ts";
 import { LocalRunner } from "./local-runner.ts";
 import { Notifier } from "./notify.ts";
 import { startReaper } from "./reaper.ts";
-import { runRecipe } from "./recipe.ts";
 import { recover } from "./recovery.ts";
 import type { Runner } from "./runner.ts";
 
@@ -65,6 +64,12 @@ export class Supervisor implements Run {
     this.#engine = new Engine(this, this.#runner);
     this.#control = new Control(this, this.#engine, () => this.stop());
     this.#notifier = new Notifier(this);
+    journal.onRecord = (step, moved) => {
+      if (step.type === "asked" && step.question !== null)
+        this.#notifier.tell("waiting", `${step.task} is waiting: ${step.question}`, step.task);
+      this.#engine.heed(step, moved);
+      this.#control.announce();
+    };
   }
 
   get state(): RunState {
@@ -77,10 +82,6 @@ export class Supervisor implements Run {
     } catch (error) {
       this.die(new Error(`cannot write the journal: ${explain(error)}`));
     }
-    if (step.type === "asked" && step.question !== null)
-      this.#notifier.tell("waiting", `${step.task} is waiting: ${step.question}`, step.task);
-    this.#engine.heed(step);
-    this.#control.announce();
   }
 
   stop(): void {
@@ -107,7 +108,7 @@ export class Supervisor implements Run {
     for (const step of steps) this.append(step);
     createOwnSession(this.files, this.state);
     if (this.state.header.parent) postTicket(this.repo, this.files, this.state);
-    this.#engine.follow(runRecipe(this));
+    this.#engine.startRecipe();
   }
 
   /** Returns once the run is closed. */
@@ -137,7 +138,7 @@ export class Supervisor implements Run {
       this.state.marks.filter((mark) => mark !== this.#ownMark),
     );
     await publishForeignWork(this);
-    if (this.state.settings.tmux && this.state.byState.queued.size > 0)
+    if (this.state.settings.tmux && (this.state.byState.queued.size > 0 || !this.state.conclusion))
       this.append({ type: "hosted", ...(await this.#panes.prepare()) });
   }
 

@@ -6,6 +6,7 @@ import { filesOf, runCost, toTaskReport } from "../../run/report.ts";
 import type { RunState, Task, TaskState } from "../../run/state/state.ts";
 import { describeSetback, destinationName } from "../../run/summary.ts";
 import { describeActivity, isSilent } from "../activity.ts";
+import { standing } from "../../run/state/tasks.ts";
 
 export interface Row {
   id: string;
@@ -24,11 +25,13 @@ const ORDER: readonly Row["state"][] = [
   "silent",
   "stopped",
   "running",
+  "held",
   "ready",
   "queued",
   "skipped",
   "merged",
   "done",
+  "discarded",
 ];
 
 /** Those that need a person come first. Within a state, the plan's order holds. */
@@ -49,7 +52,10 @@ export function toRow(state: RunState, task: Task, activities: Activities): Row 
     context: typeof activity?.context === "number" ? `${Math.round(activity.context)}%` : "",
     cost: !started ? "" : task.cost === null ? "-" : dollars(task.cost),
     files: files > 0 ? String(files) : "",
-    now: oneLine(task.question ?? (activity ? describeActivity(activity) : describeIdle(state, task)), 600),
+    now: oneLine(
+      task.question ?? (activity ? describeOverlaps(task) + describeActivity(activity) : describeIdle(state, task)),
+      600,
+    ),
   };
 }
 
@@ -82,7 +88,7 @@ export function detailLine({ notices, tmux, header }: RunState, selected: Row | 
 
 export function progressLine(state: RunState, now: number): { share: number; text: string } {
   const { byState, tasks, settings } = state;
-  const ended = (["merged", "done", "failed", "stopped", "skipped"] as const).reduce(
+  const ended = (["merged", "done", "discarded", "failed", "stopped", "skipped"] as const).reduce(
     (sum, name) => sum + byState[name].size,
     0,
   );
@@ -109,4 +115,10 @@ function describeIdle(state: RunState, task: Task): string {
   if (task.state === "queued" && task.awaiting > 0) return `after ${some(task.delegated.map(({ spec }) => spec.id))}`;
   if (task.state === "queued" && task.unmet > 0) return `after ${some(task.spec.after)}`;
   return toTaskReport(state, task).error ?? titleOf(task.spec);
+}
+
+/** Until the conflict has come to a repair, or the other task has dropped out. */
+function describeOverlaps({ overlaps, used }: Task): string {
+  const live = used.repairs > 0 ? [] : [...overlaps].filter(([other]) => standing(other) !== "lost");
+  return live.map(([other, files]) => `! ${other.spec.id} in ${some(files, 1)} · `).join("");
 }

@@ -15,6 +15,8 @@ const COLOURS: Readonly<Record<Row["state"], string | undefined>> = {
   failed: "red",
   stopped: "red",
   running: "cyan",
+  held: "blue",
+  discarded: undefined,
   ready: "blue",
   merged: "green",
   done: "green",
@@ -143,7 +145,11 @@ function cells(row: Record<keyof Row, string>, { idWidth, narrow }: Layout): str
   const numbers = narrow
     ? [time, cost]
     : [time, row.turns.padStart(5), row.context.padStart(4), cost, row.files.padStart(5)];
-  return [oneLine(row.id, idWidth).padEnd(idWidth + 1), row.state.padEnd(7), `${numbers.join(" ")}  ${row.now}`];
+  return [
+    oneLine(row.id, idWidth).padEnd(idWidth + 1),
+    row.state.slice(0, 7).padEnd(7),
+    `${numbers.join(" ")}  ${row.now}`,
+  ];
 }
 
 function promptText(prompt: Prompt): string {

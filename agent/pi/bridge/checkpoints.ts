@@ -1,0 +1,27 @@
+import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import { onlyReads } from "../arguments.ts";
+import { ENTRY_TYPE } from "../protocol.ts";
+import type { Link } from "./link.ts";
+
+/** Has the files recorded after each turn, while the model is thinking, and passes on warnings. */
+export function markTurns(pi: ExtensionAPI, link: Link): void {
+  let recorded: Promise<unknown> | undefined;
+
+  pi.on("turn_end", ({ entries, messageEntryId: entry, toolResults, outcome }) => {
+    const wrote = !onlyReads(toolResults.map(({ toolName }) => toolName));
+    recorded = link.driver?.call("turned", { entry, wrote }).catch(() => {});
+    // After tool calls the model is called anyway. After a last reply, a warning would cost a turn.
+    const warnings = toolResults.length > 0 && outcome === "completed" ? link.warnings.splice(0) : [];
+    if (warnings.length === 0) return undefined;
+    return {
+      entries: [
+        ...entries,
+        { type: "custom_message", customType: ENTRY_TYPE, content: warnings.join("\n\n"), display: true },
+      ],
+    };
+  });
+  // Almost always it is long done. If not, the next turn's changes must not get into this one's record.
+  pi.on("tool_call", async () => {
+    await recorded;
+  });
+}

@@ -1,0 +1,200 @@
+// All that `import ... from "pleach"` gives. It is written by hand, and the code is checked against it, so that
+// nothing becomes public by accident. See docs/library.md and docs/recipes.md.
+import type { z } from "zod";
+
+/** Starts a run, and resolves once its supervisor is up. The run goes on if this process ends. */
+export function startRun(options: StartOptions): Promise<Run>;
+
+/** Without `id`, the repository's latest run. */
+export function openRun(options?: { cwd?: string; id?: string }): Promise<Run>;
+
+/** A recipe file's default export. */
+export function defineRecipe<Options extends z.ZodObject = z.ZodObject<Record<never, never>>>(
+  recipe: Recipe<Options>,
+): Recipe<Options>;
+
+/** What these functions reject with. `usage`: the input is wrong, and nothing was started. */
+export class PleachError extends Error {
+  private constructor();
+  readonly kind: "usage" | "failed";
+  /** What is safe, and what to do next. */
+  readonly hints: string[];
+}
+
+/** What a task may set for itself, and a run for all its tasks. See docs/plans.md. */
+export interface TaskSettings {
+  role?: string;
+  model?: string;
+  thinking?: "off" | "minimal" | "low" | "medium" | "high" | "xhigh" | "max";
+  tools?: readonly string[];
+  timeout?: string;
+  maxTurns?: number;
+  protect?: readonly string[];
+}
+
+export type Task = TaskSettings & { title?: string; after?: readonly string[] } & (
+    | { prompt: string }
+    | { command: string }
+  );
+
+/** A plan, or a recipe with its `prompts` and `options`. */
+export interface StartOptions extends TaskSettings {
+  cwd?: string;
+  tasks?: readonly (string | (Task & { id?: string }))[];
+  recipe?: string;
+  prompts?: readonly string[];
+  options?: Record<string, unknown>;
+  check?: string;
+  checkRetries?: number;
+  checkTimeout?: string;
+  setup?: string;
+  include?: readonly string[];
+  jobs?: number;
+  repairs?: number;
+  budget?: number;
+  maxDepth?: number;
+  maxDelegated?: number;
+  radar?: boolean;
+  into?: string;
+  land?: boolean;
+  withChanges?: boolean;
+  tmux?: boolean;
+  notify?: string;
+}
+
+export interface Run {
+  readonly id: string;
+  /** From the run's start to its end. */
+  events(): AsyncIterable<RunEvent>;
+  /** As it is now. */
+  report(): Promise<Report>;
+  /** Resolves at the end, also when work did not make it: look at `ok`. */
+  wait(): Promise<Report>;
+  /** Steers or answers an agent. Resolves once the message is durably queued. */
+  send(task: string, message: string, options?: { followUp?: boolean }): Promise<void>;
+  /** Stops a task, or the whole run. Resolves once the work is saved. */
+  stop(task?: string): Promise<void>;
+  /** Goes on after a stop or a crash. Resolves once a supervisor is up. */
+  resume(): Promise<void>;
+}
+
+export type TaskState =
+  | "queued"
+  | "running"
+  | "waiting"
+  | "held"
+  | "ready"
+  | "merged"
+  | "done"
+  | "discarded"
+  | "failed"
+  | "stopped"
+  | "skipped";
+
+export type Reason = "agent" | "setup" | "conflict" | "check" | "protected" | "timeout" | "budget" | "turns" | "save";
+
+/** Each says what it is in `text` too. Later versions may add types and states. */
+export type RunEvent = { at: number; text: string } & (
+  | { type: "task"; task: string; state: TaskState; reason: Reason | null }
+  | { type: "check"; state: "running" | "green" | "red" }
+  | { type: "run"; state: "running" | "stopping" | "rebuilding" | "landed" | "undone" }
+  | { type: "overlap"; tasks: [string, string]; files: string[] }
+  | { type: "notice" }
+);
+
+/** The object that `--json` prints. See docs/commands.md. */
+export interface Report {
+  version: 1;
+  run: string;
+  state: "running" | "finished" | "interrupted";
+  ok: boolean;
+  pid: number | null;
+  target: string | null;
+  base: string;
+  result: string;
+  landed: boolean;
+  error: string | null;
+  checks: number;
+  cost: number | null;
+  session: string | null;
+  /** The command that the result is held to. Null means unchecked. */
+  check: string | null;
+  /** How many trees failed the check and then passed it. */
+  flaky: number;
+  notices: string[];
+  /** What the recipe returned. */
+  answer: string | null;
+  ms: number;
+  tasks: TaskReport[];
+}
+
+export interface TaskReport {
+  id: string;
+  state: TaskState;
+  reason: Reason | null;
+  error: string | null;
+  branch: string | null;
+  worktree: string | null;
+  session: string | null;
+  files: string[];
+  summary: string | null;
+  cost: number | null;
+  repairs: number;
+  /** Its latest commit on the result. */
+  commit: string | null;
+  question: string | null;
+  /** The task that delegated it. */
+  parent: string | null;
+  turns: number;
+  ms: number;
+}
+
+export interface Recipe<Options extends z.ZodObject = z.ZodObject> {
+  description: string;
+  options?: Options;
+  /** False for a recipe that starts only commands, and so needs no model. */
+  agents?: boolean;
+  /** How many prompts it takes. The default is any number. */
+  prompts?: "one" | "some";
+  /** Run again from the top by each resume. An `error` fails the run, and an `answer` ends its summary. */
+  run(run: RecipeRun, options: z.output<Options>): Promise<{ answer?: string; error?: string } | void>;
+}
+
+/** `hold` keeps its work out of the merge queue until `merge`. With `from` it starts on that task's files. */
+export type RecipeTask = Task & { hold?: boolean; from?: string };
+
+export type TaskResult = Pick<TaskReport, "id" | "state" | "error" | "branch" | "files" | "summary">;
+
+/**
+ * Each call has a key that is unique in the run. A task's id is the key of the call that starts it. A call that was
+ * made before a crash is answered from the journal, and one whose arguments have changed since is an error.
+ */
+export interface RecipeRun {
+  readonly prompts: readonly string[];
+  /** The folder that the run was started in, and the root of its checkout. */
+  readonly cwd: string;
+  readonly root: string;
+  /** Resolves when the task is merged, held or done, or has failed. */
+  start(id: string, task: RecipeTask): Promise<TaskResult>;
+  /** Starts a task that must answer with JSON that fits the schema. Null if it fails, or still does not fit after its corrections. */
+  ask<Schema extends z.ZodType>(
+    id: string,
+    task: RecipeTask & { prompt: string },
+    schema: Schema,
+    options?: { corrections?: number },
+  ): Promise<z.output<Schema> | null>;
+  /** Goes on with a task's conversation and files. */
+  continue(key: string, task: string, message: string): Promise<TaskResult>;
+  /** Runs the check on a held task's work, merged with the result. Without a check, only a conflict is red. */
+  check(key: string, task: string): Promise<{ green: boolean; output: string }>;
+  /** A task's changes as a patch, cut at 60,000 characters. */
+  diff(key: string, task: string): Promise<string>;
+  /** Lets a held task into the merge queue. */
+  merge(key: string, task: string): Promise<TaskResult>;
+  /** Gives up on a task that is not merged. Its branch is kept, and the run does not fail by it. */
+  discard(key: string, task: string): Promise<void>;
+  /** Reads or changes the outside world once. The result must survive JSON. */
+  step<T>(key: string, action: () => T | Promise<T>): Promise<T>;
+  /** Shows a line now, and in the summary. */
+  note(text: string): void;
+}

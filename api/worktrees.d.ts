@@ -1,0 +1,29 @@
+// All that `import ... from "pleach/worktrees"` gives: the merge queue by itself, with no agents and no journal.
+
+export interface MergeOptions {
+  cwd?: string;
+  /** Branches, or any other commits. */
+  branches: readonly string[];
+  /** The default is the current branch. */
+  into?: string;
+  /** Whether the files in this folder, a worktree of the merged tree, are good. */
+  check(folder: string): boolean | Promise<boolean>;
+  /** One plain commit for each branch, in place of a merge commit. */
+  squash?: boolean;
+  /** False leaves the target where it is. */
+  land?: boolean;
+}
+
+export interface MergeResult {
+  /** With those that the target had already. */
+  merged: string[];
+  rejected: { branch: string; reason: "conflict" | "check"; files: string[] }[];
+  /** The commit with all that is merged. Until it has landed, no ref points to it. */
+  result: string;
+  /** False only when the target was red, and the branches did not mend it. */
+  green: boolean;
+  landed: boolean;
+}
+
+/** Rejects, with nothing changed, when uncommitted work is in the way of landing. */
+export function mergeBranches(options: MergeOptions): Promise<MergeResult>;

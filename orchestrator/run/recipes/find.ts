@@ -1,0 +1,55 @@
+// Where recipes and roles are kept. The project's win over the user's, and those over the built-in ones.
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { dirname, join, parse } from "node:path";
+import { askPiTrust } from "../../../agent/pi/probe.ts";
+import { listIfExists } from "../../../system/files.ts";
+import { packageFile, userSettingsFile } from "../../../system/places.ts";
+import { workEnvironment } from "../environment.ts";
+
+export interface Source {
+  /** The file's, without its ending. */
+  name: string;
+  file: string;
+  origin: "project" | "user" | "built-in";
+}
+
+/** Asked only when the project has files of its own, since it may have to start Pi. */
+export type Trust = () => Promise<boolean> | boolean;
+
+export function recipeSources(checkout: string): Source[] {
+  const folders = {
+    project: join(checkout, ".pleach", "recipes"),
+    user: join(dirname(userSettingsFile()), "recipes"),
+    "built-in": packageFile("dist/recipes"),
+  };
+  return sourcesIn(folders, /(?<!\.d)\.m?[jt]s$/);
+}
+
+export function roleSources(checkout: string): Source[] {
+  const agentFolder =
+    process.env["PI_CODING_AGENT_DIR"]?.replace(/^~(?=\/|$)/, homedir()) || join(homedir(), ".pi", "agent");
+  return sourcesIn(
+    {
+      project: join(checkout, ".pi", "agents"),
+      user: join(agentFolder, "agents"),
+      "built-in": packageFile("recipes/roles"),
+    },
+    /\.md$/i,
+  );
+}
+
+/** A parent's own decision if it is known, or else Pi's for the checkout, asked once. */
+export function projectTrust(checkout: string, known?: boolean): Trust {
+  let asked: Promise<boolean> | undefined;
+  return () => known ?? (asked ??= askPiTrust(checkout, workEnvironment(process.env, checkout)));
+}
+
+function sourcesIn(folders: Record<Source["origin"], string>, ending: RegExp): Source[] {
+  return (["project", "user", "built-in"] as const).flatMap((origin) =>
+    listIfExists(folders[origin])
+      .filter((name) => ending.test(name) && existsSync(join(folders[origin], name)))
+      .sort()
+      .map((name) => ({ name: parse(name).name, file: join(folders[origin], name), origin })),
+  );
+}

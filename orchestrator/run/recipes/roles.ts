@@ -1,0 +1,117 @@
+// A role is a Markdown file: instructions for an agent, with its tools and model in front matter.
+import { readFileSync } from "node:fs";
+import { parse } from "yaml";
+import { z } from "zod";
+import { type PleachError, toProblem, usageError } from "../../../system/error.ts";
+import { didYouMean } from "../../../system/text.ts";
+import { mayGrant } from "../inheritance.ts";
+import { taskFields } from "../plan/schema.ts";
+import type { Settings } from "../plan/settings.ts";
+import { hasAgent, type TaskSpec } from "../plan/spec.ts";
+import { describePath, validate } from "../plan/validate.ts";
+import { roleSources, type Source, type Trust } from "./find.ts";
+
+const MAX_CHARACTERS = 100_000;
+
+// Other tools keep more keys in these files. They are passed over.
+const frontMatter = z.object({
+  ...taskFields.pick({ model: true, thinking: true, tools: true }).shape,
+  name: z.string().optional(),
+  description: z.string().optional(),
+});
+
+export type Role = Source &
+  Omit<z.output<typeof frontMatter>, "name"> & { instructions: string; problem?: PleachError };
+
+/** Those that come first win. One that cannot be read goes by its file's name, and has a `problem`. */
+export function listRoles(checkout: string): Role[] {
+  return roleSources(checkout).map((source) => {
+    try {
+      return readRole(source);
+    } catch (error) {
+      const { message, hints } = toProblem(error);
+      return {
+        ...source,
+        instructions: "",
+        problem: usageError(`${source.file}: ${message.split("\n")[0]}`, ...hints),
+      };
+    }
+  });
+}
+
+/** Gives each task with a role its instructions, and the role's choices where it has made none, within the `ceiling`. */
+export async function applyRoles(
+  checkout: string,
+  specs: readonly TaskSpec[],
+  settings: Settings,
+  trusted: Trust,
+  ceiling: readonly string[] | null,
+): Promise<TaskSpec[]> {
+  const nameOf = (spec: TaskSpec): string | undefined => (hasAgent(spec) ? (spec.role ?? settings.role) : undefined);
+  const names = new Set(specs.flatMap((spec) => nameOf(spec) ?? []));
+  const all = names.size > 0 ? listRoles(checkout) : [];
+  const roles = new Map<string | undefined, Role>();
+  for (const name of names) roles.set(name, await findRole(all, name, trusted));
+  return specs.map((spec) => {
+    const role = roles.get(nameOf(spec));
+    if (!role) return spec;
+    // Beside a role for the whole run, the run's own model and tools are the more deliberate choice.
+    const {
+      model = role.model,
+      thinking = role.thinking,
+      tools = role.tools,
+    } = spec.role === undefined ? { ...settings, ...defined(spec) } : spec;
+    return {
+      ...spec,
+      model,
+      thinking,
+      tools: tools?.filter((tool) => !ceiling || mayGrant(ceiling, tool)),
+      instructions: role.instructions,
+    };
+  });
+}
+
+function defined(spec: TaskSpec): Partial<TaskSpec> {
+  return Object.fromEntries(Object.entries(spec).filter(([, value]) => value !== undefined));
+}
+
+async function findRole(all: readonly Role[], name: string, trusted: Trust): Promise<Role> {
+  const matches = all.filter((role) => role.name.toLowerCase() === name.toLowerCase());
+  for (const role of matches) {
+    if (role.origin === "project" && !(await trusted())) continue;
+    if (role.problem) throw role.problem;
+    return role;
+  }
+  if (matches.length > 0)
+    throw usageError(
+      `the role "${name}" is this project's own, and Pi does not trust the project`,
+      "Trust it with /trust in Pi.",
+    );
+  throw usageError(
+    `there is no role "${name}"`,
+    ...didYouMean(
+      name,
+      all.map((role) => role.name),
+    ),
+    "To list them: pleach recipes",
+  );
+}
+
+function readRole(source: Source): Role {
+  const text = new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(source.file)).replace(/\r\n?/g, "\n");
+  if (text.length > MAX_CHARACTERS) throw usageError(`it is longer than ${MAX_CHARACTERS} characters`);
+  // Editors and people put blank lines, or a title, on top.
+  const [, head, body] = /^(?:(?:#[^\n]*|[ \t]*)\n)*---[ \t]*(\n.*?)??\n---[ \t]*(?:\n|$)(.*)/s.exec(text) ?? [];
+  // Taken for prose, a `tools` line would leave the agent with every tool.
+  if (body === undefined && /^(tools|model):/im.test(text))
+    throw usageError("its front matter must stand first, between two lines of ---");
+  const fields = Object.entries((parse(head ?? "", { schema: "failsafe" }) as object | null) ?? {}).filter(
+    ([, value]) => value !== "" && value !== "inherit",
+  );
+  const { name = source.name, ...rest } = validate(
+    frontMatter,
+    Object.fromEntries(fields.map(([key, value]) => [key.toLowerCase(), value])),
+    describePath,
+  );
+  return { ...source, ...rest, name, instructions: (body ?? text).trim() };
+}
