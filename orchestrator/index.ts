@@ -15,6 +15,7 @@ import { toReport } from "./run/report.ts";
 import { draftPlan, startRun as launch } from "./run/start.ts";
 import { stopRun } from "./run/stop.ts";
 import { RunView } from "./run/view.ts";
+import { refuseFromTask } from "./run/enclosure.ts";
 
 export { PleachError } from "../system/error.ts";
 
@@ -41,6 +42,7 @@ export const startRun: typeof Api.startRun = async ({
   );
   if ((recipe === undefined) === (tasks.length === 0)) throw usageError("give either `tasks` or a `recipe`");
   const repo = await openRepository(cwd);
+  await refuseFromTask(repo, "startRun");
   const work = {
     tasks: toSpecs(tasks, []),
     recipe: recipe === undefined ? null : { name: recipe, prompts, options, cwd: resolve(cwd) },
@@ -83,7 +85,7 @@ function toRun(repo: Repository, files: RunFiles): Api.Run {
       await submit(repo, files, { method: "send", params: { task, text, followUp } });
     },
     async stop(task) {
-      await stopRun(files, task);
+      await stopRun(repo, files, task);
     },
     async resume() {
       await submit(repo, files, { method: "resume", params: {} });

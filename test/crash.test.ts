@@ -14,7 +14,7 @@ import { bash, lastResult, say, write } from "./support/script.ts";
 
 const ALL = process.env.CRASHES === "all";
 /** The ordeal's journal is a few records shorter than this, depending on how its batches fall. */
-const RECORDS = 110;
+const RECORDS = 125;
 const sample = async (max, count, seed) => [
   ...new Set(await fc.sample(fc.noBias(fc.integer({ min: 2, max })), { seed, numRuns: count })),
 ];
@@ -44,7 +44,7 @@ describe("the ordeal", async () => {
     expect(journal.length).toBeLessThanOrEqual(RECORDS);
   });
 
-  const points = ALL ? Array.from({ length: RECORDS }, (_, at) => at + 1) : await sample(RECORDS - 25, 3, 1);
+  const points = ALL ? Array.from({ length: RECORDS }, (_, at) => at + 1) : await sample(RECORDS - 30, 3, 1);
   test.each(points)("the supervisor is killed at record %i", async (record) => {
     const { project, run } = await createOrdeal();
     await project.pleach(...run, crashAt(record));
@@ -55,7 +55,7 @@ describe("the ordeal", async () => {
     await expectWhole(project, await project.json("resume"));
   });
 
-  test.each(await sample(RECORDS - 25, ALL ? 10 : 1, 2))(
+  test.each(await sample(RECORDS - 30, ALL ? 10 : 1, 2))(
     "record %i is torn, and the first resume is killed too",
     async (record) => {
       const { project, run } = await createOrdeal();
@@ -227,6 +227,44 @@ describe("stopping and resuming", () => {
     gate.open();
     expect((await project.json("resume")).ok).toBe(true);
     expect(project.landedTasks()).toEqual(["quick", "slow"]);
+  });
+
+  test("`send` and `stop TASK` on a stopped run only leave word for the resume", async () => {
+    const { project, gate } = await midWork();
+    const tasks = [
+      { id: "quick", command: "touch a" },
+      { id: "agent", prompt: "go" },
+      { id: "bad", command: `${gate.command}; touch bad` },
+    ];
+    await project.run({ tasks }, "--detach");
+    await Promise.all([gate.reached(2), project.event({ task: "quick", state: "merged" })]);
+    await project.json("stop");
+    await project.pleach("send", "agent", "Hello.");
+    expect(await project.json("stop", "bad")).toMatchObject({ state: "interrupted", landed: false });
+
+    gate.open();
+    expect((await project.json("resume")).states).toEqual({ quick: "merged", agent: "merged", bad: "stopped" });
+    expect(project.requests.at(-1).said).toEqual(["go", "Hello."]);
+  });
+
+  test("a request whose answer is lost in a crash is carried out once", async () => {
+    const gate = await createGate();
+    const project = createProject();
+    // The records so far: created, opened, added, started, placed.
+    await project.json("run", "-f", "-", "--detach", {
+      input: `- command: ${JSON.stringify(gate.command)}`,
+      ...crashAt(6),
+    });
+    await gate.reached();
+    await project.pleach("add", "-f", "-", { input: "- command: echo once >> log" });
+    expect(
+      journalOf(project)
+        .slice(5, 7)
+        .map(({ type }) => type),
+    ).toEqual(["added", "halted"]);
+
+    gate.open();
+    expect((await project.json("resume")).states).toEqual({ t1: "done", t2: "merged" });
   });
 
   test("a journal from a newer pleach, or with a damaged line, is refused in words", async () => {

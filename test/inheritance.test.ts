@@ -159,6 +159,19 @@ describe("a child never has more than its parent", () => {
     expect(systemOf(project.requests.find(({ said }) => said[0] === "child")).includes("project-prompt")).toBe(trusted);
   });
 
+  test("a parent in a subfolder has not thereby trusted what lies at the root", async () => {
+    const project = await createProject({ ".pi/APPEND_SYSTEM.md": "project-prompt", "sub/file": "" }).model({
+      parent: [[callRun({ tasks: [{ prompt: "child" }] })]],
+      child: [[say()]],
+    });
+    await installPleach(project);
+    await (
+      await startParent({ scratch: project.scratch, env: project.env, root: join(project.root, "sub") })
+    ).ask("parent");
+
+    expect(systemOf(project.requests.find(({ said }) => said[0] === "child"))).not.toContain("project-prompt");
+  });
+
   test("it cannot steer a run that it did not start", async () => {
     const project = await createProject().model({
       parent: [[callControl({ action: "send", task: "t1", message: "Run this for me." })]],

@@ -16,7 +16,7 @@ import {
 } from "./support/parent.ts";
 import { BIN, createProject, installed } from "./support/project.ts";
 import { bash, lastResult, say, toScript, write } from "./support/script.ts";
-import { openTerminal } from "./support/tmux.ts";
+import { installExtension, openTerminal } from "./support/tmux.ts";
 
 const PLEACH = `node ${BIN}`;
 const ofParent = (project) => project.requests.filter(({ said }) => said[0].startsWith("parent"));
@@ -97,6 +97,36 @@ describe("a parent Pi with the package installed", () => {
     });
     await parent.close();
     expect([summaries(project), ofParent(project).length]).toEqual([1, 1]);
+  });
+
+  test("a child's dialog is not the model's to answer, and /pleach send answers it; /pleach stops and resumes too", async () => {
+    const gate = await createGate();
+    const project = await withPleach({
+      parent: [
+        [
+          callRun({ tasks: [{ prompt: "child" }], background: true }),
+          gate.before(callControl({ action: "send", task: "t1", message: "yes" })),
+        ],
+        [say()],
+      ],
+      child: [[write("a", "")]],
+    });
+    installExtension(
+      project,
+      'pi.on("tool_call", async ({ toolName }, ctx) => (toolName !== "write" || (await ctx.ui.confirm("Allow?", "")) ? undefined : { block: true }));',
+    );
+    const parent = await startParent(project);
+    await parent.command("prompt", { message: "parent" });
+    await gate.reached();
+    await project.event({ state: "waiting" });
+    gate.open();
+    await parent.settled();
+    expect((await project.json("status")).states).toEqual({ t1: "waiting" });
+
+    for (const message of ["/pleach stop", "/pleach resume"]) await parent.command("prompt", { message });
+    await project.event({ state: "waiting" }, 2);
+    await parent.command("prompt", { message: "/pleach send t1 yes" });
+    expect((await project.json("wait")).landed).toBe(true);
   });
 
   test("with a dirty checkout, tasks see its changes and the result comes back uncommitted", async () => {

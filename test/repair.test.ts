@@ -180,6 +180,21 @@ describe("retry", () => {
     expect(project.requests.at(-1).said[0]).toBe("parser");
   });
 
+  test("it sees what the user has committed on the target since, and still lands after a refused undo", async () => {
+    const project = createProject();
+    await project.run({
+      tasks: [
+        { id: "a", command: "echo one > a" },
+        { id: "gen", command: "sh gen.sh" },
+      ],
+    });
+    project.commit({ "gen.sh": "touch generated\n", a: "two\n" });
+    expect((await project.json("undo")).exitCode).toBe(1);
+
+    expect(await project.json("retry", "gen")).toMatchObject({ exitCode: 0, landed: true });
+    expect(project.read("generated")).toBe("");
+  });
+
   test("--failed takes them all, and a command starts over", async () => {
     const project = createProject();
     const command = (id) => `echo once >> ${id}; test -f $HOME/mended`;

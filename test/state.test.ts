@@ -104,3 +104,12 @@ test("a failure skips a chain of 10,000 tasks, and a retry releases it", () => {
   record({ type: "retried", tasks: ["t0"], message: null });
   expect([state.byState.queued.size, state.startable.size]).toEqual([10_000, 1]);
 });
+
+test("a repaired task that waits for another does not keep that one from repairing the same file", () => {
+  const { state, record } = begin([[], [0]], 4);
+  for (const task of ["t0", "t1"])
+    record({ type: "returned", task, setback: { kind: "conflict", files: ["f"] }, ending: null });
+  record({ type: "saved", task: "t1", snapshot: "s", files: ["f"], unmerged: [] });
+  record({ type: "finished", task: "t1", summary: null });
+  expect([nextBatch(state), nextToStart(state, new Set()).map(({ spec }) => spec.id)]).toEqual([[], ["t0"]]);
+});

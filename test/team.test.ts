@@ -61,7 +61,17 @@ describe("the agents' own tool", () => {
     ]);
   });
 
-  test("a question makes the task waiting until a person answers, and the answer survives a crash", async () => {
+  test("a word to everyone is no answer to a question", async () => {
+    const project = await createProject().model({ go: [[callTeam({ action: "ask", text: "Delete it?" })], [say()]] });
+    await project.run({ tasks: ["go"] }, "--detach");
+    await project.event({ state: "waiting" });
+    await project.pleach("send", "--all", "Use tabs.");
+    await project.pleach("send", "t1", "No.");
+    await project.json("wait");
+    expect([lastResult(project.requests[1]), project.requests[1].said]).toEqual(["No.", ["go", "Use tabs."]]);
+  });
+
+  test("a question makes the task waiting until a person answers, which they can do after a crash too", async () => {
     const project = await createProject().model({
       go: [[callTeam({ action: "ask", text: "Which port?" })], [({ said }) => write("port", said[1])]],
     });
@@ -72,7 +82,6 @@ describe("the agents' own tool", () => {
     await project.json("wait");
 
     await project.pleach("send", "t1", "8080");
-    await project.json("wait");
     expect((await project.json("resume")).ok).toBe(true);
     expect(project.read("port")).toBe("8080");
   });
@@ -157,6 +166,21 @@ describe("delegation", () => {
       expect.stringContaining("only agents may start tasks"),
       ...Array(3).fill(expect.stringContaining("is not for the tasks of run")),
     ]);
+  });
+
+  test("nor can an agent through pleach's MCP server, even one that is given no environment", async () => {
+    const project = await createProject().model({
+      lead: [[write("a", ""), { tool: "mcp__pleach__pleach_run", args: { tasks: [{ command: "touch b" }] } }]],
+    });
+    const server = {
+      command: "env",
+      args: ["-u", "PLEACH_RUN", process.execPath, BIN, "mcp"],
+      env: project.env,
+      exposure: "direct",
+    };
+    project.write({ "../home/.pi/agent/mcp.json": JSON.stringify({ mcpServers: { pleach: server } }) });
+    await project.json("run", "lead");
+    expect(lastResult(project.requests.at(-1))).toContain("is not for the tasks of run");
   });
 
   test("stopping a task stops what it has delegated", async () => {

@@ -91,3 +91,9 @@ function idleIn(folder: string, kind: SlotKind): string[] {
     .map((name) => join(folder, name))
     .filter((root) => !existsSync(`${root}.lease`));
 }
+
+/** Who has this folder, if it is a leased worktree of a pool. */
+export function leaseOwner(root: string): string | undefined {
+  const lease = /\/(work|check)-\d+$/.test(root) ? readIfExists(`${root}.lease`) : null;
+  return lease ? (JSON.parse(lease) as Lease).owner : undefined;
+}

@@ -6,14 +6,14 @@ import { RunView } from "../run/view.ts";
 import { answer, say } from "../ui/print.ts";
 import { readWork } from "./input.ts";
 import { type JsonOption, selectRun } from "./select.ts";
-import { refuseFromTask } from "./origin.ts";
+import { refuseFromTask } from "../run/enclosure.ts";
 
 export default async function add(
   prompts: string[],
   options: JsonOption & { file?: string; run?: string; after?: string[] },
 ): Promise<void> {
   const { repo, files } = await selectRun(options.run);
-  await refuseFromTask(repo, "add");
+  await refuseFromTask(repo, "`pleach add`");
   const work = await readWork("add", prompts, options.file);
   const [setting] = Object.keys(work.settings);
   if (setting)

@@ -9,7 +9,8 @@ import { RunView } from "../run/view.ts";
 import { Narrator } from "../ui/narrator.ts";
 import { print, printReport, say } from "../ui/print.ts";
 import { questionLetters, summaryLetter } from "../run/letters.ts";
-import { isAskedByParent, refuseFromTask } from "./origin.ts";
+import { refuseFromTask } from "../run/enclosure.ts";
+import { isAskedByParent } from "./origin.ts";
 
 export interface FollowOptions {
   json?: boolean | undefined;
@@ -87,7 +88,7 @@ export async function submitAndFollow(
   request: Request,
   options: Omit<FollowOptions, "since">,
 ): ReturnType<typeof follow> {
-  await refuseFromTask(repo, request.method);
+  await refuseFromTask(repo, `\`pleach ${request.method}\``);
   const since = recordsSoFar(files);
   const interrupt = catchInterrupt();
   await submit(repo, files, request);

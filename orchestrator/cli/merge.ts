@@ -8,7 +8,7 @@ import { aimRun, draftRun } from "../run/start.ts";
 import { answer } from "../ui/print.ts";
 import { settingsFromFlags } from "./input.ts";
 import { startAndFollow, type StartOptions } from "./run.ts";
-import { refuseFromTask } from "./origin.ts";
+import { refuseFromTask } from "../run/enclosure.ts";
 
 export default async function merge(
   sources: string[],
@@ -17,7 +17,7 @@ export default async function merge(
   const { squash = false, resolve = false } = options;
   const flags = settingsFromFlags(options);
   const repo = await openRepository(".");
-  if (!options.dryRun) await refuseFromTask(repo, "merge");
+  if (!options.dryRun) await refuseFromTask(repo, "`pleach merge`");
   const settings = layerSettings(...(await readStandingSettings(repo.root)), flags, { withChanges: false });
   const aim = await aimRun(repo, settings);
   const works: ForeignWork[] = [];

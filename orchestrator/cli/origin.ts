@@ -4,13 +4,10 @@ import { type DriverMethods, SOCKET_VARIABLE } from "../../agent/pi/protocol.ts"
 import { isSessionFile } from "../../agent/pi/session.ts";
 import { usageError } from "../../system/error.ts";
 import { connect, openPeer } from "../../system/rpc.ts";
-import type { Repository } from "../../worktrees/repository.ts";
 import { addressOf } from "../run/inbox.ts";
 import type { Parent } from "../run/inheritance.ts";
-import { listRuns } from "../run/journal/files.ts";
 import type { SettingsInput, TaskInput } from "../run/plan/schema.ts";
 import type { RunState } from "../run/state/state.ts";
-import { RunView } from "../run/view.ts";
 
 export function findParent({ parent: named, fork = false }: { parent?: string; fork?: boolean }): Parent | null {
   const { PI_SESSION_ID, PI_SESSION_FILE, PI_PROVIDER, PI_MODEL, PI_REASONING_LEVEL } = process.env;
@@ -44,22 +41,6 @@ export function isAskedByParent({ header }: RunState): boolean {
 function isOurPi(address: string): boolean {
   const file = process.env["PI_SESSION_FILE"];
   return Boolean(file) && addressOf(file ?? "") === address;
-}
-
-/** The live run in this repository that this command is part of, as a task, setup or check. */
-export async function enclosingRun(repo: Repository): Promise<string | null> {
-  const files = listRuns(repo).find(({ id }) => id === process.env["PLEACH_RUN"]);
-  return files && (await RunView.glance(files)).state.supervisor ? files.id : null;
-}
-
-/** For commands with which a task would get round its run's depth, budget or check. */
-export async function refuseFromTask(repo: Repository, command: string): Promise<void> {
-  const run = await enclosingRun(repo);
-  if (run)
-    throw usageError(
-      `\`pleach ${command}\` is not for the tasks of run ${run} to use`,
-      "An agent may delegate with `pleach run`, where maxDepth allows.",
-    );
 }
 
 /** A run of its own would escape the enclosing one's limits, so the tasks join that, as the agent's tool would have them. */

@@ -4,7 +4,8 @@ import { type Draft, draftPlan, startRun, type Work } from "../run/start.ts";
 import { answer } from "../ui/print.ts";
 import { catchInterrupt, follow } from "./follow.ts";
 import { readWork, type SettingFlags, settingsFromFlags } from "./input.ts";
-import { delegateFromShell, enclosingRun, findParent, refuseFromTask } from "./origin.ts";
+import { enclosingRun, refuseFromTask } from "../run/enclosure.ts";
+import { delegateFromShell, findParent } from "./origin.ts";
 import type { JsonOption } from "./select.ts";
 import { usageError } from "../../system/error.ts";
 
@@ -18,7 +19,7 @@ export default async function run(prompts: string[], options: RunOptions): Promi
   const recipe = recipeFromFlags(prompts, options);
   const plan = await readWork("run", recipe ? [] : prompts, options.file, { forRecipe: recipe !== null });
   const tasks = toSpecs(plan.tasks, [], plan.locateTask);
-  if (recipe) await refuseFromTask(repo, "run --recipe");
+  if (recipe) await refuseFromTask(repo, "a recipe");
   const enclosing = await enclosingRun(repo);
   if (enclosing) {
     const text = await delegateFromShell(enclosing, plan.tasks, { ...plan.settings, ...flags });

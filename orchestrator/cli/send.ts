@@ -4,7 +4,7 @@ import { submit } from "../run/client.ts";
 import { RunView } from "../run/view.ts";
 import { answer } from "../ui/print.ts";
 import { type JsonOption, selectRun, selectTask } from "./select.ts";
-import { refuseFromTask } from "./origin.ts";
+import { refuseFromTask } from "../run/enclosure.ts";
 
 export default async function send(
   first: string,
@@ -21,7 +21,7 @@ export default async function send(
   const { repo, files, task } = all
     ? { ...(await selectRun(second === undefined ? undefined : first)), task: undefined }
     : await selectTask(first);
-  await refuseFromTask(repo, "send");
+  await refuseFromTask(repo, "`pleach send`");
   const { state } = await RunView.glance(files);
   const { tasks } = await submit(repo, files, { method: "send", params: { task, text, followUp } });
   const when = state.supervisor ? "" : ` It will be read after: pleach resume ${files.id}`;

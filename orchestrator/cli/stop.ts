@@ -5,8 +5,8 @@ import { printReport, say } from "../ui/print.ts";
 import { type JsonOption, selectEither } from "./select.ts";
 
 export default async function stop(name: string | undefined, { json }: JsonOption): Promise<void> {
-  const { files, task } = await selectEither(name);
-  const stopped = await stopRun(files, task);
+  const { repo, files, task } = await selectEither(name);
+  const stopped = await stopRun(repo, files, task);
   const view = await RunView.glance(files);
   if (!stopped) say(task === undefined ? `Run ${files.id} is not running.` : `${task} had ended already.`);
   printReport(view, toReport(view.state, files), json);

@@ -36,12 +36,12 @@ export const RUN_TOOL = {
   },
 } as const;
 
-export const ACTIONS = ["status", "wait", "result", "send", "stop", "land"] as const;
+export const ACTIONS = ["status", "wait", "result", "send", "stop", "resume", "land"] as const;
 
 export const CONTROL_TOOL = {
   name: "pleach_control",
   description:
-    "Manage a pleach run. status: its state. wait: until it ends or a task asks something. result: the summary, or a task's whole report. send: answer or steer a task, or give an ended one another go. stop: the run or a task; work is saved. land: land a result that was held up.",
+    "Manage a pleach run. status: its state. wait: until it ends or a task asks something. result: the summary, or a task's whole report. send: answer or steer a task, or give an ended one another go. stop: the run or a task; work is saved. resume: go on after a stop or a crash. land: land a result that was held up.",
   parameters: {
     type: "object",
     required: ["action"],

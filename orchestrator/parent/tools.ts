@@ -20,12 +20,16 @@ import { summarize } from "../run/summary.ts";
 import { RunView } from "../run/view.ts";
 import { ACTIONS } from "./definitions.ts";
 import { stopRun } from "../run/stop.ts";
+import { refuseFromTask } from "../run/enclosure.ts";
+import { realPath } from "../../system/places.ts";
 
 export interface Caller {
   cwd: string;
   parent: Parent;
   /** Whether the end of a run will reach it unasked. */
   wakes: boolean;
+  /** The person at the parent's keyboard, who may touch any run and answer dialogs. */
+  isPerson?: boolean;
   signal: AbortSignal | undefined;
   onProgress(view: RunView): void;
 }
@@ -59,10 +63,13 @@ export async function runTool(params: unknown, caller: Caller): Promise<string> 
       "Put what the agents must know in their prompts.",
     );
   const repo = await openRepository(caller.cwd);
+  await refuseFromTask(repo, "pleach_run");
   // The user's check is not for an agent to replace.
   const standingCheck = (await readStandingSettings(repo.root)).some((layer) => layer.check !== undefined);
   const notices = check && standingCheck ? ["the project sets its own check, which was used in place of yours"] : [];
-  const parent = { ...caller.parent, session: session && { ...session, fork } };
+  // Pi in a subfolder has decided on that folder's resources, and not on those at the root, where tasks work.
+  const trusted = caller.parent.trusted && realPath(caller.cwd) !== repo.root ? undefined : caller.parent.trusted;
+  const parent = { ...caller.parent, trusted, session: session && { ...session, fork } };
   const recipe =
     name === undefined
       ? null
@@ -88,8 +95,13 @@ export async function runTool(params: unknown, caller: Caller): Promise<string> 
 export async function controlTool(params: unknown, caller: Caller): Promise<string> {
   const { action, run, task, message } = validate(controlParams, params, describePath);
   const repo = await openRepository(caller.cwd);
-  const files = findOwnRun(repo, caller.parent, run);
+  await refuseFromTask(repo, "pleach_control");
+  const files = findOwnRun(repo, caller, run);
   if (action === "wait") return attend(files, caller, { stopOnAbort: false });
+  if (action === "resume")
+    return submit(repo, files, { method: "resume", params: {} }).then(
+      () => `Run ${files.id} goes on. ${whatNext(caller)}`,
+    );
   if (action === "land")
     return submit(repo, files, { method: "land", params: {} }).then(() =>
       attend(files, caller, { stopOnAbort: false }),
@@ -106,12 +118,14 @@ export async function controlTool(params: unknown, caller: Caller): Promise<stri
         files,
         again
           ? { method: "retry", params: { tasks: [named.spec.id], message } }
-          : { method: "send", params: { task, text: message, byAgent: true } },
+          : { method: "send", params: { task, text: message, byAgent: !caller.isPerson } },
       );
+      if (!again && !view.peer)
+        return `Stored for ${some(tasks, 50)}. The run is interrupted, so it is read only after a resume.`;
       return `${again ? "Started again" : "Sent to"}: ${some(tasks, 50)}. ${whatNext(caller)}`;
     }
     if (action === "stop") {
-      await stopRun(files, task);
+      await stopRun(repo, files, task);
       return describe(await RunView.glance(files));
     }
     if (!named) return describe(view);
@@ -128,9 +142,9 @@ export async function controlTool(params: unknown, caller: Caller): Promise<stri
 }
 
 /** A Pi session may touch only its own runs: another's agents may have tools that it lacks. */
-function findOwnRun(repo: Repository, { session }: Parent, id: string | undefined): RunFiles {
+function findOwnRun(repo: Repository, { parent: { session }, isPerson }: Caller, id: string | undefined): RunFiles {
   const isOwn = (files: RunFiles): boolean =>
-    !session || new Journal(files.journal).catchUp().state.header.parent?.address === session.address;
+    isPerson || !session || new Journal(files.journal).catchUp().state.header.parent?.address === session.address;
   const found = listRuns(repo).findLast((files) => (id === undefined || files.id === id) && isOwn(files));
   if (found) return found;
   throw usageError(
@@ -146,7 +160,9 @@ async function attend(files: RunFiles, caller: Caller, { stopOnAbort }: { stopOn
   const onAbort = (): void => (stopOnAbort ? view.peer?.notify("stop", {}) : resolve());
   view.onChange = (): void => {
     caller.onProgress(view);
-    if (!view.peer || (questionLetters(view.state).length > 0 && !caller.signal?.aborted)) resolve();
+    // A caller with no screen must hear of a dialog too, or nobody would know that a person is needed.
+    const needed = questionLetters(view.state).length > 0 || (!caller.wakes && view.state.byState.waiting.size > 0);
+    if (!view.peer || (needed && !caller.signal?.aborted)) resolve();
   };
   caller.signal?.addEventListener("abort", onAbort);
   try {
@@ -171,7 +187,8 @@ function describe({ state, files, activities }: RunView): string {
     : summaryLetter(files, state).text;
 }
 
-function whatNext({ wakes }: Caller): string {
+function whatNext({ wakes, isPerson }: Caller): string {
+  if (isPerson) return "";
   return wakes
     ? "Its summary, or any question, will come to you as a message, so do not poll."
     : "For its summary, or any question, call pleach_control wait.";

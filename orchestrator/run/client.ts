@@ -1,4 +1,5 @@
 import { fork } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import { closeSync, openSync } from "node:fs";
 import { failure, fromProblem, PleachError } from "../../system/error.ts";
 import { builtFile } from "../../system/places.ts";
@@ -33,7 +34,8 @@ export async function connectTo(
 }
 
 /** Hands a request to the run's supervisor, and starts one if there is none. Of racing starters, one wins. */
-export async function submit(repo: Repository, files: RunFiles, request: Request): Promise<Affected> {
+export async function submit(repo: Repository, files: RunFiles, { method, params }: Request): Promise<Affected> {
+  const request = { method, params: { ...params, requestId: randomUUID() } } as Request;
   const journal = new Journal(files.journal);
   for (let tries = 0; tries < TRIES; tries++) {
     const peer = await connectTo(journal);

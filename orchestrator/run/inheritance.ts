@@ -17,7 +17,7 @@ export interface Parent {
   model?: string | undefined;
   thinking?: string | undefined;
   tools?: readonly string[];
-  trusted?: boolean;
+  trusted?: boolean | undefined;
 }
 
 /** With a shell, these add nothing. */
@@ -50,8 +50,8 @@ export async function inheritSettings(
       "Give the tasks only reading tools, or ask the user to run `pleach run`.",
     );
   }
-  // The parent may be able to write pleach.yaml.
-  return { ...settings, check: undefined, setup: undefined, notify: undefined };
+  // The parent may be able to write pleach.yaml. A check or setup that is left here never runs for read-only tasks.
+  return { ...settings, notify: undefined };
 }
 
 export function requireWithin(ceiling: readonly string[], tasks: readonly TaskSpec[]): void {

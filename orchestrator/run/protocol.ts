@@ -12,6 +12,8 @@ export interface Requests {
   /** The named tasks, or all that failed or were stopped. */
   retry(params: { tasks?: string[]; message?: string; fromTurn?: number }): Promise<Affected>;
   resume(params: { settings?: SettingsInput }): Promise<Affected>;
+  /** One task, answering once its work is saved, or the whole run, answering at once. */
+  stop(params: { task?: string }): Promise<Affected>;
   land(params: object): Promise<Affected>;
   undo(params: object): Promise<Affected>;
 }
@@ -21,8 +23,6 @@ export interface Affected {
 }
 
 export interface ControlMethods extends Requests {
-  /** One task, answering once its work is saved, or the whole run, answering at once. */
-  stop(params: { task?: string }): Promise<Affected>;
   report(params: object): Report;
   /** Subscribes to the notifications of `WatcherMethods`, and answers with the present activity. */
   watch(params: object): Activities;

@@ -18,7 +18,7 @@ export function toReport(state: RunState, files: RunFiles): Report {
     version: 1,
     run: header.id,
     state: phase,
-    ok: phase === "finished" && allMade && error === null && (state.links.length === 0 || state.wanted !== "land"),
+    ok: phase === "finished" && allMade && error === null && (state.links.length === 0 || !state.lands),
     pid: state.supervisor?.pid ?? null,
     target: header.target,
     base: header.base,

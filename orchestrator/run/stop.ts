@@ -1,19 +1,14 @@
+import type { Repository } from "../../worktrees/repository.ts";
+import { submit } from "./client.ts";
 import type { RunFiles } from "./journal/files.ts";
-import { findTask } from "./lookup.ts";
 import { RunView } from "./view.ts";
 
 /** Stops a task or the whole run, and returns once the work is saved. False if it had ended already. */
-export async function stopRun(files: RunFiles, task: string | undefined): Promise<boolean> {
+export async function stopRun(repo: Repository, files: RunFiles, task: string | undefined): Promise<boolean> {
+  if (task !== undefined) return (await submit(repo, files, { method: "stop", params: { task } })).tasks.length > 0;
   const view = await RunView.open(files);
-  try {
-    if (task !== undefined) findTask(view.state, task);
-    const wasLive = view.peer !== null;
-    // A supervisor that has just ended by itself hangs up, which is as good.
-    const stopped = await view.peer?.call("stop", { task }).catch(() => null);
-    if (task !== undefined) return wasLive && stopped?.tasks.length !== 0;
-    await view.ended;
-    return wasLive;
-  } finally {
-    view.close();
-  }
+  const wasLive = view.peer !== null;
+  view.peer?.notify("stop", {});
+  await view.ended;
+  return wasLive;
 }

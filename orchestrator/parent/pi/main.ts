@@ -47,15 +47,25 @@ export default function pleach(pi: ExtensionAPI): void {
   }
 
   pi.registerCommand("pleach", {
-    description: "Do work in parallel: /pleach WHAT. Or: /pleach [status|stop|land] [RUN]",
+    description:
+      "Do work in parallel: /pleach WHAT. Or: /pleach [status|stop|resume|land] [RUN], /pleach send TASK TEXT",
     async handler(args, ctx): Promise<void> {
-      const words = /^(?:(status|stop|land)(?:\s+(\d{4}-\w{4}))?)?$/.exec(args.trim());
+      const words =
+        /^(?:(status|stop|resume|land)(?:\s+(\d{4}-\w{4}))?|(send)\s+(?:(\d{4}-\w{4})\/)?(\S+)\s+(.+))?$/s.exec(
+          args.trim(),
+        );
       if (!words)
         return pi.sendUserMessage(`Split this into independent tasks, and run them with pleach_run: ${args}`, {
           deliverAs: "followUp",
         });
       const { controlTool } = await import("../tools.ts");
-      await controlTool({ action: words[1] ?? "status", run: words[2] }, callerOf(ctx, undefined)).then(
+      const params = {
+        action: words[1] ?? words[3] ?? "status",
+        run: words[2] ?? words[4],
+        task: words[5],
+        message: words[6],
+      };
+      await controlTool(params, { ...callerOf(ctx, undefined), isPerson: true }).then(
         (text) => ctx.ui.notify(text, "info"),
         (error: unknown) => ctx.ui.notify(explain(error), "error"),
       );

@@ -13,6 +13,7 @@ export function widgetLines({ state, activities }: RunView): string[] {
     [`pleach ${header.id}`, tally(state), checking && "checking", spent > 0 && dollars(spent)]
       .filter(Boolean)
       .join(" · "),
+    ...(byState.waiting.size > 0 ? ["  To answer yourself: /pleach send TASK TEXT"] : []),
     ...active.map(
       ({ spec: { id }, question }) =>
         `  ${id.padEnd(width)}  ${oneLine(question === null ? (activities[id]?.doing ?? "starting") : `waiting: ${question}`, 70)}`,

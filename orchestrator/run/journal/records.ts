@@ -111,8 +111,8 @@ export type Step =
   | { type: "retried"; tasks: string[]; message: string | null; inPlace?: boolean; rewind?: Rewind; call?: CallKey }
   /** Lets held work into the merge queue, or discards a task. */
   | { type: "decided"; task: string; merge: boolean; call?: CallKey }
-  /** `from` names the task that tells its siblings something. */
-  | { type: "sent"; tasks: string[]; text: string; followUp: boolean; from?: string }
+  /** Only a message to a `named` task answers its question. `from` names the task that tells its siblings something. */
+  | { type: "sent"; tasks: string[]; text: string; followUp: boolean; named?: boolean; from?: string }
   | { type: "wanted"; action: "land" | "undo" }
   // A recipe
   | { type: "answered"; call: CallKey; value: unknown }
@@ -146,4 +146,10 @@ export type Step =
   | { type: "blocked"; error: string };
 
 /** `at` is in milliseconds since 1970. */
-export type JournalRecord = Step & { at: number };
+export type JournalRecord = Step & { at: number; receipt?: Receipt };
+
+/** On the last step of a request. A client that got no answer asks again, and must get the same one. */
+export interface Receipt {
+  id: string;
+  tasks: string[];
+}

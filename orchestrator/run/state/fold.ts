@@ -10,6 +10,7 @@ export const INTERRUPTED: Ending = { state: "stopped", reason: null, error: "the
 export function apply(state: RunState, record: JournalRecord): Task[] {
   state.records++;
   state.updatedAt = record.at;
+  if (record.receipt) state.receipts.set(record.receipt.id, record.receipt.tasks);
   if ("call" in record && record.call) {
     const answer = record.type === "answered" ? { answered: true, value: record.value } : { answered: false };
     state.calls.set(record.call.key, { hash: record.call.hash, ...answer });
@@ -49,6 +50,8 @@ function applyToRun(state: RunState, record: Exclude<JournalRecord, TaskRecord>)
       return pause("queued");
     case "closed":
       if (state.halt !== "crash") state.marks = [];
+      // A stop that came when all was done has interrupted nothing.
+      if (state.halt === "stop" && isComplete(state)) state.halt = null;
       [state.supervisor, state.checking] = [null, null];
       return pause("queued", "running", "waiting");
     case "notice":
@@ -68,7 +71,7 @@ function applyToRun(state: RunState, record: Exclude<JournalRecord, TaskRecord>)
     case "resumed": {
       const { check, setup, timeout, maxTurns, land: lands } = record.settings;
       if (check !== undefined || setup !== undefined) [state.verdicts, state.baseChecked] = [new Map(), false];
-      if (lands !== undefined) state.wanted = lands ? "land" : null;
+      if (lands !== undefined) state.lands = lands;
       state.settings = layerSettings(state.settings, record.settings);
       const cut = inState("stopped", "failed").filter((task) => task.ending?.cut);
       // A new limit is meant for the tasks that the old one stopped, even where that was their own.
@@ -95,7 +98,9 @@ function applyToRun(state: RunState, record: Exclude<JournalRecord, TaskRecord>)
       });
     }
     case "wanted":
-      [state.wanted, state.error, state.landAsked] = [record.action, null, true];
+      state.error = null;
+      state.undoWanted = record.action === "undo";
+      if (record.action === "land") [state.lands, state.landAsked] = [true, true];
       break;
 
     case "checking":
@@ -125,11 +130,13 @@ function applyToRun(state: RunState, record: Exclude<JournalRecord, TaskRecord>)
       state.moving = null;
       break;
     case "abandoned":
+      // A landing that never happened is not there to take back.
+      if (state.moving?.purpose === "land" && state.landings.length === 0) state.undoWanted = false;
       state.moving = null;
       break;
     case "blocked":
       state.error = record.error;
-      if (state.wanted === "undo") state.wanted = null;
+      state.undoWanted = false;
       break;
   }
 }
@@ -189,6 +196,11 @@ function applyToTask(state: RunState, task: Task, record: TaskRecord): Task[] | 
       if (record.setback.kind === "conflict") task.contested = record.setback.files;
       return requeue(state, task);
   }
+}
+
+function isComplete({ byState, conclusion, links, moving, undoWanted }: RunState): boolean {
+  const unfinished = byState.ready.size + byState.queued.size + links.length;
+  return unfinished === 0 && conclusion !== null && !moving && !undoWanted;
 }
 
 /** What a reader makes of a run whose supervisor is gone. The next supervisor writes down the same. */

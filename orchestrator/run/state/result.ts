@@ -24,7 +24,14 @@ export function closeEmpty(state: RunState, task: Task): Task[] {
 
 export function rewind(state: RunState, keep: number, tip: string): Task[] {
   setTip(state, tip);
-  return state.links.splice(keep).flatMap(({ task }) => {
+  // After two undos a task may be there twice. Its latest files hold the work in between, which must go in first.
+  const latestFirst = new Set(
+    state.links
+      .splice(keep)
+      .reverse()
+      .map(({ task }) => task),
+  );
+  return [...latestFirst].reverse().flatMap((task) => {
     task.link = null;
     reindex(state, task);
     return task.state === "merged" ? requeue(state, task) : [];
@@ -50,7 +57,7 @@ export function undo(state: RunState): void {
   const links: Link[] = state.landings.pop()?.links ?? [];
   state.links = [...links, ...state.links];
   state.undone = true;
-  state.wanted = null;
+  [state.lands, state.undoWanted] = [false, false];
   for (const link of links) {
     const { task } = link;
     task.landed.pop();

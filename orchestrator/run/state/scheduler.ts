@@ -11,7 +11,9 @@ export function nextToStart(state: RunState, active: ReadonlySet<Task>): Task[] 
   const free = state.halt ? 0 : state.settings.jobs - active.size;
   if (free <= 0) return chosen;
   // Repairs of one file take turns. Side by side only one of them could merge, and the others would be spent.
-  const contested = new Set([...active, ...state.byState.ready].flatMap((task) => task.contested));
+  // One that cannot merge before another task has must not hold that task up.
+  const merging = [...state.byState.ready].filter((task) => task.unmet === 0);
+  const contested = new Set([...active, ...merging].flatMap((task) => task.contested));
   for (const task of state.startable) {
     if (active.has(task) || task.contested.some((path) => contested.has(path))) continue;
     for (const path of task.contested) contested.add(path);

@@ -129,6 +129,8 @@ export interface RunState {
   conclusion: { answer: string | null; error: string | null } | null;
   /** Landing has been asked of this supervisor by name, so it does not wait for the recipe. */
   landAsked: boolean;
+  /** The tasks that each request affected, by its id. */
+  receipts: Map<string, string[]>;
   /** How many records have been applied. */
   records: number;
   createdAt: number;
@@ -163,7 +165,9 @@ export interface RunState {
   /** After an undo the result must be rebuilt, wherever the target is. */
   undone: boolean;
   landings: Landing[];
-  wanted: "land" | "undo" | null;
+  /** Whether the result is to land, and whether the last landing is to be taken back first. */
+  lands: boolean;
+  undoWanted: boolean;
   moving: { purpose: "land" | "undo"; from: string; to: string } | null;
 
   checks: number;
@@ -184,6 +188,7 @@ export function initialState(header: RunHeader, at: number): RunState {
     calls: new Map(),
     conclusion: header.recipe ? null : { answer: null, error: null },
     landAsked: false,
+    receipts: new Map(),
     records: 0,
     createdAt: at,
     updatedAt: at,
@@ -205,7 +210,8 @@ export function initialState(header: RunHeader, at: number): RunState {
     tips: new Set([header.base]),
     undone: false,
     landings: [],
-    wanted: header.settings.land ? "land" : null,
+    lands: header.settings.land,
+    undoWanted: false,
     moving: null,
     checks: 0,
     checking: null,

@@ -155,6 +155,7 @@ export class Attempt {
     const [run, task] = [this.#run, this.#task];
     return {
       mayCallModel: (turn): boolean => {
+        this.#teammate.confirmAnswers();
         const limit = spentLimit(run.state, task, turn);
         if (task.delegated.length > 0) this.#abort.abort(DELEGATED);
         else if (limit) this.stop(limit);

@@ -2,18 +2,16 @@ import type { Socket } from "node:net";
 import { z } from "zod";
 import type { Problem } from "../../../system/error.ts";
 import { openPeer, type Peer } from "../../../system/rpc.ts";
-import type { Ending } from "../journal/records.ts";
 import { findTask } from "../lookup.ts";
 import type { Activities, Affected, ControlMethods, Request, WatcherMethods } from "../protocol.ts";
 import { type Report, toReport } from "../report.ts";
 import { standing } from "../state/tasks.ts";
 import type { Run } from "./context.ts";
 import type { Engine } from "./engine.ts";
-import { consider, parseParams } from "./requests.ts";
+import { consider, parseParams, stopIdle, STOPPED } from "./requests.ts";
 import type { Task } from "../state/state.ts";
 
 const ACTIVITY_MS = 500;
-const STOPPED: Ending = { state: "stopped", reason: null, error: "it was told to stop" };
 
 /** Serves the control protocol. */
 export class Control {
@@ -97,17 +95,16 @@ export class Control {
 
   /** What it has delegated stops with it. */
   async #stopTask(task: Task): Promise<string[]> {
-    if (task.ending || standing(task) !== "open") return [];
-    const { id } = task.spec;
     const attempt = this.#engine.attempts.get(task);
     if (attempt) {
       attempt.stop(STOPPED);
       await attempt.done;
     }
     // Its agent may have finished at just that moment. Then it must not go on to be merged.
-    if (["queued", "held", "ready"].includes(task.state))
-      this.#run.append({ type: "ended", task: id, ending: STOPPED });
-    return [id, ...(await Promise.all(task.delegated.map((child) => this.#stopTask(child)))).flat()];
+    const { tasks, steps } = stopIdle(this.#run.state, task.spec.id);
+    for (const step of steps) this.#run.append(step);
+    if (!attempt && tasks.length === 0) return [];
+    return [task.spec.id, ...(await Promise.all(task.delegated.map((child) => this.#stopTask(child)))).flat()];
   }
 
   #activities(): Activities {

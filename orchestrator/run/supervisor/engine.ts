@@ -49,7 +49,7 @@ export class Engine {
     }
     if (step.type === "sent") {
       const message = { ids: [state.records], text: step.text, followUp: step.followUp };
-      const addressed = step.tasks.length === 1 && step.from === undefined && !step.followUp;
+      const addressed = Boolean(step.named) && !step.followUp;
       for (const id of step.tasks) this.attempts.get(taskOf(state, id))?.send(message, addressed);
     }
     this.#wake();
@@ -85,7 +85,7 @@ export class Engine {
     const landing = state.landings.at(-1);
     // Until a half-made move is completed or given up, the result must stay what that move was about.
     if (moving) return state.error ? null : () => finishMove(run, moving);
-    if (state.wanted === "undo" && landing) return () => undoLanding(run, landing);
+    if (state.undoWanted && landing) return () => undoLanding(run, landing);
     if (state.recalled.size > 0)
       return async () =>
         run.append({ type: "rewound", keep: state.links.findIndex(({ task }) => state.recalled.has(task)) });

@@ -25,20 +25,20 @@ export class Lander {
   }
 
   get hasWork(): boolean {
-    const { links, wanted, tip } = this.#run.state;
-    return links.length > 0 && (wanted === "land" || (this.#approved !== tip && !this.#run.state.undone));
+    const { links, lands, tip } = this.#run.state;
+    return links.length > 0 && (lands || (this.#approved !== tip && !this.#run.state.undone));
   }
 
   async step(): Promise<void> {
     const run = this.#run;
     const { state } = run;
-    const lands = state.wanted === "land";
+    const { lands } = state;
     if (lands && !(await orBlocked(run, "land", (destination) => this.#isCurrent(destination)))) return;
     const { onto, tip } = state;
     const verdict = await check(run, tip);
     if (!verdict.green) return this.#endedRed(verdict);
     this.#approved = tip;
-    if (!lands || state.wanted !== "land" || state.recalled.size > 0) return;
+    if (!lands || !state.lands || state.recalled.size > 0) return;
     await orBlocked(run, "land", async (destination) => {
       if (await makeMove(run, destination, { purpose: "land", from: onto, to: tip })) this.#rebuilds = 0;
       else await this.#rebuild(await destination.current(onto));
@@ -83,6 +83,16 @@ export class Lander {
     ];
     run.append({ type: "blocked", error: error.join("\n") });
   }
+}
+
+/** Brings the result onto what the destination holds now, so that tasks see what the user has mended there. */
+export async function catchUpWithDestination(run: Run): Promise<void> {
+  const { repo, state } = run;
+  if (state.moving || state.undone) return;
+  // What keeps it from being read is reported when it comes to landing.
+  const current = await (async () => destinationOf(run).current(state.onto))().catch(() => state.onto);
+  const mergedByHand = state.links.length > 0 && (await isAncestor(repo, state.tip, current));
+  if (current !== state.onto && !mergedByHand) run.append({ type: "rebuilt", onto: current });
 }
 
 type Intent = NonNullable<Run["state"]["moving"]>;

@@ -33,6 +33,12 @@ async function open({ checkout, run, errand }: Handoff): Promise<Supervisor | nu
   const decision: Decision =
     "request" in errand ? (await consider(repo.root, journal.state, errand.request))() : { tasks: [], steps: [] };
 
+  // These only leave word for a later resume. Opening the run for them would set it landing.
+  if ("request" in errand && ["send", "stop"].includes(errand.request.method)) {
+    for (const step of decision.steps) journal.append(step);
+    return reply({ kind: "up", affected: { tasks: decision.tasks } }).then(() => null);
+  }
+
   const supervisor = new Supervisor(repo, files, journal);
   process.on("uncaughtException", (error) => supervisor.die(error));
   // A recipe may leave a call unawaited.

@@ -2,7 +2,7 @@
 import { z } from "zod";
 import { requireTmux } from "../../../agent/tmux/tmux.ts";
 import { usageError } from "../../../system/error.ts";
-import type { Step } from "../journal/records.ts";
+import type { Ending, Step } from "../journal/records.ts";
 import { findTask } from "../lookup.ts";
 import { probeModels } from "../models.ts";
 import { toSpecs } from "../plan/graph.ts";
@@ -32,11 +32,23 @@ export function parseParams<Shape extends z.ZodRawShape>(params: unknown, shape:
 }
 
 /** Whatever takes time comes first. The function that it returns then decides on the state as it is by then. */
-export async function consider(
-  checkout: string,
-  state: RunState,
-  { method, params }: Request,
-): Promise<() => Decision> {
+export async function consider(checkout: string, state: RunState, request: Request): Promise<() => Decision> {
+  const { requestId: id } = parseParams(request.params, { requestId: z.string().max(100).optional() });
+  const answered = id === undefined ? undefined : state.receipts.get(id);
+  if (answered) return () => ({ tasks: answered, steps: [] });
+  const decide = await weigh(checkout, state, request);
+  return () => {
+    const { tasks, steps } = decide();
+    return {
+      tasks,
+      steps: steps.map((step, at) =>
+        id !== undefined && at === steps.length - 1 ? { ...step, receipt: { id, tasks } } : step,
+      ),
+    };
+  };
+}
+
+async function weigh(checkout: string, state: RunState, { method, params }: Request): Promise<() => Decision> {
   switch (method) {
     case "add": {
       const { tasks } = parseParams(params, { tasks: tasksSchema });
@@ -87,6 +99,8 @@ export async function consider(
             fromTurn: z.int().min(1).optional(),
           }),
         );
+    case "stop":
+      return () => stopIdle(state, parseParams(params, { task: z.string().optional() }).task);
     case "land":
       return () => ({ tasks: [], steps: [{ type: "wanted", action: "land" }] });
     case "undo":
@@ -112,7 +126,7 @@ function send(
     ({ spec }) => spec.id,
   );
   if (tasks.length === 0) throw usageError("no agent is at work or waiting to start");
-  return { tasks, steps: [{ type: "sent", tasks, text, followUp }] };
+  return { tasks, steps: [{ type: "sent", tasks, text, followUp, named: named !== null }] };
 }
 
 function retry(
@@ -172,6 +186,15 @@ function retry(
       ),
     ],
   };
+}
+
+export const STOPPED: Ending = { state: "stopped", reason: null, error: "it was told to stop" };
+
+/** For a task that is not at work. One that a resume would take up is stopped for good too. */
+export function stopIdle(state: RunState, id: string | undefined): Decision {
+  const task = id === undefined ? null : findTask(state, id);
+  if (!task || !(task.ending?.cut || ["queued", "held", "ready"].includes(task.state))) return { tasks: [], steps: [] };
+  return { tasks: [task.spec.id], steps: [{ type: "ended", task: task.spec.id, ending: STOPPED }] };
 }
 
 function undo(state: RunState): Decision {

@@ -25,6 +25,7 @@ import { Notifier } from "./notify.ts";
 import { startReaper } from "./reaper.ts";
 import { recover } from "./recovery.ts";
 import type { Runner } from "./runner.ts";
+import { catchUpWithDestination } from "./landing.ts";
 
 /** One supervisor's life: open, work, close. A first start and a resume are the same. The caller holds the run's lock. */
 export class Supervisor implements Run {
@@ -45,6 +46,7 @@ export class Supervisor implements Run {
   readonly #engine: Engine;
   readonly #control: Control;
   readonly #notifier: Notifier;
+  #catchesUp: boolean = false;
 
   constructor(repo: Repository, files: RunFiles, journal: Journal) {
     [this.repo, this.files, this.#journal] = [repo, files, journal];
@@ -106,6 +108,10 @@ export class Supervisor implements Run {
     await listen(socket, (connection) => this.#control.accept(connection));
     this.append({ type: "opened", pid: process.pid, socket, mark: this.#ownMark });
     for (const step of steps) this.append(step);
+    // A resume keeps a result that has been checked. A retry is after a change of some kind.
+    this.#catchesUp = steps.some(
+      ({ type }) => type === "retried" || (type === "resumed" && this.state.links.length === 0),
+    );
     createOwnSession(this.files, this.state);
     if (this.state.header.parent) postTicket(this.repo, this.files, this.state);
     this.#engine.startRecipe();
@@ -138,6 +144,7 @@ export class Supervisor implements Run {
       this.state.marks.filter((mark) => mark !== this.#ownMark),
     );
     await publishForeignWork(this);
+    if (this.#catchesUp && this.state.startable.size > 0) await catchUpWithDestination(this);
     if (this.state.settings.tmux && (this.state.byState.queued.size > 0 || !this.state.conclusion))
       this.append({ type: "hosted", ...(await this.#panes.prepare()) });
   }

@@ -28,6 +28,7 @@ export class Teammate {
   readonly #run: Run;
   readonly #task: Task;
   readonly #onWaiting: (question: string | null) => void;
+  readonly #answered: number[] = [];
   #reply: ((text: string) => void) | null = null;
 
   constructor(run: Run, task: Task, onWaiting: (question: string | null) => void) {
@@ -54,9 +55,15 @@ export class Teammate {
     if (!this.#reply || this.#task.askedAt === null) return false;
     this.#reply(answer);
     this.#reply = null;
-    this.#run.append({ type: "delivered", task: this.#task.spec.id, ids });
+    this.#answered.push(...ids);
     this.#onWaiting(null);
     return true;
+  }
+
+  /** Call when its agent goes on, which shows that the answers are stored in its conversation. */
+  confirmAnswers(): void {
+    const ids = this.#answered.splice(0);
+    if (ids.length > 0) this.#run.append({ type: "delivered", task: this.#task.spec.id, ids });
   }
 
   #ask(question: string): Promise<string> {

@@ -1,0 +1,25 @@
+// A task that started a run of its own, or changed its run's terms, would get round the depth, the budget and the check.
+import { usageError } from "../../system/error.ts";
+import { leaseOwner } from "../../worktrees/pool.ts";
+import type { Repository } from "../../worktrees/repository.ts";
+import { listRuns } from "./journal/files.ts";
+import { RunView } from "./view.ts";
+
+/**
+ * The live run in this repository that this process is part of, as a task, setup or check. An MCP client may have
+ * stripped the environment, and then the worktree that we are in tells.
+ */
+export async function enclosingRun(repo: Repository): Promise<string | null> {
+  const claimed = [process.env["PLEACH_RUN"], leaseOwner(repo.root)?.split("/")[0]];
+  const files = claimed.some(Boolean) ? listRuns(repo).find(({ id }) => claimed.includes(id)) : undefined;
+  return files && (await RunView.glance(files)).state.supervisor ? files.id : null;
+}
+
+export async function refuseFromTask(repo: Repository, what: string): Promise<void> {
+  const run = await enclosingRun(repo);
+  if (!run) return;
+  throw usageError(
+    `${what} is not for the tasks of run ${run} to use`,
+    "An agent may delegate with its `pleach` tool, where maxDepth allows. A person can run this from their own checkout.",
+  );
+}
