@@ -6,6 +6,7 @@ import type * as Api from "../api/index.d.ts";
 import { usageError } from "../system/error.ts";
 import { openRepository, type Repository } from "../worktrees/repository.ts";
 import { submit } from "./run/client.ts";
+import { refuseFromTask } from "./run/enclosure.ts";
 import { eventsOf } from "./run/events.ts";
 import { findRun, type RunFiles } from "./run/journal/files.ts";
 import { toSpecs } from "./run/plan/graph.ts";
@@ -15,7 +16,6 @@ import { toReport } from "./run/report.ts";
 import { draftPlan, startRun as launch } from "./run/start.ts";
 import { stopRun } from "./run/stop.ts";
 import { RunView } from "./run/view.ts";
-import { refuseFromTask } from "./run/enclosure.ts";
 
 export { PleachError } from "../system/error.ts";
 

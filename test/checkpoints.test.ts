@@ -7,8 +7,7 @@ import { openTerminal } from "./support/tmux.ts";
 
 const LINES = Array.from({ length: 20 }, (_, n) => `line ${n}\n`).join("");
 const change = (line, to) => write("file", LINES.replace(`line ${line}\n`, `${to}\n`));
-const warnings = (project, prompt) =>
-  project.requests.findLast(({ said }) => said[0] === prompt).said.filter((text) => text.startsWith("A warning"));
+const warnings = (project, prompt) => project.requests.findLast(({ said }) => said[0] === prompt).warnings;
 
 describe("radar", () => {
   /** Each agent makes its edit and waits in a tool call, which starts only once that edit is recorded and compared. */
@@ -49,7 +48,7 @@ describe("radar", () => {
   test("a conflict with the result is told too, but never to an agent that is giving its last reply", async () => {
     const [merge, agents] = [await createGate(), await createGate()];
     const project = await createProject({ file: LINES }).model({
-      busy: [[change(1, "x"), bash(agents.command)], [say()]],
+      busy: [[change(1, "x"), bash(agents.command)]],
       ending: [[change(18, "y"), agents.before(say())]],
     });
     const command = `${merge.command}; sed -e 's/^line 1$/z/' -e 's/^line 18$/z/' file > new; mv new file`;

@@ -135,6 +135,7 @@ describe("a plan", () => {
       ),
     ],
     ["with a quoted number, and one name for a list", clean.replace("jobs: 2", 'jobs: "2"').replace("[1]", "1")],
+    ["with CR alone, and a number with a point", clean.replace("jobs: 2", "jobs: 2.0").replaceAll("\n", "\r")],
     [
       "with anchors and merge keys",
       clean.replace("id: 1", "id: &first 1").replace("after: [1]", "<<: { after: [*first] }"),
@@ -196,6 +197,8 @@ describe("a plan", () => {
     ["a command that starts with !", "check: ! grep TODO", /starts with "!"/],
     ["a title that is no comment", "My plan\n\ntasks: [a]", /plan:1: [^]*title/],
     ["both a prompt and a command", "- {prompt: x, command: y}", /task 1 has both/],
+    ["a Markdown fence", "```yaml\ntasks: [a]\n```", /Remove the ``` lines/],
+    ["a no-break space", "check:\u00a0x\ntasks: [a]", /no-break spaces/],
     ["a decimal comma", "budget: 1,50", /"budget" must be an amount of dollars/],
     ["UTF-16", Buffer.from("\ufefftasks: [a]", "utf16le"), /not UTF-8[^]*Save it/],
     ["more than 10 MB", `- ${"x".repeat(11 * 2 ** 20)}`, /larger than 10 MB/],

@@ -2,8 +2,8 @@
 import { randomBytes, randomUUID } from "node:crypto";
 import { appendFileSync, mkdirSync, readFileSync, statSync } from "node:fs";
 import { dirname } from "node:path";
-import { readIfExists, replaceFile } from "../../system/files.ts";
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
+import { readIfExists, replaceFile } from "../../system/files.ts";
 import { ENTRY_TYPE } from "./protocol.ts";
 
 export type NewEntry = { type: string } & Record<string, unknown>;

@@ -1,5 +1,5 @@
-import { parseEntry } from "./session.ts";
 import { REWIND_TYPE } from "./protocol.ts";
+import { parseEntry } from "./session.ts";
 
 /** One step of a conversation. The text is as it was written, escapes included. */
 export interface Utterance {

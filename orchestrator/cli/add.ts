@@ -1,12 +1,12 @@
 import { usageError } from "../../system/error.ts";
 import { some } from "../../system/text.ts";
 import { submit } from "../run/client.ts";
+import { refuseFromTask } from "../run/enclosure.ts";
 import { toSpecs } from "../run/plan/graph.ts";
 import { RunView } from "../run/view.ts";
 import { answer, say } from "../ui/print.ts";
 import { readWork } from "./input.ts";
 import { type JsonOption, selectRun } from "./select.ts";
-import { refuseFromTask } from "../run/enclosure.ts";
 
 export default async function add(
   prompts: string[],

@@ -3,10 +3,10 @@ import { probePi } from "../../agent/pi/probe.ts";
 import { requireTmux } from "../../agent/tmux/tmux.ts";
 import { toProblem, usageError } from "../../system/error.ts";
 import { openRepository, requireGitVersion } from "../../worktrees/repository.ts";
+import { aimRun } from "../run/aim.ts";
 import { workEnvironment } from "../run/environment.ts";
 import { readStandingSettings } from "../run/plan/read.ts";
 import { layerSettings } from "../run/plan/settings.ts";
-import { aimRun } from "../run/start.ts";
 import { answer } from "../ui/print.ts";
 import type { JsonOption } from "./select.ts";
 

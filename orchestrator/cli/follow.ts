@@ -1,15 +1,15 @@
 // The foreground: watching a run that a supervisor carries out.
 import type { Repository } from "../../worktrees/repository.ts";
 import { submit } from "../run/client.ts";
+import { refuseFromTask } from "../run/enclosure.ts";
 import type { RunFiles } from "../run/journal/files.ts";
 import { Journal } from "../run/journal/journal.ts";
+import { questionLetters, summaryLetter } from "../run/letters.ts";
 import type { Request } from "../run/protocol.ts";
 import { exitStatus, toReport } from "../run/report.ts";
 import { RunView } from "../run/view.ts";
 import { Narrator } from "../ui/narrator.ts";
 import { print, printReport, say } from "../ui/print.ts";
-import { questionLetters, summaryLetter } from "../run/letters.ts";
-import { refuseFromTask } from "../run/enclosure.ts";
 import { isAskedByParent } from "./origin.ts";
 
 export interface FollowOptions {

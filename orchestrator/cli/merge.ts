@@ -1,14 +1,15 @@
 import { some } from "../../system/text.ts";
 import { findOverlaps } from "../../worktrees/overlaps.ts";
 import { openRepository } from "../../worktrees/repository.ts";
+import { aimRun } from "../run/aim.ts";
+import { refuseFromTask } from "../run/enclosure.ts";
 import { describeUncommitted, findForeignWork, type ForeignWork, toBranchSpecs } from "../run/foreign.ts";
 import { readStandingSettings } from "../run/plan/read.ts";
 import { layerSettings } from "../run/plan/settings.ts";
-import { aimRun, draftRun } from "../run/start.ts";
+import { draftRun } from "../run/start.ts";
 import { answer } from "../ui/print.ts";
 import { settingsFromFlags } from "./input.ts";
 import { startAndFollow, type StartOptions } from "./run.ts";
-import { refuseFromTask } from "../run/enclosure.ts";
 
 export default async function merge(
   sources: string[],

@@ -1,9 +1,9 @@
 // The commands and their flags. Each command's code is loaded only when it runs, which keeps `status` quick.
 import { Command } from "commander";
 import { usageError } from "../../system/error.ts";
+import { packageVersion } from "../../system/places.ts";
 import { oneLine, printable } from "../../system/text.ts";
 import { addSettingFlags, collect } from "./flags.ts";
-import { packageVersion } from "../../system/places.ts";
 
 /** A command gets its arguments, then its options, and returns the exit status. */
 type Loader = () => Promise<{ default(...args: unknown[]): Promise<number | void> }>;

@@ -1,13 +1,13 @@
+import { usageError } from "../../system/error.ts";
 import { openRepository, type Repository } from "../../worktrees/repository.ts";
+import { enclosingRun, refuseFromTask } from "../run/enclosure.ts";
 import { toSpecs } from "../run/plan/graph.ts";
 import { type Draft, draftPlan, startRun, type Work } from "../run/start.ts";
 import { answer } from "../ui/print.ts";
 import { catchInterrupt, follow } from "./follow.ts";
 import { readWork, type SettingFlags, settingsFromFlags } from "./input.ts";
-import { enclosingRun, refuseFromTask } from "../run/enclosure.ts";
 import { delegateFromShell, findParent } from "./origin.ts";
 import type { JsonOption } from "./select.ts";
-import { usageError } from "../../system/error.ts";
 
 export type StartOptions = SettingFlags & JsonOption & { detach?: boolean };
 

@@ -1,10 +1,10 @@
 import { usageError } from "../../system/error.ts";
 import { some } from "../../system/text.ts";
 import { submit } from "../run/client.ts";
+import { refuseFromTask } from "../run/enclosure.ts";
 import { RunView } from "../run/view.ts";
 import { answer } from "../ui/print.ts";
 import { type JsonOption, selectRun, selectTask } from "./select.ts";
-import { refuseFromTask } from "../run/enclosure.ts";
 
 export default async function send(
   first: string,

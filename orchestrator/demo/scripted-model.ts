@@ -6,6 +6,7 @@ import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { textOf } from "../../agent/pi/transcript.ts";
+import { WARNING } from "../run/supervisor/briefing.ts";
 
 export interface ModelRequest {
   /** The request as it came. */
@@ -14,8 +15,9 @@ export interface ModelRequest {
     messages: { role: string; content: Parameters<typeof textOf>[0] | null }[];
     tools?: { function: { name: string } }[];
   };
-  /** The user's messages, oldest first. */
+  /** The user's messages, oldest first. The radar's warnings are apart, since their timing is not a script's to know. */
   said: string[];
+  warnings: string[];
   /** How many replies there have been since the last of those. */
   step: number;
   /** Fires when Pi hangs up. */
@@ -45,14 +47,7 @@ export async function startScriptedModel(
     const hangUp = new AbortController();
     response.on("close", () => hangUp.abort());
     const body = (await json(request)) as ModelRequest["body"];
-    const said = body.messages.filter(({ role }) => role === "user").map(({ content }) => textOf(content ?? ""));
-    const sinceUser = body.messages.slice(body.messages.findLastIndex(({ role }) => role === "user"));
-    const reply = await script({
-      body,
-      said,
-      step: sinceUser.filter(({ role }) => role === "assistant").length,
-      signal: hangUp.signal,
-    });
+    const reply = await script({ body, ...readConversation(body), signal: hangUp.signal });
     if ("status" in reply) return refuse(response, reply.status, reply.error);
 
     const call = (name: string, args: object): object => ({
@@ -105,6 +100,17 @@ export async function startScriptedModel(
       await once(server, "close");
     },
   };
+}
+
+function readConversation({ messages }: ModelRequest["body"]): Pick<ModelRequest, "said" | "warnings" | "step"> {
+  const heard = { said: [] as string[], warnings: [] as string[], step: 0 };
+  for (const { role, content } of messages) {
+    const text = textOf(content ?? "");
+    if (role === "assistant") heard.step++;
+    else if (role === "user" && text.startsWith(WARNING)) heard.warnings.push(text);
+    else if (role === "user") [heard.said, heard.step] = [[...heard.said, text], 0];
+  }
+  return heard;
 }
 
 function refuse(response: ServerResponse, status: number, message: string): void {

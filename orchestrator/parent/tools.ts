@@ -1,9 +1,11 @@
 // What the two tools do. Pi's extension and the MCP server differ only in the caller that they describe.
 import { z } from "zod";
 import { usageError } from "../../system/error.ts";
+import { realPath } from "../../system/places.ts";
 import { clip, indent, printable, some } from "../../system/text.ts";
 import { openRepository, type Repository } from "../../worktrees/repository.ts";
 import { submit } from "../run/client.ts";
+import { refuseFromTask } from "../run/enclosure.ts";
 import type { Parent } from "../run/inheritance.ts";
 import { listRuns, type RunFiles } from "../run/journal/files.ts";
 import { Journal } from "../run/journal/journal.ts";
@@ -16,12 +18,10 @@ import { describePath, validate } from "../run/plan/validate.ts";
 import { toReport, toTaskReport } from "../run/report.ts";
 import { draftPlan, startRun } from "../run/start.ts";
 import { standing } from "../run/state/tasks.ts";
+import { stopRun } from "../run/stop.ts";
 import { summarize } from "../run/summary.ts";
 import { RunView } from "../run/view.ts";
 import { ACTIONS } from "./definitions.ts";
-import { stopRun } from "../run/stop.ts";
-import { refuseFromTask } from "../run/enclosure.ts";
-import { realPath } from "../../system/places.ts";
 
 export interface Caller {
   cwd: string;

@@ -1,3 +1,4 @@
+import type { RunEvent } from "../../api/index.d.ts";
 // What happens in a run, for those who follow it. Unlike the journal's records, these are public.
 import { count, oneLine, some } from "../../system/text.ts";
 import type { JournalRecord } from "./journal/records.ts";
@@ -5,7 +6,6 @@ import { titleOf } from "./plan/spec.ts";
 import { toTaskReport } from "./report.ts";
 import { type RunState, type Task, taskOf } from "./state/state.ts";
 import { describeSetback, destinationName } from "./summary.ts";
-import type { RunEvent } from "../../api/index.d.ts";
 
 type Untimed<T> = T extends unknown ? Omit<T, "at"> : never;
 

@@ -15,9 +15,9 @@ import {
   withRepositoryLock,
 } from "../../worktrees/repository.ts";
 import { commitUncommitted, requireWhole } from "../../worktrees/snapshot.ts";
+import type { Aim } from "./aim.ts";
 import type { Settings } from "./plan/settings.ts";
 import type { TaskSpec } from "./plan/spec.ts";
-import type { Aim } from "./start.ts";
 
 export interface ForeignWork {
   name: string;

@@ -1,9 +1,9 @@
+import type { Report, TaskReport } from "../../api/index.d.ts";
+import { parentOf } from "./inbox.ts";
 // The object that `--json` prints. Scripts are written against it: add to it, and rename nothing.
 import { type RunFiles, taskBranch } from "./journal/files.ts";
 import type { RunState, Task } from "./state/state.ts";
 import { standing } from "./state/tasks.ts";
-import { parentOf } from "./inbox.ts";
-import type { Report, TaskReport } from "../../api/index.d.ts";
 
 export type { Report, TaskReport };
 

@@ -1,9 +1,9 @@
+import type { RunEvent } from "../../api/index.d.ts";
 import { eventsOf } from "../run/events.ts";
 import type { RecordListener } from "../run/journal/journal.ts";
 import type { RunView } from "../run/view.ts";
 import { describeActivity, isSilent } from "./activity.ts";
 import { say } from "./print.ts";
-import type { RunEvent } from "../../api/index.d.ts";
 
 /** Plain lines, one for each change of state. */
 export class Narrator {

@@ -1,6 +1,7 @@
 import type { ExtensionAPI, ExtensionCommandContext, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { connect, openPeer, type Peer } from "../../../system/rpc.ts";
 import type { Message, Outcome } from "../../agent.ts";
+import { portable } from "../context-files.ts";
 import type { DialogMethods } from "../dialogs.ts";
 import {
   type Assignment,
@@ -13,7 +14,6 @@ import {
 import { textOf } from "../transcript.ts";
 import { isPriced } from "./cost.ts";
 import { relayDialogs } from "./dialogs.ts";
-import { portable } from "../context-files.ts";
 
 /** `taken`: a person pressed Escape, and now says when the task is done. `over`: nothing more may start. */
 type Phase = "starting" | "working" | "taken" | "over";

@@ -2,13 +2,13 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { START_COMMAND } from "../protocol.ts";
 import { reportActivity } from "./activity.ts";
+import { markTurns } from "./checkpoints.ts";
 import { reportEnding } from "./ending.ts";
 import { gateModelCalls } from "./gate.ts";
 import { guardTools } from "./guard.ts";
 import { Link } from "./link.ts";
 import { shapePrompt } from "./prompt.ts";
 import { offerTeamTool } from "./team-tool.ts";
-import { markTurns } from "./checkpoints.ts";
 
 export default function bridge(pi: ExtensionAPI): void {
   const link = Link.shared(pi);

@@ -1,10 +1,10 @@
+import type { ContextFile } from "../../../agent/pi/protocol.ts";
+import type { Reason } from "../../../api/index.d.ts";
 // The journal's format. Each record is one whole step, so a crash between any two leaves a state that makes sense.
 import type { Mark } from "../../../system/sweep.ts";
 import type { SettingsInput } from "../plan/schema.ts";
 import type { Settings } from "../plan/settings.ts";
 import type { TaskSpec } from "../plan/spec.ts";
-import type { ContextFile } from "../../../agent/pi/protocol.ts";
-import type { Reason } from "../../../api/index.d.ts";
 
 export const FORMAT = 1;
 

@@ -27,7 +27,15 @@ export interface Document {
   locate(path: Path): string;
 }
 
-export function parseText(text: string, name: string): Document {
+/** What people paste or type that is not YAML, for which the parser's own message would not name the cause. */
+const STUMBLES: readonly [RegExp, string][] = [
+  [/^```/m, "Remove the ``` lines around it."],
+  [/^[ \t]*\/\//m, 'A comment starts with "#", and not with "//".'],
+  [/[:-]\u00a0|^ *\u00a0/m, "It has no-break spaces, as text from a web page does: replace them with plain ones."],
+];
+
+export function parseText(source: string, name: string): Document {
+  const text = source.replace(/\r\n?/g, "\n");
   const lines = new LineCounter();
   const at = (offset: number): string => `${name}:${lines.linePos(offset).line}`;
   // The library's own test for repeated keys takes quadratic time.
@@ -39,7 +47,8 @@ export function parseText(text: string, name: string): Document {
     const hint =
       error.code === "MULTIPLE_DOCS"
         ? 'Remove the "---" between the parts.'
-        : `Indent with spaces, start a title or remark with "#", and put text that holds ": " in quotes.`;
+        : (STUMBLES.find(([pattern]) => pattern.test(text))?.[1] ??
+          `Indent with spaces, start a title or remark with "#", and put text that holds ": " in quotes.`);
     throw usageError(
       `${at(error.pos[0])}: ${error.code === "MULTIPLE_DOCS" ? "a second document starts here" : error.message}`,
       `> ${oneLine(line, 100)}`,

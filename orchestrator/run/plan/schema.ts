@@ -22,19 +22,17 @@ function fromText<T extends z.ZodType>(convert: (typed: string) => unknown, sche
   return z.preprocess((value) => (typeof value === "string" ? convert(value.trim()) : value), schema);
 }
 
+function toNumber(typed: string): number | string {
+  return /^(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i.test(typed) ? Number(typed) : typed;
+}
+
 function whole(min: number, max: number): z.ZodPreprocess<z.ZodInt> {
   const error = `must be a whole number from ${min} to ${max}`;
-  return fromText(
-    (typed) => (/^\d+$/.test(typed) ? Number(typed) : typed),
-    z.int({ error }).min(min, error).max(max, error),
-  );
+  return fromText(toNumber, z.int({ error }).min(min, error).max(max, error));
 }
 
 const MONEY = "must be an amount of dollars above 0, as in 5 or 0.50";
-const money = fromText(
-  (typed) => (/^\$?(\d+\.?\d*|\.\d+)$/.test(typed) ? Number(typed.replace("$", "")) : typed),
-  z.number({ error: MONEY }).positive(MONEY),
-);
+const money = fromText((typed) => toNumber(typed.replace(/^\$/, "")), z.number({ error: MONEY }).positive(MONEY));
 const yesNo = fromText(
   (typed) => (/^(true|yes|on)$/i.test(typed) ? true : /^(false|no|off)$/i.test(typed) ? false : typed),
   z.boolean({ error: "must be true or false" }),

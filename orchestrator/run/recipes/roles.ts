@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { parse } from "yaml";
 import { z } from "zod";
 import { type PleachError, toProblem, usageError } from "../../../system/error.ts";
-import { didYouMean } from "../../../system/text.ts";
+import { didYouMean, printable } from "../../../system/text.ts";
 import { mayGrant } from "../inheritance.ts";
 import { taskFields } from "../plan/schema.ts";
 import type { Settings } from "../plan/settings.ts";
@@ -99,15 +99,16 @@ async function findRole(all: readonly Role[], name: string, trusted: Trust): Pro
 
 function readRole(source: Source): Role {
   const text = new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(source.file)).replace(/\r\n?/g, "\n");
+  if (text.trim() === "") throw usageError("it is empty");
   if (text.length > MAX_CHARACTERS) throw usageError(`it is longer than ${MAX_CHARACTERS} characters`);
   // Editors and people put blank lines, or a title, on top.
   const [, head, body] = /^(?:(?:#[^\n]*|[ \t]*)\n)*---[ \t]*(\n.*?)??\n---[ \t]*(?:\n|$)(.*)/s.exec(text) ?? [];
   // Taken for prose, a `tools` line would leave the agent with every tool.
   if (body === undefined && /^(tools|model):/im.test(text))
     throw usageError("its front matter must stand first, between two lines of ---");
-  const fields = Object.entries((parse(head ?? "", { schema: "failsafe" }) as object | null) ?? {}).filter(
-    ([, value]) => value !== "" && value !== "inherit",
-  );
+  const fields = Object.entries(
+    (parse(printable(head ?? "").replaceAll("\u00a0", " "), { schema: "failsafe" }) as object | null) ?? {},
+  ).filter(([, value]) => value !== "" && value !== "inherit");
   const { name = source.name, ...rest } = validate(
     frontMatter,
     Object.fromEntries(fields.map(([key, value]) => [key.toLowerCase(), value])),

@@ -1,11 +1,11 @@
 import type { Message } from "../../../agent/agent.ts";
+import type { ContextFile } from "../../../agent/pi/protocol.ts";
+import type { TaskState } from "../../../api/index.d.ts";
 import type { Mark } from "../../../system/sweep.ts";
 import type { Change } from "../../../worktrees/merge.ts";
 import type { Checkpoint, Ending, Rewind, RunHeader, Setback, Verdict } from "../journal/records.ts";
 import type { Settings } from "../plan/settings.ts";
 import type { TaskSpec } from "../plan/spec.ts";
-import type { ContextFile } from "../../../agent/pi/protocol.ts";
-import type { TaskState } from "../../../api/index.d.ts";
 
 export const TASK_STATES = [
   /** Waits for its `after` tasks or a job slot. */

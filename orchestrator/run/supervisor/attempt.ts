@@ -7,13 +7,13 @@ import type { TaskActivity } from "../protocol.ts";
 import { outOfTime, spentLimit, timeLeft } from "../state/limits.ts";
 import type { Task } from "../state/state.ts";
 import { GO_ON } from "./briefing.ts";
+import { Checkpoints } from "./checkpoints.ts";
 import type { Run } from "./context.ts";
 import { openAttempt } from "./opening.ts";
+import type { Radar } from "./radar.ts";
 import type { AttemptOutcome, Runner } from "./runner.ts";
 import { recordSalvage } from "./salvage.ts";
 import { Teammate } from "./teammate.ts";
-import { Checkpoints } from "./checkpoints.ts";
-import type { Radar } from "./radar.ts";
 
 const SUMMARY_CHARACTERS = 100_000;
 const ERROR_CHARACTERS = 8000;

@@ -4,15 +4,17 @@ import { clip, indent, oneLine, some } from "../../../system/text.ts";
 import type { Merged } from "../../../worktrees/merge.ts";
 import type { Setback } from "../journal/records.ts";
 import { isReadOnly, type TaskSpec, titleOf } from "../plan/spec.ts";
+import { toTaskReport } from "../report.ts";
 import { type RunState, type Task, taskOf } from "../state/state.ts";
 import { depthOf } from "../state/tasks.ts";
-import { toTaskReport } from "../report.ts";
 
 const SUMMARIES_CHARACTERS = 32_000;
 const LISTED = 30;
 
 export const GO_ON =
   "You were interrupted. Your files are as you left them, but nothing that you had started is still running. Go on with the task, and finish it.";
+
+export const WARNING = "A warning from pleach, not from the user:";
 
 export const REWOUND =
   "Your files are as they were at this point in the conversation, and nothing that you had started is still running. Go on from here.";
@@ -80,6 +82,7 @@ export function returnMessage(
   ].filter(Boolean);
   if (!setback && inbox.every(({ optional }) => optional))
     parts.unshift("Go on with the task from where you left off, and finish it.");
+  if (setback) parts.push("Then report on the whole task again, since your last message replaces the earlier one.");
   return parts.join("\n\n") || null;
 }
 
@@ -120,7 +123,7 @@ function whatChanged({ merged: { conflicts, notes }, subjects, snapshot }: Rebas
 
 export function overlapWarning(other: Task, files: readonly string[]): string {
   const where = other.state === "merged" ? "which is merged already" : "which is under way beside yours";
-  return `A warning from pleach, not from the user: your change to ${some(files, LISTED)} would conflict with that of task ${other.spec.id} ("${titleOf(other.spec)}"), ${where}. If your task allows, keep your edits there small or put them elsewhere. Otherwise go on: whoever is merged later gets the conflict to resolve.`;
+  return `${WARNING} your change to ${some(files, LISTED)} would conflict with that of task ${other.spec.id} ("${titleOf(other.spec)}"), ${where}. If your task allows, keep your edits there small or put them elsewhere. Otherwise go on: whoever is merged later gets the conflict to resolve.`;
 }
 
 export function forkNotice(checkout: string, own: string): string {

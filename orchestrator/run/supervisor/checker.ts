@@ -5,8 +5,8 @@ import { clip } from "../../../system/text.ts";
 import { treeOf } from "../../../worktrees/commits.ts";
 import type { Verdict } from "../journal/records.ts";
 import { toMs } from "../plan/duration.ts";
-import type { Run } from "./context.ts";
 import { isBase, unrunnableOnBase, withWorkspace } from "../workspace.ts";
+import type { Run } from "./context.ts";
 
 const UNCHECKED: Verdict = { green: true, account: "no check is set", output: "", log: "" };
 

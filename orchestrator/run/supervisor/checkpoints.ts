@@ -1,6 +1,6 @@
 import PQueue from "p-queue";
-import { treeOf } from "../../../worktrees/commits.ts";
 import { keepTree } from "../../../worktrees/branches.ts";
+import { treeOf } from "../../../worktrees/commits.ts";
 import { checkpointRef } from "../journal/files.ts";
 import type { Task } from "../state/state.ts";
 import type { Run } from "./context.ts";

@@ -5,11 +5,11 @@ import { openPeer, type Peer } from "../../../system/rpc.ts";
 import { findTask } from "../lookup.ts";
 import type { Activities, Affected, ControlMethods, Request, WatcherMethods } from "../protocol.ts";
 import { type Report, toReport } from "../report.ts";
+import type { Task } from "../state/state.ts";
 import { standing } from "../state/tasks.ts";
 import type { Run } from "./context.ts";
 import type { Engine } from "./engine.ts";
 import { consider, parseParams, stopIdle, STOPPED } from "./requests.ts";
-import type { Task } from "../state/state.ts";
 
 const ACTIVITY_MS = 500;
 

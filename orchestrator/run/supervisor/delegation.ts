@@ -1,6 +1,6 @@
+import { TEAM_TOOL } from "../../../agent/pi/protocol.ts";
 import { usageError } from "../../../system/error.ts";
 import { some } from "../../../system/text.ts";
-import { TEAM_TOOL } from "../../../agent/pi/protocol.ts";
 import { admitTasks } from "../admission.ts";
 import { toSpecs } from "../plan/graph.ts";
 import { tasksSchema } from "../plan/schema.ts";

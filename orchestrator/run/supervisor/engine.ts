@@ -4,14 +4,14 @@ import { nextBatch, nextToStart } from "../state/scheduler.ts";
 import { type Task, taskOf } from "../state/state.ts";
 import { Attempt } from "./attempt.ts";
 import { publishResult } from "./branches.ts";
+import { overlapWarning } from "./briefing.ts";
 import type { Run } from "./context.ts";
 import { finishMove, Lander } from "./landing.ts";
 import { checkBase, mergeBatch } from "./merging.ts";
-import type { Runner } from "./runner.ts";
-import { undoLanding } from "./undo.ts";
-import { overlapWarning } from "./briefing.ts";
 import { Radar } from "./radar.ts";
 import { RecipeDriver } from "./recipe.ts";
+import type { Runner } from "./runner.ts";
+import { undoLanding } from "./undo.ts";
 
 /**
  * Does whatever the state calls for, until it calls for nothing. Attempts run side by side. All that changes the

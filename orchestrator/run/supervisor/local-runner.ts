@@ -4,6 +4,7 @@ import { startCommand } from "../../../agent/command.ts";
 import { piArguments } from "../../../agent/pi/arguments.ts";
 import { startPi } from "../../../agent/pi/driver.ts";
 import { type Assignment, REWIND_TYPE } from "../../../agent/pi/protocol.ts";
+import { appendToSession } from "../../../agent/pi/session.ts";
 import type { Panes } from "../../../agent/tmux/panes.ts";
 import { paneTerminal } from "../../../agent/tmux/terminal.ts";
 import { explain } from "../../../system/error.ts";
@@ -11,13 +12,12 @@ import { subMark } from "../../../system/sweep.ts";
 import type { Worktree } from "../../../worktrees/worktree.ts";
 import { agentChoices, hasAgent, isReadOnly, type TaskSpec } from "../plan/spec.ts";
 import { openTaskSession } from "../sessions.ts";
+import { taskOf } from "../state/state.ts";
 import { saveAndRelease, taskWorktree } from "../task-files.ts";
+import { isBase, unrunnableOnBase, withWorkspace, type Workspace } from "../workspace.ts";
 import { briefing, forkNotice, movedNotice, setupNotice } from "./briefing.ts";
 import type { Run } from "./context.ts";
 import type { AttemptOrder, AttemptOutcome, Runner, Salvage } from "./runner.ts";
-import { isBase, unrunnableOnBase, withWorkspace, type Workspace } from "../workspace.ts";
-import { taskOf } from "../state/state.ts";
-import { appendToSession } from "../../../agent/pi/session.ts";
 
 /** Runs attempts on this machine, in worktrees of the pool. */
 export class LocalRunner implements Runner {

@@ -15,7 +15,8 @@ export async function openAttempt({ repo, state }: Run, task: Task): Promise<Ope
   const { tip } = state;
   const first = task.attempts === 0 ? [firstMessage(state, spec)] : [];
   const onTip = { base: tip, start: tip, conflicts: [], fresh: true };
-  const source = spec.from === undefined || task.attempts > 0 ? null : taskOf(state, spec.from);
+  const source =
+    spec.from === undefined || (task.attempts > 0 && spec.kind !== "command") ? null : taskOf(state, spec.from);
   // Earlier work stays among the ancestors, so the branch never loses it.
   const onTipAfter = (tree: string, snapshot: string, subject: string): Promise<string> =>
     commitTree(repo, tree, [tip, snapshot], subject);

@@ -2,6 +2,7 @@
 import { z } from "zod";
 import { requireTmux } from "../../../agent/tmux/tmux.ts";
 import { usageError } from "../../../system/error.ts";
+import { admitTasks } from "../admission.ts";
 import type { Ending, Step } from "../journal/records.ts";
 import { findTask } from "../lookup.ts";
 import { probeModels } from "../models.ts";
@@ -11,10 +12,9 @@ import { layerSettings } from "../plan/settings.ts";
 import { hasAgent } from "../plan/spec.ts";
 import { describePath, validate } from "../plan/validate.ts";
 import type { Request } from "../protocol.ts";
+import { findRewind } from "../rewind.ts";
 import type { RunState, Task } from "../state/state.ts";
 import { standing } from "../state/tasks.ts";
-import { admitTasks } from "../admission.ts";
-import { findRewind } from "../rewind.ts";
 
 export interface Decision {
   tasks: string[];

@@ -8,24 +8,24 @@ import { type Mark, markEnv, newMark, subMark } from "../../../system/sweep.ts";
 import { Pool } from "../../../worktrees/pool.ts";
 import type { Repository } from "../../../worktrees/repository.ts";
 import { workEnvironment } from "../environment.ts";
+import { postTicket } from "../inbox.ts";
 import type { RunFiles } from "../journal/files.ts";
 import type { Journal } from "../journal/journal.ts";
 import type { Step } from "../journal/records.ts";
-import { toReport } from "../report.ts";
-import { postTicket } from "../inbox.ts";
 import { createOwnSession, tellParent } from "../parent-session.ts";
+import { toReport } from "../report.ts";
 import type { RunState } from "../state/state.ts";
 import { headline } from "../summary.ts";
 import { publishForeignWork, publishResult, shelveLanded } from "./branches.ts";
 import type { Run } from "./context.ts";
 import { Control } from "./control.ts";
 import { Engine } from "./engine.ts";
+import { catchUpWithDestination } from "./landing.ts";
 import { LocalRunner } from "./local-runner.ts";
 import { Notifier } from "./notify.ts";
 import { startReaper } from "./reaper.ts";
 import { recover } from "./recovery.ts";
 import type { Runner } from "./runner.ts";
-import { catchUpWithDestination } from "./landing.ts";
 
 /** One supervisor's life: open, work, close. A first start and a resume are the same. The caller holds the run's lock. */
 export class Supervisor implements Run {

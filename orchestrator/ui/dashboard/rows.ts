@@ -4,9 +4,9 @@ import { hasAgent, titleOf } from "../../run/plan/spec.ts";
 import type { Activities } from "../../run/protocol.ts";
 import { filesOf, runCost, toTaskReport } from "../../run/report.ts";
 import type { RunState, Task, TaskState } from "../../run/state/state.ts";
+import { standing } from "../../run/state/tasks.ts";
 import { describeSetback, destinationName } from "../../run/summary.ts";
 import { describeActivity, isSilent } from "../activity.ts";
-import { standing } from "../../run/state/tasks.ts";
 
 export interface Row {
   id: string;
