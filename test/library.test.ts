@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { execa } from "execa";
 import { expect, test } from "vitest";
 import { createGate } from "./support/gate.ts";
-import { createProject, ROOT } from "./support/project.ts";
+import { BIN, createProject, ROOT } from "./support/project.ts";
 import { bash, say, write } from "./support/script.ts";
 
 const examples = (page) =>
@@ -50,6 +50,21 @@ test("the docs' example of the merge queue by itself", async () => {
     "[ 'feature/a' ] [ { branch: 'feature/b', reason: 'check', files: [] } ] true",
   );
   expect([project.git("ls-files"), project.git("status", "--porcelain")]).toEqual(["README.md\nfine", ""]);
+});
+
+test("`clean` leaves alone the worktree in which a program's check is running", async () => {
+  const project = createProject();
+  project.sh("git switch -qc b; touch file; git add .; git commit -qm b; git switch -q main");
+  const stdout = await runProgram(
+    project,
+    `
+    import { execFileSync } from "node:child_process";
+    import { existsSync } from "node:fs";
+    import { mergeBranches } from "pleach/worktrees";
+    const check = (folder) => (execFileSync(process.execPath, [${JSON.stringify(BIN)}, "clean"]), existsSync(folder + "/file"));
+    console.log((await mergeBranches({ branches: ["b"], check })).landed);`,
+  );
+  expect(stdout).toBe("true");
 });
 
 test("the docs' example of a recipe", async () => {

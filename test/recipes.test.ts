@@ -267,6 +267,12 @@ describe("a recipe of the user's own", () => {
     expect([(await project.json("resume")).ok, project.read("a")]).toEqual([true, "once\n"]);
   });
 
+  test("a task that it does not await still runs and lands", async () => {
+    const project = await createProject().model({ go: [[write("a", "")]] });
+    project.write({ "../mine.ts": recipe('void run.start("a", { prompt: "go", model: "scripted/thinker" });', "") });
+    expect(await project.json("run", "-r", "../mine.ts")).toMatchObject({ ok: true, states: { a: "merged" } });
+  });
+
   test("it is found by name, the project's before the user's if Pi trusts the project, and is listed with its options", async () => {
     const options =
       'agents: false, options: z.object({ times: z.number().default(1).describe("how often"), loud: z.boolean().default(false) }),';

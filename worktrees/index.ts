@@ -89,13 +89,10 @@ function rememberingCheck(repo: Repository, check: Api.MergeOptions["check"]): C
   return async (commit) => {
     const tree = await treeOf(repo, commit);
     if (!verdicts.has(tree)) {
-      const worktree = new Pool(repo, homeFolder()).acquire("check", "library");
-      try {
+      await new Pool(repo, homeFolder()).borrow("check", async (worktree) => {
         await worktree.prepare({ commit, include: [] });
         verdicts.set(tree, await check(worktree.root));
-      } finally {
-        worktree.release();
-      }
+      });
     }
     return { green: verdicts.get(tree) === true };
   };

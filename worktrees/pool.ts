@@ -1,7 +1,8 @@
-import { createHash } from "node:crypto";
-import { existsSync, mkdirSync, realpathSync } from "node:fs";
+import { createHash, randomUUID } from "node:crypto";
+import { existsSync, mkdirSync, realpathSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { claimFile, listIfExists, readIfExists } from "../system/files.ts";
+import { tryLock } from "../system/lock.ts";
 import type { Repository } from "./repository.ts";
 import { readFacts, removeSlot } from "./slot.ts";
 import { type Lease, Worktree } from "./worktree.ts";
@@ -31,6 +32,27 @@ export class Pool {
     let worktree = preferred && dirname(preferred) === this.folder ? this.#claim(preferred, owner) : null;
     for (let number = 1; !worktree; number++) worktree = this.#claim(join(this.folder, `${kind}-${number}`), owner);
     return worktree;
+  }
+
+  /** Lends a worktree to a caller that has no run to answer for its lease. An OS lock shows that it is alive. */
+  async borrow<T>(kind: SlotKind, work: (worktree: Worktree) => Promise<T>): Promise<T> {
+    const owner = `caller-${randomUUID()}`;
+    const lock = tryLock(this.#lockOf(owner));
+    const worktree = this.acquire(kind, owner);
+    try {
+      return await work(worktree);
+    } finally {
+      worktree.release();
+      rmSync(this.#lockOf(owner), { force: true });
+      lock?.release();
+    }
+  }
+
+  isBorrowed({ owner }: Worktree): boolean {
+    if (!existsSync(this.#lockOf(owner))) return false;
+    const lock = tryLock(this.#lockOf(owner));
+    lock?.release();
+    return lock === null;
   }
 
   /** The worktrees that are in use, or were when their user crashed. */
@@ -75,6 +97,10 @@ export class Pool {
     } finally {
       worktree.release();
     }
+  }
+
+  #lockOf(owner: string): string {
+    return join(this.folder, `${owner}.lock`);
   }
 
   #claim(root: string, owner: string): Worktree | null {

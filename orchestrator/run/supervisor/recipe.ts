@@ -34,6 +34,7 @@ export class RecipeDriver {
     try {
       const recipe = await loadRecipe(call.file);
       const { answer, error } = (await recipe.run(recipeCalls(run, this.#replay, call), parseCall(recipe, call))) ?? {};
+      await this.#replay.flushed();
       const text = (value: string | undefined): string | null =>
         typeof value === "string" ? clip(value, ANSWER_CHARACTERS) : null;
       if (run.state.supervisor) run.append({ type: "concluded", answer: text(answer), error: text(error) });

@@ -13,6 +13,7 @@ export class Replay {
   readonly #onChange: () => void;
   readonly #used: Set<string> = new Set();
   readonly #waiters: Map<Task, (() => void)[]> = new Map();
+  readonly #effects: Promise<void>[] = [];
   /** Calls under way, and how many of them are waiting for a task. */
   #open: number = 0;
   #waiting: number = 0;
@@ -56,8 +57,12 @@ export class Replay {
 
     this.#open++;
     try {
-      await this.#whileLive();
-      if (!known) await effect?.(call);
+      const effecting = (async () => {
+        await this.#whileLive();
+        if (!known) await effect?.(call);
+      })();
+      this.#effects.push(effecting);
+      await effecting;
       const value: unknown = await result();
       await this.#whileLive();
       if ((JSON.stringify(value) ?? "").length > MAX_RESULT)
@@ -72,6 +77,11 @@ export class Replay {
         this.#onChange();
       });
     }
+  }
+
+  /** Resolves once every call so far has taken effect, also those that the recipe has not awaited. */
+  async flushed(): Promise<void> {
+    await Promise.allSettled(this.#effects);
   }
 
   /** Resolves once the task has an outcome. */
