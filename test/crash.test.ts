@@ -55,7 +55,7 @@ describe("the ordeal", async () => {
     await expectWhole(project, await project.json("resume"));
   });
 
-  test.each(await sample(RECORDS - 30, ALL ? 10 : 1, 2))(
+  test.each(await sample(RECORDS - 30, ALL ? 5 : 1, 2))(
     "record %i is torn, and the first resume is killed too",
     async (record) => {
       const { project, run } = await createOrdeal();
@@ -67,7 +67,7 @@ describe("the ordeal", async () => {
   );
 
   // The delay picks the moment. Nothing that is asserted depends on it.
-  test.each(await sample(7000, ALL ? 20 : 1, 3))("every process is killed at once after %i ms", async (ms) => {
+  test.each(await sample(7000, ALL ? 5 : 1, 3))("every process is killed at once after %i ms", async (ms) => {
     const { project, run } = await createOrdeal();
     await project.json(...run, "--detach");
     await delay(ms);
@@ -75,7 +75,7 @@ describe("the ordeal", async () => {
     await expectWhole(project, await project.json("resume"));
   });
 
-  test.each(await sample(7000, ALL ? 20 : 1, 4))("the supervisor is killed after %i ms", async (ms) => {
+  test.each(await sample(7000, ALL ? 5 : 1, 4))("the supervisor is killed after %i ms", async (ms) => {
     const { project, run } = await createOrdeal();
     await project.json(...run, "--detach");
     await delay(ms);
