@@ -23,6 +23,7 @@ export class PleachError extends Error {
 
 /** What a task may set for itself, and a run for all its tasks. See docs/plans.md. */
 export interface TaskSettings {
+  agent?: string;
   role?: string;
   model?: string;
   thinking?: "off" | "minimal" | "low" | "medium" | "high" | "xhigh" | "max";
@@ -60,6 +61,13 @@ export interface StartOptions extends TaskSettings {
   withChanges?: boolean;
   tmux?: boolean;
   notify?: string;
+  agents?: Readonly<Record<string, readonly string[]>>;
+  sandbox?: boolean;
+  sandboxWrite?: readonly string[];
+  sandboxHide?: readonly string[];
+  checkNetwork?: boolean;
+  cluster?: string;
+  remote?: string;
 }
 
 export interface Run {
@@ -145,6 +153,8 @@ export interface TaskReport {
   question: string | null;
   /** The task that delegated it. */
   parent: string | null;
+  /** The cluster's worker that had its latest attempt. */
+  worker: string | null;
   turns: number;
   ms: number;
 }

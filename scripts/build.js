@@ -27,7 +27,16 @@ await build({
     pane: "agent/tmux/pane-main.ts",
   },
   splitting: true,
-  external: ["fs-native-extensions", "ink", "react", "wrap-ansi", "@modelcontextprotocol/sdk"],
+  external: [
+    "fs-native-extensions",
+    "ink",
+    "react",
+    "wrap-ansi",
+    "@modelcontextprotocol/sdk",
+    "@agentclientprotocol/sdk",
+    "bullmq",
+    "ioredis",
+  ],
 });
 // Pi loads one .mjs file without compiling it, which keeps each agent's start short.
 await build({ ...shared, entryPoints: { bridge: "agent/pi/bridge/main.ts" }, outExtension: { ".js": ".mjs" } });

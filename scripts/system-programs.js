@@ -1,20 +1,26 @@
 // Installs the programs that some tests need, where it can. Elsewhere it names what will be skipped, except in CI.
 import { spawnSync } from "node:child_process";
 
-/** By Debian package, which is also the program's name. */
-const NEEDED = { tmux: "the tmux and dashboard suites", "git-lfs": "the Git LFS test" };
+/** By Debian package: a command that succeeds once it is installed, and what needs it. */
+const NEEDED = {
+  tmux: ["tmux -V", "the tmux and dashboard suites"],
+  "git-lfs": ["git-lfs version", "the Git LFS test"],
+  bubblewrap: ["bwrap --version", "the sandbox suite"],
+  "redis-server": ["redis-server --version", "the cluster suite"],
+  "python3-venv": ["/usr/bin/python3 -c 'import ensurepip'", "the Python project tests"],
+};
 
-const has = (program) => spawnSync("sh", ["-c", 'command -v "$0"', program]).status === 0;
-const missing = () => Object.keys(NEEDED).filter((program) => !has(program));
+const succeeds = (command) => spawnSync("sh", ["-c", command]).status === 0;
+const missing = () => Object.keys(NEEDED).filter((program) => !succeeds(NEEDED[program][0]));
 
-if (missing().length > 0 && process.getuid() === 0 && has("apt-get")) {
+if (missing().length > 0 && process.getuid() === 0 && succeeds("command -v apt-get")) {
   const options = { stdio: "inherit", env: { ...process.env, DEBIAN_FRONTEND: "noninteractive" } };
   spawnSync("apt-get", ["update", "-qq"], options);
   spawnSync("apt-get", ["install", "-y", "-qq", "--no-install-recommends", ...missing()], options);
 }
 for (const program of missing()) {
   console.error(
-    `${program} is not installed, ${process.env.CI ? "and CI may not skip" : "so this skips"} ${NEEDED[program]}.`,
+    `${program} is not installed, ${process.env.CI ? "and CI may not skip" : "so this skips"} ${NEEDED[program][1]}.`,
   );
   if (process.env.CI) process.exitCode = 1;
 }

@@ -2,7 +2,8 @@ import { type Command, Option } from "commander";
 import type { SettingsInput } from "../run/plan/schema.ts";
 import { DEFAULTS } from "../run/plan/settings.ts";
 
-export type SettingKey = keyof SettingsInput;
+/** `agents` is a table, which only a file can hold. */
+export type SettingKey = Exclude<keyof SettingsInput, "agents">;
 
 /** One flag for each run-wide setting. */
 const FLAGS: Readonly<Record<SettingKey, [flag: string, help: string]>> = {
@@ -19,7 +20,7 @@ const FLAGS: Readonly<Record<SettingKey, [flag: string, help: string]>> = {
   maxTurns: ["--max-turns <n>", "model calls for each task"],
   maxDepth: ["--max-depth <n>", "levels of tasks: above 1, agents may delegate"],
   maxDelegated: ["--max-delegated <n>", "tasks that agents may add to the run"],
-  agent: ["--agent <name>", "the coding agent: pi"],
+  agent: ["--agent <name>", "pi, gemini, opencode, claude, codex, or one of your `agents`"],
   role: ["--role <name>", "instructions and tools for the agents: see `pleach recipes`"],
   model: ["--model <model>", "provider/id, or any pattern that Pi takes"],
   thinking: ["--thinking <level>", "off, minimal, low, medium, high, xhigh or max"],
@@ -30,6 +31,12 @@ const FLAGS: Readonly<Record<SettingKey, [flag: string, help: string]>> = {
   radar: ["--radar", "warn agents whose work would conflict; --no-radar does not"],
   tmux: ["--tmux", "run each agent in a tmux pane"],
   notify: ["--notify <command>", "run this when a task waits and when the run ends"],
+  sandbox: ["--sandbox", "confine agents, setup and the check with bubblewrap"],
+  sandboxWrite: ["--sandbox-write <path>", "let the sandbox write here too, as to a package cache (repeatable)"],
+  sandboxHide: ["--sandbox-hide <path>", "hide this from the sandbox too (repeatable)"],
+  checkNetwork: ["--check-network", "let a sandboxed check use the network; --no-check-network does not"],
+  cluster: ["--cluster <url>", "run the tasks on the workers of this Redis or Valkey server"],
+  remote: ["--remote <git-remote>", "the remote through which code reaches the workers"],
 };
 
 export const SETTING_KEYS = Object.keys(FLAGS) as SettingKey[];
@@ -42,7 +49,7 @@ export function addSettingFlags(command: Command, except: readonly SettingKey[] 
       flag,
       typeof usual === "string" || typeof usual === "number" ? `${help} (default: ${usual})` : help,
     ).helpGroup("Settings:");
-    if (key === "include" || key === "protect") option.argParser(collect);
+    if (help.endsWith("(repeatable)")) option.argParser(collect);
     command.addOption(option);
     if (typeof usual === "boolean") command.addOption(new Option(flag.replace("--", "--no-")).hideHelp());
   }

@@ -94,6 +94,7 @@ function detail(record: JournalRecord, state: RunState, task: Task): string {
     case "queued":
       if (record.type === "returned" && record.task === spec.id)
         return `for repair ${task.used.repairs}: ${describeSetback(record.setback)}`;
+      if (record.type === "postponed") return record.why;
       if (task.awaiting > 0) return `after ${count(task.awaiting, "delegated task")}`;
       return task.unmet > 0 ? `after ${spec.after.join(", ")}` : "";
     case "running":

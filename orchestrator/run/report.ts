@@ -59,6 +59,7 @@ export function toTaskReport(state: RunState, task: Task): TaskReport {
     commit: (task.link ?? task.landed.at(-1))?.commit ?? null,
     question: task.question,
     parent: spec.parent ?? null,
+    worker: task.worker,
     turns: task.used.turns,
     ms: task.used.ms,
   };

@@ -1,6 +1,5 @@
 import { copyFileSync, existsSync } from "node:fs";
 import { join } from "node:path";
-import { requireTmux } from "../../agent/tmux/tmux.ts";
 import { usageError } from "../../system/error.ts";
 import { some } from "../../system/text.ts";
 import { gitList } from "../../worktrees/git.ts";
@@ -10,6 +9,7 @@ import { commitUncommitted } from "../../worktrees/snapshot.ts";
 import { admitTasks } from "./admission.ts";
 import { type Aim, aimRun } from "./aim.ts";
 import { launchSupervisor } from "./client.ts";
+import { requireFacilities } from "./facilities.ts";
 import { inheritSettings, type Parent, uncommittedPaths } from "./inheritance.ts";
 import { newRun, type RunFiles } from "./journal/files.ts";
 import { FORMAT, type RecipeCall, type RunHeader, type Step } from "./journal/records.ts";
@@ -40,7 +40,7 @@ export async function draftRun(
   work: Work,
   parent: Parent | null = null,
 ): Promise<Draft> {
-  if (settings.tmux) await requireTmux(process.env);
+  await requireFacilities(settings);
   const limits = { ceiling: parent?.tools ?? null, trust: parent?.trusted ?? null };
   const { recipe, sample } = await resolveRecipe(repo, work, limits.trust);
   const expected = [...work.tasks, ...sample];

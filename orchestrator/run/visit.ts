@@ -16,10 +16,10 @@ import { parentOf } from "./inbox.ts";
 import type { RunFiles } from "./journal/files.ts";
 import { claimParentSession } from "./parent-session.ts";
 import { hasAgent } from "./plan/spec.ts";
-import { openTaskSession } from "./sessions.ts";
+import { lineageOf, openTaskSession } from "./sessions.ts";
 import type { RunState, Task } from "./state/state.ts";
 import { latestSnapshot, saveAndRelease, taskWorktree } from "./task-files.ts";
-import { withWorkspace } from "./workspace.ts";
+import { termsOf, withWorkspace } from "./workspace.ts";
 
 export async function visitParent(repo: Repository, files: RunFiles, state: RunState): Promise<void> {
   const { argv } = locatePi();
@@ -50,7 +50,7 @@ export async function visitTask(repo: Repository, files: RunFiles, state: RunSta
       taskWorktree(pool, files.id, spec.id) ?? pool.acquire("work", `${files.id}/${spec.id}`, task.lastWorktree);
     const mark = newMark();
     const enter = async (env: NodeJS.ProcessEnv): Promise<void> => {
-      if (pi) openTaskSession(files, state, spec, worktree.root);
+      if (pi) openTaskSession(files, spec, lineageOf(files, state, spec), worktree.root);
       const argv = pi
         ? [...pi.argv, ...piArguments({ session: files.session(spec.id), trusted: state.trusted })]
         : [process.env["SHELL"] || "/bin/sh"];
@@ -63,6 +63,8 @@ export async function visitTask(repo: Repository, files: RunFiles, state: RunSta
       await enter(env);
     } else {
       const options = {
+        terms: termsOf(state),
+        env,
         worktree,
         commit: start,
         setup: true,
@@ -70,9 +72,7 @@ export async function visitTask(repo: Repository, files: RunFiles, state: RunSta
         signal: AbortSignal.any([]),
         setupLog: files.log("setup", `for-task-${spec.id}`),
       };
-      await withWorkspace({ state, env }, options, async (workspace) =>
-        worktree.handOver(start).then(() => enter(workspace.env)),
-      );
+      await withWorkspace(options, async (workspace) => worktree.handOver(start).then(() => enter(workspace.env)));
     }
     const saved = await saveAndRelease(worktree, files.id, spec).catch((error: unknown) => {
       throw failure(`your changes could not be saved: ${explain(error)}`, `They are kept in ${worktree.root}`);

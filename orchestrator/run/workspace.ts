@@ -4,9 +4,25 @@ import { runShell, type ShellResult } from "../../system/shell.ts";
 import type { Mark } from "../../system/sweep.ts";
 import type { Worktree } from "../../worktrees/worktree.ts";
 import { toMs } from "./plan/duration.ts";
+import type { Settings } from "./plan/settings.ts";
 import type { RunState } from "./state/state.ts";
 
+/** What is the same in every workspace of a run. */
+export interface Terms {
+  run: string;
+  base: string;
+  settings: Settings;
+  /** Untracked files of the checkout to copy in. */
+  included: string[];
+}
+
+export function termsOf({ header, settings }: RunState): Terms {
+  return { run: header.id, base: header.base, settings, included: header.included };
+}
+
 export interface WorkspaceOptions {
+  terms: Terms;
+  env: NodeJS.ProcessEnv;
   worktree: Worktree;
   commit: string;
   setup: boolean;
@@ -23,19 +39,18 @@ export interface Workspace {
 
 /** Readies a leased worktree for an agent or a check: its files, the included ones, its ports and setup. */
 export async function withWorkspace<T>(
-  run: { state: RunState; env: NodeJS.ProcessEnv },
   options: WorkspaceOptions,
   work: (workspace: Workspace) => Promise<T>,
 ): Promise<T> {
-  const { worktree, commit, mark, signal } = options;
-  const { header, settings } = run.state;
+  const { terms, worktree, commit, mark, signal } = options;
+  const { settings } = terms;
   const ports = await leasePorts(worktree.root);
   try {
     const env = {
-      ...run.env,
+      ...options.env,
       PWD: worktree.root,
-      PLEACH_RUN: header.id,
-      PLEACH_BASE: header.base,
+      PLEACH_RUN: terms.run,
+      PLEACH_BASE: terms.base,
       PLEACH_PORT: String(ports.first),
     };
     const workspace: Workspace = { env, setupFailure: null };
@@ -56,7 +71,7 @@ export async function withWorkspace<T>(
     };
     await worktree.prepare({
       commit,
-      include: header.included,
+      include: terms.included,
       setup: command === undefined ? undefined : { command, run: runSetup },
     });
     return await work(workspace);

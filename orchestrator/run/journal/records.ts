@@ -119,7 +119,7 @@ export type Step =
   | { type: "concluded"; answer: string | null; error: string | null }
   // An attempt. `start` is the commit of its files, and `base` what its change is measured from.
   | { type: "started"; task: string; base: string; start: string; conflicts: string[]; message: string | null }
-  | { type: "placed"; task: string; worktree: string; session: string | null }
+  | { type: "placed"; task: string; worktree: string; session: string | null; worker?: string }
   | { type: "delivered"; task: string; ids: number[] }
   | { type: "used"; task: string; cost: number | null; turns: number; ms: number }
   /** `byAgent`: its own question, which a parent may answer. A dialog or a pane needs a person. */
@@ -129,6 +129,8 @@ export type Step =
   | { type: "warned"; tasks: [string, string]; files: string[] }
   | { type: "saved"; task: string; snapshot: string; files: string[]; unmerged: string[] }
   | { type: "finished"; task: string; summary: string | null }
+  /** It was cut short through no fault of the task, which goes back in line. */
+  | { type: "postponed"; task: string; why: string }
   | { type: "ended"; task: string; ending: Ending }
   // The merge queue
   | { type: "checking"; commit: string; log: string }

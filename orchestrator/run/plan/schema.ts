@@ -1,6 +1,7 @@
 // One schema for plans, settings files, flags and the control protocol. Parsing its own output changes nothing.
 import { z } from "zod";
 import { THINKING_LEVELS } from "../../../agent/pi/arguments.ts";
+import { agentsSchema } from "./agents.ts";
 import { toMs } from "./duration.ts";
 
 export const MAX_TASKS = 10_000;
@@ -45,6 +46,8 @@ const patterns = fromText(
   ),
 );
 
+const folders = fromText((typed) => [typed], z.array(word, { error: "must be a list of paths" }));
+
 const id = z
   .union([z.string(), z.number().transform(String)], { error: "must be a name" })
   .refine(
@@ -58,7 +61,7 @@ const tool = word.transform((name) =>
 
 /** What a task may set for itself, and a run for all its tasks. */
 const perTask = {
-  agent: fromText((typed) => typed.toLowerCase(), z.literal("pi", { error: 'must be "pi"' })),
+  agent: word.transform((name) => name.trim().toLowerCase()),
   role: word,
   model: word,
   thinking: fromText(
@@ -91,6 +94,13 @@ export const settingsSchema = z
       radar: yesNo,
       tmux: yesNo,
       notify: shell,
+      agents: agentsSchema,
+      sandbox: yesNo,
+      sandboxWrite: folders,
+      sandboxHide: folders,
+      checkNetwork: yesNo,
+      cluster: word,
+      remote: word,
     },
     { error: "must be keys with values, as in `check: npm test`" },
   )

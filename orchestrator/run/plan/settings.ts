@@ -13,6 +13,8 @@ export const DEFAULTS = {
   withChanges: false,
   radar: true,
   tmux: false,
+  sandbox: false,
+  checkNetwork: true,
 } as const satisfies SettingsInput;
 
 export type Settings = SettingsInput & Required<Pick<SettingsInput, keyof typeof DEFAULTS>>;

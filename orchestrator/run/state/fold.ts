@@ -154,6 +154,7 @@ function applyToTask(state: RunState, task: Task, record: TaskRecord): Task[] | 
       return move(state, task, "running");
     case "placed":
       [task.worktree, task.lastWorktree, task.session] = [record.worktree, record.worktree, record.session];
+      task.worker = record.worker ?? null;
       break;
     case "checkpointed":
       task.checkpoints.set(record.entry, record.checkpoint);
@@ -186,6 +187,8 @@ function applyToTask(state: RunState, task: Task, record: TaskRecord): Task[] | 
       return task.finished && task.files.length === 0 && task.spec.kind !== "branch"
         ? closeEmpty(state, task)
         : requeue(state, task);
+    case "postponed":
+      return requeue(state, task);
     case "ended":
       task.awaitsSave ||= record.ending.awaitsSave ?? false;
       return move(state, task, record.ending.state, record.ending);

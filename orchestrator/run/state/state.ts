@@ -84,6 +84,8 @@ export interface Task {
   /** While that holds work which is not saved. */
   worktree: string | null;
   lastWorktree: string | null;
+  /** The cluster's worker that had its latest attempt. */
+  worker: string | null;
 
   cost: number | null;
   used: Usage;

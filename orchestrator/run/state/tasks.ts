@@ -114,6 +114,7 @@ function newTask(spec: TaskSpec): Task {
     session: null,
     worktree: null,
     lastWorktree: null,
+    worker: null,
     // A command may well be an agent of its own, whose cost we cannot know.
     cost: hasAgent(spec) ? 0 : null,
     used: { repairs: 0, turns: 0, ms: 0 },

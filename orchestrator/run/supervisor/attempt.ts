@@ -4,14 +4,17 @@ import { tryLock } from "../../../system/lock.ts";
 import { clip, oneLine } from "../../../system/text.ts";
 import type { Ending } from "../journal/records.ts";
 import type { TaskActivity } from "../protocol.ts";
+import type { AttemptOutcome, Runner } from "../runner/runner.ts";
+import { lineageOf } from "../sessions.ts";
+import { INTERRUPTED } from "../state/fold.ts";
 import { outOfTime, spentLimit, timeLeft } from "../state/limits.ts";
 import type { Task } from "../state/state.ts";
-import { GO_ON } from "./briefing.ts";
+import { isBase, termsOf, unrunnableOnBase } from "../workspace.ts";
+import { briefing, GO_ON } from "./briefing.ts";
 import { Checkpoints } from "./checkpoints.ts";
 import type { Run } from "./context.ts";
 import { openAttempt } from "./opening.ts";
 import type { Radar } from "./radar.ts";
-import type { AttemptOutcome, Runner } from "./runner.ts";
 import { recordSalvage } from "./salvage.ts";
 import { Teammate } from "./teammate.ts";
 
@@ -111,14 +114,22 @@ export class Attempt {
     const { fresh, ...started } = opening;
     run.append({ type: "started", task: spec.id, ...started });
     const { outcome, salvage } = await runner.run({
+      terms: termsOf(run.state),
       spec,
+      attempt: task.attempts,
+      briefing: briefing(run.state, spec),
+      trusted: run.state.trusted,
+      context: run.state.context,
+      lineage: lineageOf(run.files, run.state, spec),
+      turns: task.used.turns,
       start: started.start,
       fresh,
       lastFolder: task.lastWorktree,
       rewindTo: task.rewind?.entry ?? null,
       signal,
       listener: this.#listener(),
-      onPlaced: (worktree, session) => run.append({ type: "placed", task: spec.id, worktree, session }),
+      onPlaced: (worktree, session, worker) =>
+        run.append({ type: "placed", task: spec.id, worktree, session, ...(worker && { worker }) }),
       onAgent: (agent) => this.#watch(agent),
       onTurn: (entry, peek) => this.#checkpoints.record(entry, peek),
       onEnded: () => this.#checkpoints.idle(),
@@ -130,9 +141,14 @@ export class Attempt {
       }),
     });
     if (this.#clock) this.#use({});
+    if (outcome.kind === "fault") run.fail(outcome.error);
+    if (outcome.kind === "setup" && isBase(run.state, started.start))
+      run.fail(unrunnableOnBase(run.state, "setup", outcome.failure, outcome.log));
     const failedSave = await recordSalvage(run, task, salvage, { adopt: false });
     if (failedSave) this.#end({ ...failedSave, awaitsSave: spec.kind === "command" && outcome.kind === "done" });
     else if (signal.reason === DELEGATED) run.append({ type: "finished", task: spec.id, summary: task.summary });
+    else if (outcome.kind === "lost" && !signal.aborted)
+      run.append({ type: "postponed", task: spec.id, why: oneLine(outcome.error, 300) });
     else if (outcome.kind !== "done") this.#end(toEnding(outcome, signal));
     else
       run.append({
@@ -202,9 +218,16 @@ function toEnding(outcome: Exclude<AttemptOutcome, { kind: "done" }>, signal: Ab
   if (signal.aborted) return signal.reason as Ending;
   switch (outcome.kind) {
     case "setup":
-      return { state: "failed", reason: "setup", error: outcome.error };
+      return {
+        state: "failed",
+        reason: "setup",
+        error: `setup ${outcome.failure.how}\n${outcome.failure.output}\nIts log: ${outcome.log}`,
+      };
+    case "fault":
+      return INTERRUPTED;
     case "failed":
       return { state: "failed", reason: "agent", error: outcome.error };
+    case "lost":
     case "killed":
       return { state: "failed", reason: "agent", error: outcome.error, cut: "task" };
     case "closed":

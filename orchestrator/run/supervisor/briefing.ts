@@ -1,5 +1,4 @@
-// All that pleach says to agents.
-import type { ShellResult } from "../../../system/shell.ts";
+// What pleach says to agents about their task.
 import { clip, indent, oneLine, some } from "../../../system/text.ts";
 import type { Merged } from "../../../worktrees/merge.ts";
 import type { Setback } from "../journal/records.ts";
@@ -124,16 +123,4 @@ function whatChanged({ merged: { conflicts, notes }, subjects, snapshot }: Rebas
 export function overlapWarning(other: Task, files: readonly string[]): string {
   const where = other.state === "merged" ? "which is merged already" : "which is under way beside yours";
   return `${WARNING} your change to ${some(files, LISTED)} would conflict with that of task ${other.spec.id} ("${titleOf(other.spec)}"), ${where}. If your task allows, keep your edits there small or put them elsewhere. Otherwise go on: whoever is merged later gets the conflict to resolve.`;
-}
-
-export function forkNotice(checkout: string, own: string): string {
-  return `You have been forked from the conversation above to do the task in this message, and nothing else of it. Your working directory is ${own}, a copy of the project. Paths under ${checkout} are no longer yours.`;
-}
-
-export function movedNotice(from: string, to: string): string {
-  return `Your files have moved to ${to}. ${from} is no longer yours.`;
-}
-
-export function setupNotice({ how, output }: ShellResult): string {
-  return `The project's setup command ${how} on these files, so dependencies may be missing. The end of its output:\n\n${indent(output, "    ")}`;
 }

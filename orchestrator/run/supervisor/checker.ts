@@ -5,7 +5,7 @@ import { clip } from "../../../system/text.ts";
 import { treeOf } from "../../../worktrees/commits.ts";
 import type { Verdict } from "../journal/records.ts";
 import { toMs } from "../plan/duration.ts";
-import { isBase, unrunnableOnBase, withWorkspace } from "../workspace.ts";
+import { isBase, termsOf, unrunnableOnBase, withWorkspace } from "../workspace.ts";
 import type { Run } from "./context.ts";
 
 const UNCHECKED: Verdict = { green: true, account: "no check is set", output: "", log: "" };
@@ -45,8 +45,7 @@ async function checkOnce(run: Run, command: string, commit: string): Promise<{ v
   const setupLog = files.log("setup", `for-check-${state.checks + 1}`);
   try {
     return await withWorkspace(
-      run,
-      { worktree, commit, setup: true, mark, signal, setupLog },
+      { terms: termsOf(state), env: run.env, worktree, commit, setup: true, mark, signal, setupLog },
       async ({ env, setupFailure }) => {
         signal.throwIfAborted();
         const log = setupFailure ? setupLog : files.log("check", state.checks + 1);

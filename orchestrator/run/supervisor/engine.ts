@@ -1,4 +1,5 @@
 import type { Ending, Step } from "../journal/records.ts";
+import type { Runner } from "../runner/runner.ts";
 import { INTERRUPTED } from "../state/fold.ts";
 import { nextBatch, nextToStart } from "../state/scheduler.ts";
 import { type Task, taskOf } from "../state/state.ts";
@@ -10,7 +11,6 @@ import { finishMove, Lander } from "./landing.ts";
 import { checkBase, mergeBatch } from "./merging.ts";
 import { Radar } from "./radar.ts";
 import { RecipeDriver } from "./recipe.ts";
-import type { Runner } from "./runner.ts";
 import { undoLanding } from "./undo.ts";
 
 /**

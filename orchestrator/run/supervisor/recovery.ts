@@ -2,8 +2,8 @@ import { tryLock } from "../../../system/lock.ts";
 import { type Mark, sweep } from "../../../system/sweep.ts";
 import { unlockBranches } from "../../../worktrees/branches.ts";
 import { checkpointRef, resultBranch, taskBranch } from "../journal/files.ts";
+import type { Runner } from "../runner/runner.ts";
 import type { Run } from "./context.ts";
-import type { Runner } from "./runner.ts";
 import { recordSalvage } from "./salvage.ts";
 
 /** Clears up after the run's earlier supervisors: first their processes, which may still write, then their leases. */

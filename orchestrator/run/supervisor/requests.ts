@@ -1,8 +1,8 @@
 // Each request becomes journal steps, or is refused with nothing changed. The engine does the rest.
 import { z } from "zod";
-import { requireTmux } from "../../../agent/tmux/tmux.ts";
 import { usageError } from "../../../system/error.ts";
 import { admitTasks } from "../admission.ts";
+import { requireFacilities } from "../facilities.ts";
 import type { Ending, Step } from "../journal/records.ts";
 import { findTask } from "../lookup.ts";
 import { probeModels } from "../models.ts";
@@ -72,7 +72,7 @@ async function weigh(checkout: string, state: RunState, { method, params }: Requ
       });
       const cut = (): Task[] => [...state.tasks.values()].filter((task) => task.ending?.cut);
       const merged = layerSettings(state.settings, settings);
-      if (merged.tmux) await requireTmux(process.env);
+      await requireFacilities(merged);
       const probed = settings.model
         ? await probeModels(
             checkout,

@@ -1,9 +1,9 @@
 import { changedPaths, mergeBase } from "../../../worktrees/commits.ts";
 import type { Ending } from "../journal/records.ts";
+import type { Salvage } from "../runner/runner.ts";
 import type { Task } from "../state/state.ts";
 import { latestSnapshot } from "../task-files.ts";
 import type { Run } from "./context.ts";
-import type { Salvage } from "./runner.ts";
 
 /**
  * Journals what became of a task's files, or returns the ending for files that could not be saved. With `adopt` it

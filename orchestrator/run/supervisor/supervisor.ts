@@ -14,6 +14,8 @@ import type { Journal } from "../journal/journal.ts";
 import type { Step } from "../journal/records.ts";
 import { createOwnSession, tellParent } from "../parent-session.ts";
 import { toReport } from "../report.ts";
+import { LocalRunner } from "../runner/local-runner.ts";
+import type { Runner } from "../runner/runner.ts";
 import type { RunState } from "../state/state.ts";
 import { headline } from "../summary.ts";
 import { publishForeignWork, publishResult, shelveLanded } from "./branches.ts";
@@ -21,11 +23,9 @@ import type { Run } from "./context.ts";
 import { Control } from "./control.ts";
 import { Engine } from "./engine.ts";
 import { catchUpWithDestination } from "./landing.ts";
-import { LocalRunner } from "./local-runner.ts";
 import { Notifier } from "./notify.ts";
 import { startReaper } from "./reaper.ts";
 import { recover } from "./recovery.ts";
-import type { Runner } from "./runner.ts";
 
 /** One supervisor's life: open, work, close. A first start and a resume are the same. The caller holds the run's lock. */
 export class Supervisor implements Run {

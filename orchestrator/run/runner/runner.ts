@@ -1,10 +1,18 @@
 // The seam between deciding what an attempt is and carrying it out. Only a runner touches an agent's folder.
 import type { Agent, Listener, Message, Outcome } from "../../../agent/agent.ts";
+import type { ContextFile } from "../../../agent/pi/protocol.ts";
+import type { ShellResult } from "../../../system/shell.ts";
 import type { Saved } from "../../../worktrees/worktree.ts";
 import type { TaskSpec } from "../plan/spec.ts";
+import type { Lineage } from "../sessions.ts";
+import type { Terms } from "../workspace.ts";
 
-export interface AttemptOrder {
+/** All that a runner knows of the run. It is plain data, so it can travel to another machine. */
+export interface Brief {
+  terms: Terms;
   spec: TaskSpec;
+  /** Counts the task's attempts from 1. */
+  attempt: number;
   /** The commit that its files start from. */
   start: string;
   /** False when those files hold the task's own earlier work. */
@@ -12,10 +20,21 @@ export interface AttemptOrder {
   lastFolder: string | null;
   /** The session entry that the conversation goes back to, if it does. */
   rewindTo: string | null;
+  /** For the agent's system prompt. */
+  briefing: string;
+  /** Whether the user trusts the project, and the context files that Pi finds from their checkout. */
+  trusted: boolean;
+  context: ContextFile[];
+  lineage: Lineage;
+  /** The model calls of its earlier attempts. */
+  turns: number;
+}
+
+export interface AttemptOrder extends Brief {
   signal: AbortSignal;
   listener: Listener;
-  /** Called once it has its folder, and again with the agent once that is starting. */
-  onPlaced(folder: string, session: string | null): void;
+  /** Called once it has its folder, and again with the agent once that is starting. `worker` names another machine. */
+  onPlaced(folder: string, session: string | null, worker?: string): void;
   onAgent(agent: Agent): void;
   /** After each turn. `peek` gives the tree of its files, unless the turn cannot have changed them. */
   onTurn(entry: string, peek: (() => Promise<string | null>) | null): Promise<void>;
@@ -27,7 +46,13 @@ export interface AttemptOrder {
   opening(): Message;
 }
 
-export type AttemptOutcome = Outcome | { kind: "setup"; error: string };
+export type AttemptOutcome =
+  | Outcome
+  | { kind: "setup"; failure: ShellResult; log: string }
+  /** The place where it ran went away. The task goes straight back in line. */
+  | { kind: "lost"; error: string }
+  /** No task could run like this, so the run winds down. */
+  | { kind: "fault"; error: unknown };
 
 /** Null: there was nothing to save. With an error, the folder is kept as it is. */
 export type Salvage = Saved | { error: string; folder: string } | null;

@@ -1,0 +1,62 @@
+import type { Panes } from "../../../agent/tmux/panes.ts";
+import { explain } from "../../../system/error.ts";
+import { subMark } from "../../../system/sweep.ts";
+import type { Worktree } from "../../../worktrees/worktree.ts";
+import { hasAgent, isReadOnly, type TaskSpec } from "../plan/spec.ts";
+import { saveAndRelease, taskWorktree } from "../task-files.ts";
+import { withWorkspace } from "../workspace.ts";
+import { startAgent } from "./agents.ts";
+import type { AttemptOrder, AttemptOutcome, Runner, Salvage } from "./runner.ts";
+import type { Site } from "./site.ts";
+
+/** Runs attempts on this machine, in worktrees of the pool. */
+export class LocalRunner implements Runner {
+  readonly #site: Site;
+  readonly #panes: Panes | null;
+
+  /** Without `panes` every agent runs headless. */
+  constructor(site: Site, panes: Panes | null) {
+    this.#site = site;
+    this.#panes = panes;
+  }
+
+  async run(order: AttemptOrder): Promise<{ outcome: AttemptOutcome; salvage: Salvage }> {
+    const { terms, spec, start: commit, signal, listener } = order;
+    const site = this.#site;
+    const worktree = site.pool.acquire("work", `${terms.run}/${spec.id}`, order.lastFolder);
+    const mark = subMark(site.mark, `task/${spec.id}`);
+    const setupLog = site.files.log("setup", `for-task-${spec.id}`);
+    const setup = !isReadOnly(spec, terms.settings);
+    if (setup && terms.settings.setup) listener.active({ doing: "setup" });
+
+    const outcome = await withWorkspace(
+      { terms, env: site.env, worktree, commit, setup, mark, signal, setupLog },
+      async ({ env, setupFailure }): Promise<AttemptOutcome> => {
+        if (signal.aborted) return { kind: "stopped" };
+        // The task's own earlier work may be what broke setup, and then its agent has to get in to mend that.
+        if (setupFailure && order.fresh) return { kind: "setup", failure: setupFailure, log: setupLog };
+        await worktree.handOver(commit);
+        order.onPlaced(worktree.root, hasAgent(spec) ? site.files.session(spec.id) : null);
+        const place = { cwd: worktree.root, env: { ...env, PLEACH_TASK: spec.id }, mark, signal, listener };
+        const panes = terms.settings.tmux ? this.#panes : null;
+        const agent = startAgent(order, { site, place, panes, setupFailure, peek: () => worktree.peek() });
+        order.onAgent(agent);
+        return agent.ended;
+      },
+    ).catch((error: unknown): AttemptOutcome => ({ kind: "fault", error }));
+    await order.onEnded();
+    return { outcome, salvage: await this.#save(spec, worktree) };
+  }
+
+  async salvage(spec: TaskSpec): Promise<Salvage> {
+    const worktree = taskWorktree(this.#site.pool, this.#site.files.id, spec.id);
+    return worktree ? this.#save(spec, worktree) : null;
+  }
+
+  #save(spec: TaskSpec, worktree: Worktree): Promise<Salvage> {
+    return saveAndRelease(worktree, this.#site.files.id, spec).catch((error: unknown) => ({
+      error: explain(error),
+      folder: worktree.root,
+    }));
+  }
+}

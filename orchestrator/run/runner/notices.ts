@@ -1,0 +1,15 @@
+// What an agent is told about the folder that it finds itself in.
+import type { ShellResult } from "../../../system/shell.ts";
+import { indent } from "../../../system/text.ts";
+
+export function forkNotice(checkout: string, own: string): string {
+  return `You have been forked from the conversation above to do the task in this message, and nothing else of it. Your working directory is ${own}, a copy of the project. Paths under ${checkout} are no longer yours.`;
+}
+
+export function movedNotice(from: string, to: string): string {
+  return `Your files have moved to ${to}. ${from} is no longer yours.`;
+}
+
+export function setupNotice({ how, output }: ShellResult): string {
+  return `The project's setup command ${how} on these files, so dependencies may be missing. The end of its output:\n\n${indent(output, "    ")}`;
+}
