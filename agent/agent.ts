@@ -1,4 +1,5 @@
 // What every kind of agent looks like from outside.
+import type { Confine } from "../system/launch.ts";
 import type { Mark } from "../system/sweep.ts";
 
 /** Text for the conversation. `ids` come back through `Listener.delivered` once it is in there. */
@@ -35,6 +36,8 @@ export interface Workplace {
   env: NodeJS.ProcessEnv;
   /** Carried by all that the agent starts. */
   mark: Mark;
+  /** Each of its processes is started through this. */
+  confine: Confine;
   /** Ends the agent. */
   signal: AbortSignal;
   listener: Listener;

@@ -1,10 +1,7 @@
 // A host is where an agent's process runs: headless, or in a tmux pane.
+import type { Launch } from "../system/launch.ts";
 
-export interface Launch {
-  argv: string[];
-  cwd: string;
-  env: NodeJS.ProcessEnv;
-}
+export type { Launch };
 
 export type Exit =
   | { kind: "exited"; code: number | null; signal: string | null; stderr: string }

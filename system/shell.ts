@@ -3,6 +3,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import { execa } from "execa";
 import { BoundedLog } from "./bounded-log.ts";
 import { Countdown } from "./countdown.ts";
+import { type Confine, unconfined } from "./launch.ts";
 import { type Mark, markEnv, signal, sweep } from "./sweep.ts";
 import { duration } from "./text.ts";
 
@@ -11,6 +12,7 @@ export interface ShellCommand {
   cwd: string;
   env: NodeJS.ProcessEnv;
   mark: Mark;
+  confine?: Confine;
   log: string;
   signal: AbortSignal;
   timeoutMs?: number;
@@ -34,10 +36,17 @@ const DRAIN_MS = 1000;
 
 /** Runs `sh -c` contained: no stdin, bounded output, bounded time, and nothing of it left running afterwards. */
 export async function runShell(run: ShellCommand): Promise<ShellResult> {
-  const log = new BoundedLog(run.log);
-  const subprocess = execa("/bin/sh", ["-c", run.command], {
+  const { confine = unconfined } = run;
+  const launch = confine({
+    argv: ["/bin/sh", "-c", run.command],
     cwd: run.cwd,
     env: { ...run.env, ...markEnv(run.mark) },
+  });
+  const [file = "", ...args] = launch.argv;
+  const log = new BoundedLog(run.log);
+  const subprocess = execa(file, args, {
+    cwd: launch.cwd,
+    env: launch.env,
     extendEnv: false,
     stdin: "ignore",
     buffer: false,

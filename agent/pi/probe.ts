@@ -1,6 +1,7 @@
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { usageError } from "../../system/error.ts";
+import { unconfined } from "../../system/launch.ts";
 import { makeSocketFolder } from "../../system/rpc.ts";
 import { newMark } from "../../system/sweep.ts";
 import type { Listener } from "../agent.ts";
@@ -34,7 +35,7 @@ async function greet(
     waiting: ignore,
   };
   const outcome = await startPi(
-    { cwd, env, mark: newMark(), signal: AbortSignal.timeout(PATIENCE_MS), listener },
+    { cwd, env, mark: newMark(), confine: unconfined, signal: AbortSignal.timeout(PATIENCE_MS), listener },
     {
       args: [
         "--no-session",

@@ -1,4 +1,5 @@
 import { failure, type PleachError } from "../../system/error.ts";
+import { type Confine, unconfined } from "../../system/launch.ts";
 import { leasePorts } from "../../system/ports.ts";
 import { runShell, type ShellResult } from "../../system/shell.ts";
 import type { Mark } from "../../system/sweep.ts";
@@ -33,6 +34,7 @@ export interface WorkspaceOptions {
 
 export interface Workspace {
   env: NodeJS.ProcessEnv;
+  confine: Confine;
   /** How setup went wrong, if it did. */
   setupFailure: ShellResult | null;
 }
@@ -53,7 +55,7 @@ export async function withWorkspace<T>(
       PLEACH_BASE: terms.base,
       PLEACH_PORT: String(ports.first),
     };
-    const workspace: Workspace = { env, setupFailure: null };
+    const workspace: Workspace = { env, confine: unconfined, setupFailure: null };
     const command = options.setup ? settings.setup : undefined;
     const runSetup = async (): Promise<boolean> => {
       const timeoutMs = toMs(settings.checkTimeout);
@@ -62,6 +64,7 @@ export async function withWorkspace<T>(
         cwd: worktree.root,
         env,
         mark,
+        confine: workspace.confine,
         signal,
         timeoutMs,
         log: options.setupLog,

@@ -31,13 +31,13 @@ export class LocalRunner implements Runner {
 
     const outcome = await withWorkspace(
       { terms, env: site.env, worktree, commit, setup, mark, signal, setupLog },
-      async ({ env, setupFailure }): Promise<AttemptOutcome> => {
+      async ({ env, confine, setupFailure }): Promise<AttemptOutcome> => {
         if (signal.aborted) return { kind: "stopped" };
         // The task's own earlier work may be what broke setup, and then its agent has to get in to mend that.
         if (setupFailure && order.fresh) return { kind: "setup", failure: setupFailure, log: setupLog };
         await worktree.handOver(commit);
         order.onPlaced(worktree.root, hasAgent(spec) ? site.files.session(spec.id) : null);
-        const place = { cwd: worktree.root, env: { ...env, PLEACH_TASK: spec.id }, mark, signal, listener };
+        const place = { cwd: worktree.root, env: { ...env, PLEACH_TASK: spec.id }, mark, confine, signal, listener };
         const panes = terms.settings.tmux ? this.#panes : null;
         const agent = startAgent(order, { site, place, panes, setupFailure, peek: () => worktree.peek() });
         order.onAgent(agent);
