@@ -8,6 +8,8 @@ const NEEDED = {
   bubblewrap: ["bwrap --version", "the sandbox suite"],
   "redis-server": ["redis-server --version", "the cluster suite"],
   "python3-venv": ["/usr/bin/python3 -c 'import ensurepip'", "the Python project tests"],
+  "python3-pytest": ["/usr/bin/python3 -c 'import pytest'", "the Python project tests"],
+  "python3-wheel-whl": ["ls /usr/share/python-wheels/wheel-*.whl", "the Python project tests"],
 };
 
 const succeeds = (command) => spawnSync("sh", ["-c", command]).status === 0;
