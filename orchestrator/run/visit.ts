@@ -20,6 +20,7 @@ import { lineageOf, openTaskSession } from "./sessions.ts";
 import type { RunState, Task } from "./state/state.ts";
 import { latestSnapshot, saveAndRelease, taskWorktree } from "./task-files.ts";
 import { termsOf, withWorkspace } from "./workspace.ts";
+import { withOwnVenv } from "./venvs.ts";
 
 export async function visitParent(repo: Repository, files: RunFiles, state: RunState): Promise<void> {
   const { argv } = locatePi();
@@ -60,7 +61,7 @@ export async function visitTask(repo: Repository, files: RunFiles, state: RunSta
 
     const env = workEnvironment(process.env, repo.root);
     if (worktree.inUse) {
-      await enter(env);
+      await enter(withOwnVenv(env, worktree.root));
     } else {
       const options = {
         terms: termsOf(state),

@@ -7,6 +7,7 @@ import type { Worktree } from "../../worktrees/worktree.ts";
 import { toMs } from "./plan/duration.ts";
 import type { Settings } from "./plan/settings.ts";
 import type { RunState } from "./state/state.ts";
+import { withOwnVenv } from "./venvs.ts";
 
 /** What is the same in every workspace of a run. */
 export interface Terms {
@@ -77,7 +78,7 @@ export async function withWorkspace<T>(
       include: terms.included,
       setup: command === undefined ? undefined : { command, run: runSetup },
     });
-    return await work(workspace);
+    return await work({ ...workspace, env: withOwnVenv(env, worktree.root) });
   } finally {
     ports.release();
   }
