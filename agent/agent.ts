@@ -21,7 +21,7 @@ export interface Activity {
 
 export interface Listener {
   /** Asked before each call to the model. `turn` is false for calls beside the conversation, such as compaction. */
-  mayCallModel(turn: boolean): boolean;
+  mayCallModel(turn: boolean): Promise<boolean>;
   /** The whole conversation's cost so far in dollars, or null if the model has no prices. */
   spent(cost: number | null): void;
   delivered(ids: number[]): void;
@@ -61,5 +61,5 @@ export interface Agent {
   /** Told only if it goes on working anyway. It never costs a turn. */
   warn(text: string): void;
   /** False if no dialog is open. Throws if the text does not fit the one that is. */
-  answer(text: string): boolean;
+  answer(text: string): boolean | Promise<boolean>;
 }

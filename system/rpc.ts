@@ -4,6 +4,7 @@ import { mkdtempSync } from "node:fs";
 import { createConnection, createServer, type Server, type Socket } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import type { Duplex } from "node:stream";
 import {
   createJSONRPCErrorResponse,
   JSONRPCClient,
@@ -34,7 +35,7 @@ export interface Peer<Remote extends Methods<Remote>> {
 const APPLICATION_ERROR = -32000;
 
 export function openPeer<Remote extends Methods<Remote>, Local extends Methods<Local> = object>(
-  socket: Socket,
+  socket: Duplex & Pick<Socket, "destroySoon">,
   methods: Local,
 ): Peer<Remote> {
   const quiet = { errorListener: (): void => {} };

@@ -53,7 +53,7 @@ export function startPi({ cwd, env, mark, signal, listener }: Workplace, options
       if (!assignment) settle({ kind: "stopped" });
       return assignment;
     },
-    permit({ turn, cost, delivered }): boolean {
+    async permit({ turn, cost, delivered }): Promise<boolean> {
       listener.spent(cost);
       if (delivered.length > 0) listener.delivered(delivered);
       return !signal.aborted && listener.mayCallModel(turn);

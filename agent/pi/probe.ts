@@ -28,7 +28,7 @@ async function greet(
   const ignore = (): void => {};
   const seen: { greeting?: Greeting } = {};
   const listener: Listener = {
-    mayCallModel: () => false,
+    mayCallModel: async () => false,
     spent: ignore,
     delivered: ignore,
     active: ignore,

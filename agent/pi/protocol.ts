@@ -48,7 +48,7 @@ export interface DriverMethods {
   /** Null means that there is nothing to do. */
   hello(greeting: Greeting): Assignment | null;
   /** `delivered` travels here because Pi has stored a message by the time it calls the model. */
-  permit(params: { turn: boolean; cost: number | null; delivered: number[] }): boolean;
+  permit(params: { turn: boolean; cost: number | null; delivered: number[] }): Promise<boolean>;
   spent(params: { cost: number | null }): void;
   active(activity: Activity): void;
   waiting(params: { question: string | null }): void;

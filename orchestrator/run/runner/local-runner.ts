@@ -36,7 +36,7 @@ export class LocalRunner implements Runner {
         // The task's own earlier work may be what broke setup, and then its agent has to get in to mend that.
         if (setupFailure && order.fresh) return { kind: "setup", failure: setupFailure, log: setupLog };
         await worktree.handOver(commit);
-        order.onPlaced(worktree.root, hasAgent(spec) ? site.files.session(spec.id) : null);
+        await order.onPlaced(worktree.root, hasAgent(spec) ? site.files.session(spec.id) : null);
         const place = { cwd: worktree.root, env: { ...env, PLEACH_TASK: spec.id }, mark, confine, signal, listener };
         const panes = terms.settings.tmux ? this.#panes : null;
         const agent = startAgent(order, { site, place, panes, setupFailure, peek: () => worktree.peek() });

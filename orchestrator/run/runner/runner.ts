@@ -34,7 +34,7 @@ export interface AttemptOrder extends Brief {
   signal: AbortSignal;
   listener: Listener;
   /** Called once it has its folder, and again with the agent once that is starting. `worker` names another machine. */
-  onPlaced(folder: string, session: string | null, worker?: string): void;
+  onPlaced(folder: string, session: string | null, worker?: string): Promise<void>;
   onAgent(agent: Agent): void;
   /** After each turn. `peek` gives the tree of its files, unless the turn cannot have changed them. */
   onTurn(entry: string, peek: (() => Promise<string | null>) | null): Promise<void>;

@@ -63,7 +63,7 @@ export class Attempt {
     this.#agent?.warn(text);
   }
 
-  answer(text: string): boolean {
+  async answer(text: string): Promise<boolean> {
     return this.#agent?.answer(text) ?? false;
   }
 
@@ -128,7 +128,7 @@ export class Attempt {
       rewindTo: task.rewind?.entry ?? null,
       signal,
       listener: this.#listener(),
-      onPlaced: (worktree, session, worker) =>
+      onPlaced: async (worktree, session, worker) =>
         run.append({ type: "placed", task: spec.id, worktree, session, ...(worker && { worker }) }),
       onAgent: (agent) => this.#watch(agent),
       onTurn: (entry, peek) => this.#checkpoints.record(entry, peek),
@@ -170,7 +170,7 @@ export class Attempt {
   #listener(): Listener {
     const [run, task] = [this.#run, this.#task];
     return {
-      mayCallModel: (turn): boolean => {
+      mayCallModel: async (turn): Promise<boolean> => {
         this.#teammate.confirmAnswers();
         const limit = spentLimit(run.state, task, turn);
         if (task.delegated.length > 0) this.#abort.abort(DELEGATED);

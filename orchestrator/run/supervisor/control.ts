@@ -67,16 +67,19 @@ export class Control {
   async #request(request: Request): Promise<Affected> {
     const { repo, state } = this.#run;
     const decide = await consider(repo.root, state, request);
+    if (request.method === "send" && !state.halt) {
+      const { tasks } = decide();
+      if (await this.#answersDialog(request.params)) return { tasks };
+    }
     // The connection ends with this process, and the client then takes its request to the next supervisor.
     if (state.halt || !state.supervisor) return new Promise(() => {});
     const { tasks, steps } = decide();
-    if (request.method === "send" && this.#answersDialog(request.params)) return { tasks };
     for (const step of steps) this.#run.append(step);
     return { tasks };
   }
 
   /** A dialog may guard something that the user must allow, so it is not for a parent agent to answer. */
-  #answersDialog({ task, text, followUp, byAgent }: Extract<Request, { method: "send" }>["params"]): boolean {
+  async #answersDialog({ task, text, followUp, byAgent }: Parameters<ControlMethods["send"]>[0]): Promise<boolean> {
     if (task === undefined || followUp || byAgent) return false;
     return this.#engine.attempts.get(findTask(this.#run.state, task))?.answer(text) ?? false;
   }
