@@ -12,11 +12,19 @@ export interface SetupStamp {
   outputs: string[];
 }
 
-const MANIFEST =
-  /^(package\.json|.*[-.]lock\.(json|yaml)|.*\.lockb?|npm-shrinkwrap\.json|pnpm-workspace\.yaml|\.npmrc|pyproject\.toml|setup\.(py|cfg)|requirements.*\.txt|Pipfile|Cargo\.toml|go\.(mod|sum|work)|Gemfile|composer\.json|pom\.xml|build\.gradle(\.kts)?|mix\.exs|\.gitmodules)$/;
+/** What decides an install, at any depth: a workspace has manifests in each of its members. */
+const MANIFESTS: readonly RegExp[] = [
+  /^(.*[-.]lock\.(json|yaml)|.*\.lockb?|\.gitmodules|\.tool-versions)$/,
+  /^(package\.json|npm-shrinkwrap\.json|pnpm-workspace\.yaml|\.pnpmfile\.[cm]js|\.npmrc|\.yarnrc(\.yml)?|bunfig\.toml)$/,
+  /^(pyproject\.toml|setup\.(py|cfg)|.*(requirements|constraints).*\.txt|Pipfile|uv\.toml|\.python-version)$/,
+  /^(Cargo\.toml|go\.(mod|sum|work)|Gemfile|composer\.json|pom\.xml|build\.gradle(\.kts)?|mix\.exs)$/,
+];
+/** These are known by their folder: lists that include one another, and patches to dependencies. */
+const IN_FOLDER = /(^|\/)(requirements\/[^/]*\.txt|patches\/[^/]*\.patch)$/;
 
 export function isManifest(path: string): boolean {
-  return MANIFEST.test(basename(path));
+  const name = basename(path);
+  return MANIFESTS.some((pattern) => pattern.test(name)) || IN_FOLDER.test(path);
 }
 
 export function setupInputs(command: string, index: Index): string {
