@@ -4,38 +4,49 @@ import { describe, expect, test } from "vitest";
 import { createProject } from "./support/project.ts";
 
 describe("init", () => {
-  const npm = JSON.stringify({ scripts: { test: "vitest" } });
-  test.each([
-    ["npm", { "package.json": `\ufeff${npm}`, "package-lock.json": "{}" }, "npm ci", "npm test"],
-    [
-      "npm without tests",
-      { "package.json": '{"scripts":{"test":"echo \\"Error: no test specified\\" && exit 1"}}' },
-      "npm install --no-package-lock",
-      null,
-    ],
-    [
-      "a pnpm workspace",
-      { "package.json": "{}", "pnpm-lock.yaml": "", "pnpm-workspace.yaml": "" },
-      "pnpm install --frozen-lockfile",
-      "pnpm --recursive --if-present test",
-    ],
-    ["yarn", { "package.json": npm, "yarn.lock": "" }, "yarn install --frozen-lockfile", "yarn test"],
-    ["uv", { "pyproject.toml": "", "uv.lock": "" }, "uv sync --frozen", expect.stringContaining("pytest")],
-    ["pip", { "pyproject.toml": "" }, expect.stringMatching(/venv.*pip install -e \./), ".venv/bin/python -m pytest"],
-    [
-      "Cargo and Go together",
-      { "Cargo.toml": "[workspace]\n", "go.mod": "" },
-      null,
-      "cargo test --workspace && go test ./...",
-    ],
-    ["make", { Makefile: "all:\ntest: all\n" }, null, "make test"],
-  ])("proposes settings for %s, in a file that pleach reads back", async (_, files, setup, check) => {
-    const project = createProject(files);
-    expect(await project.json("init")).toMatchObject({ exitCode: 0, setup, check });
+  test("writes a file that pleach reads back", async () => {
+    const project = createProject({ "go.work": "" });
+    const { exitCode, check } = await project.json("init");
     const { findings } = await project.json("doctor");
-    expect(findings.find(({ name }) => name === "check")).toMatchObject(
-      check ? { state: "ok", detail: check } : { state: "warning" },
-    );
+
+    expect([exitCode, check]).toEqual([0, expect.stringContaining("'{{.Path}}/...'")]);
+    expect(findings.find(({ name }) => name === "check")).toMatchObject({ state: "ok", detail: check });
+  });
+
+  test("says so when it finds no tests", async () => {
+    const project = createProject();
+    expect((await project.pleach("init")).stdout).toContain("work will land unchecked");
+    expect((await project.json("doctor")).findings.find(({ name }) => name === "check").state).toBe("warning");
+  });
+
+  test("does not count on a lockfile that worktrees will lack, and names it", async () => {
+    const project = createProject({ "package.json": "{}" });
+    project.write({ "package-lock.json": "{}" });
+    const { stdout } = await project.pleach("init");
+
+    expect(stdout).toMatch(/setup: npm install --no-package-lock[^]*untracked package-lock\.json/);
+  });
+
+  test("has git ignore outputs once, unless it ignores or tracks them already", async () => {
+    const project = createProject({
+      "package.json": '{"packageManager":"yarn@4.1.0"}',
+      ".gitignore": "node_modules\n.yarn/unplugged/\n",
+      ".yarn/cache/left-pad.zip": "",
+    });
+    project.write({ ".git/info/exclude": "mine" });
+    expect((await project.json("init")).excluded).toEqual([".pnp.*", ".yarn/install-state.gz"]);
+    expect((await project.json("init", "--force")).excluded).toEqual([]);
+    expect(project.read(".git/info/exclude")).toBe("mine\n.pnp.*\n.yarn/install-state.gz\n");
+  });
+
+  test.each([
+    ["package.json", "{"],
+    ["package.json", '{"scripts":[]}'],
+    ["pyproject.toml", "[project"],
+  ])("names a %s that it cannot read, and writes nothing: %s", async (file, text) => {
+    const project = createProject({ [file]: text });
+    expect(await project.pleach("init")).toMatchObject({ exitCode: 2, stderr: expect.stringContaining(file) });
+    expect(project.read("pleach.yaml")).toBeNull();
   });
 
   test("never replaces the user's file unasked", async () => {

@@ -2,19 +2,22 @@ import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { stringify } from "yaml";
 import { usageError } from "../../system/error.ts";
-import { indent } from "../../system/text.ts";
+import { indent, some } from "../../system/text.ts";
+import { exclude, excludeFile } from "../../worktrees/exclude.ts";
+import { gitList } from "../../worktrees/git.ts";
 import { openRepository } from "../../worktrees/repository.ts";
+import { isManifest } from "../../worktrees/setup-stamp.ts";
 import { propose } from "../run/plan/propose.ts";
 import { SETTINGS_FILE } from "../run/plan/read.ts";
 import { answer } from "../ui/print.ts";
 import type { JsonOption } from "./select.ts";
 
 export default async function init({ force, json }: JsonOption & { force?: boolean }): Promise<void> {
-  const { root } = await openRepository(".");
-  const file = join(root, SETTINGS_FILE);
+  const repo = await openRepository(".");
+  const file = join(repo.root, SETTINGS_FILE);
   if (existsSync(file) && !force)
     throw usageError(`${file} exists already`, "Edit it, or have it replaced: pleach init --force");
-  const { from, setup, check } = propose(root);
+  const { from, setup, check, outputs } = await propose(repo);
   const line = (key: string, value: string | null, example: string): string =>
     value ? stringify({ [key]: value }, { lineWidth: 0 }).trim() : `# ${key}: ${example}`;
   const text = [
@@ -27,9 +30,20 @@ export default async function init({ force, json }: JsonOption & { force?: boole
     "# protect: [test/]",
   ].join("\n");
   writeFileSync(file, `${text}\n`);
-  answer(json, { file, from, setup, check }, [
+  const excluded = await exclude(repo, outputs);
+  const others = await gitList(repo, ["ls-files", "-z", "--others", "--exclude-standard", "--directory"]);
+  const untracked = others.filter(isManifest);
+  answer(json, { file, from, setup, check, excluded, untracked }, [
     `Wrote ${file}${from.length > 0 ? `, going by ${from.join(" and ")}` : ""}:\n`,
     indent(text, "  "),
+    ...(excluded.length > 0
+      ? [`\nAdded ${excluded.join(" ")} to ${excludeFile(repo)}, so that they are not saved as a task's work.`]
+      : []),
+    ...(untracked.length > 0
+      ? [
+          `\nWorktrees will lack the untracked ${some(untracked)}. If they matter, commit them, then: pleach init --force`,
+        ]
+      : []),
     check
       ? '\nMake sure that the check is right, then: pleach run "your task"'
       : "\nFound no tests to run. Set `check` there, or work will land unchecked.",

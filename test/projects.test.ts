@@ -1,0 +1,325 @@
+import { existsSync, globSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { environmentRemarks, workEnvironment } from "../orchestrator/run/environment.ts";
+import { isManifest } from "../worktrees/setup-stamp.ts";
+import { plan } from "./support/commands.ts";
+import { createProject, ROOT } from "./support/project.ts";
+
+const json = JSON.stringify;
+const TESTED = { scripts: { test: "node test.js" } };
+const PLACEHOLDER = { scripts: { test: 'echo "Error: no test specified" && exit 1' } };
+const BUILT = { scripts: { build: "node build.js" } };
+
+/** `app` depends on `lib`, and has the tests. */
+const workspace = (root, lib, files = {}) => ({
+  "package.json": json({ private: true, workspaces: ["packages/*"], ...root }),
+  "packages/app/package.json": json({ name: "app", dependencies: { lib: "workspace:*" }, ...TESTED }),
+  "packages/lib/package.json": json({ name: "lib", version: "1.0.0", ...lib }),
+  ...files,
+});
+
+const changedSince = (project, commit) => project.git("diff", "--name-only", commit, "main").split("\n");
+
+describe("init proposes", () => {
+  const venv = "python3 -m venv --clear .venv && echo '*' > .venv/.gitignore";
+  const pip = ".venv/bin/python -m pip install";
+  const pytest = ".venv/bin/python -m pytest";
+  const tests = { "tests/test_app.py": "" };
+  const unlocked = "npm install --no-package-lock";
+
+  test.each([
+    ["npm", { "package.json": `\ufeff${json(TESTED)}`, "package-lock.json": "" }, "npm ci", "npm test"],
+    ["npm's placeholder test", { "package.json": json(PLACEHOLDER) }, unlocked, null],
+    ["a workspace with a test at its root", workspace(TESTED, {}), unlocked, "npm test"],
+    ["a workspace with none at its root", workspace({}, {}), unlocked, "npm run test --workspaces --if-present"],
+    [
+      "a workspace whose tested member is left out",
+      workspace({ workspaces: ["packages/*", "!packages/app"] }, {}),
+      unlocked,
+      null,
+    ],
+    [
+      "a workspace with a placeholder, and an odd folder name",
+      workspace({}, PLACEHOLDER, { "packages/$(x) y/package.json": json(TESTED) }),
+      unlocked,
+      "npm run test --workspace './packages/$(x) y' && npm run test --workspace ./packages/app",
+    ],
+    [
+      "members that must be built in order",
+      workspace(
+        TESTED,
+        { ...BUILT, dependencies: { util: "*" } },
+        { "packages/util/package.json": json({ name: "util", ...BUILT }) },
+      ),
+      unlocked,
+      "npm run build --workspace ./packages/util && npm run build --workspace ./packages/lib && npm test",
+    ],
+    [
+      "a package that is built on install",
+      { "package.json": json({ scripts: { prepare: "npm run build", build: "tsc", test: "vitest" } }) },
+      unlocked,
+      "npm run build && npm test",
+    ],
+    ["tests that build by themselves", workspace({ scripts: { test: "turbo test" } }, BUILT), unlocked, "npm test"],
+    [
+      "a packageManager field beside another manager's lockfile",
+      { "package.json": json({ ...TESTED, packageManager: "pnpm@10.1.0" }), "yarn.lock": "" },
+      "pnpm install --no-frozen-lockfile",
+      "pnpm test",
+    ],
+    [
+      "yarn 1",
+      workspace({}, TESTED, { "yarn.lock": "" }),
+      "yarn install --frozen-lockfile",
+      "yarn workspaces run test",
+    ],
+    [
+      "yarn 1, with a member that has no test",
+      workspace({ packageManager: "yarn@1.22.22", workspaces: { packages: ["./packages/*/"] } }, {}),
+      "yarn install --no-lockfile",
+      "yarn --cwd ./packages/app test",
+    ],
+    [
+      "a later yarn, known by its lockfile",
+      workspace({}, {}, { "yarn.lock": "__metadata:\r\n  version: 6\r\n" }),
+      "yarn install --immutable",
+      "yarn --cwd ./packages/app test",
+    ],
+    [
+      "yarn 4",
+      workspace({ packageManager: "yarn@4.1.0" }, {}),
+      "yarn install --no-immutable",
+      "yarn workspaces foreach --all --topological-dev --exclude . run test",
+    ],
+    ["bun", { "package.json": json(TESTED), "bun.lock": "" }, "bun install --frozen-lockfile", "bun run test"],
+    [
+      "uv",
+      {
+        ...tests,
+        "pyproject.toml": "[project.optional-dependencies]\ntest = []\ngpu = []",
+        "uv.lock": 'name = "pytest"',
+      },
+      "uv sync --locked --all-packages --compile-bytecode --extra test",
+      "uv run --no-sync python -m pytest",
+    ],
+    [
+      "uv with no lockfile and no pytest",
+      { ...tests, "pyproject.toml": "[project]\n[tool.uv]" },
+      "uv sync --all-packages --compile-bytecode",
+      "uv run --no-sync --with pytest python -m pytest",
+    ],
+    [
+      "pip with extras and groups",
+      { ...tests, "pyproject.toml": "[project]\noptional-dependencies.dev = []\n[dependency-groups]\ntest = []" },
+      `${venv} && ${pip} 'pip>=25.1' && ${pip} -e '.[dev]' --group test pytest`,
+      pytest,
+    ],
+    [
+      "requirements, beside a linter's pyproject.toml",
+      { ...tests, "pyproject.toml": "[tool.ruff]", "requirements.txt": "", "requirements/dev.txt": "" },
+      `${venv} && ${pip} -r requirements.txt -r requirements/dev.txt && ${pip} pytest`,
+      pytest,
+    ],
+    ["Python with no tests", { "setup.py": "" }, `${venv} && ${pip} -e . pytest`, null],
+    [
+      "Cargo and Go together",
+      { "Cargo.toml": "", "Cargo.lock": "", "go.mod": "" },
+      "cargo fetch --locked",
+      "cargo test --workspace --target-dir target && go test ./...",
+    ],
+    [
+      "nested Go modules",
+      {
+        "go.mod": "",
+        "api/go.mod": "",
+        "api/a_test.go": "",
+        "tools/go.mod": "",
+        "testdata/go.mod": "",
+        "testdata/a_test.go": "",
+      },
+      null,
+      "go test ./... && go -C ./api test ./...",
+    ],
+    ["a Go workspace", { "go.work": "", "api/go.mod": "" }, null, "go test $(go list -m -f '{{.Path}}/...')"],
+    ["make", { Makefile: "all:\ntest: all\n" }, null, "make test"],
+  ])("for %s", async (_, files, setup, check) => {
+    expect(await createProject(files).json("init")).toMatchObject({ exitCode: 0, setup, check });
+  });
+});
+
+describe("a real pnpm workspace", () => {
+  /** Nothing is ignored but `dist`, and the user's checkout is installed and built. */
+  function pnpmWorkspace() {
+    const project = createProject(
+      workspace(
+        { workspaces: undefined },
+        { ...BUILT, main: "dist/index.js" },
+        {
+          ".gitignore": "dist\n",
+          "pnpm-workspace.yaml": "packages: [packages/*]\n",
+          "packages/lib/build.js": 'require("node:fs").cpSync("src", "dist", { recursive: true });\n',
+          "packages/lib/src/index.js": "exports.answer = 42;\n",
+          "packages/app/test.js": 'require("node:assert").equal(require("lib").answer, 42);\n',
+        },
+      ),
+    );
+    // The repository's own node_modules/.bin, since the tests may have been started without npm.
+    project.env.PATH += `:${join(ROOT, "node_modules/.bin")}`;
+    Object.assign(project.env, { pnpm_config_offline: "true", pnpm_config_update_notifier: "false" });
+    project.sh("pnpm install && pnpm --recursive --if-present build");
+    return project;
+  }
+
+  test("catches a task that breaks one member for another, and one that unlinks them", async () => {
+    const project = pnpmWorkspace();
+    project.sh("git add pnpm-lock.yaml && git commit -qm Lock");
+    const { check } = await project.json("init");
+    const base = project.git("rev-parse", "main");
+    const report = await project.run(
+      plan({
+        harmless: `${check} && echo notes > NOTES`,
+        breaks: "echo 'exports.answer = 41;' > packages/lib/src/index.js",
+      }),
+    );
+    expect(report.states).toEqual({ harmless: "merged", breaks: "failed" });
+    expect(report.task.breaks.error).toContain("41 == 42");
+
+    // The check's worktree is warm by now, and has the link that this manifest no longer asks for.
+    const manifest = json({ name: "app", ...TESTED });
+    const second = await project.run(
+      plan({ unlinks: `echo '${manifest}' > packages/app/package.json && pnpm install --no-frozen-lockfile` }),
+    );
+    expect(second.task.unlinks).toMatchObject({ state: "failed", error: expect.stringContaining("MODULE_NOT_FOUND") });
+    expect(changedSince(project, base)).toEqual(["NOTES"]);
+  });
+
+  test("with no lockfile committed, none lands", async () => {
+    const project = pnpmWorkspace();
+    const { check } = await project.json("init");
+    const base = project.git("rev-parse", "main");
+    await project.run(plan({ harmless: `${check} && echo notes > NOTES` }));
+
+    expect(changedSince(project, base)).toEqual(["NOTES"]);
+  });
+});
+
+// Debian's packages stand in for an index: wheels to build with, and pytest, which pip finds on PYTHONPATH.
+const WHEELS = "/usr/share/python-wheels";
+const PACKAGES = "/usr/lib/python3/dist-packages";
+const wheel = (name) => globSync(`${WHEELS}/${name}-*.whl`)[0];
+const hasPython = existsSync(join(PACKAGES, "pytest")) && wheel("pip") && wheel("wheel");
+
+describe.skipIf(!hasPython && !process.env.CI)("a real Python project", () => {
+  const BREAK = "echo 'ANSWER = 41' > src/app/__init__.py";
+
+  function pythonProject() {
+    const project = createProject({
+      "pyproject.toml": '[project]\nname = "app"\nversion = "1.0"\n',
+      "src/app/__init__.py": "ANSWER = 42\n",
+      "tests/test_app.py": "import app\n\ndef test_answer():\n    assert app.ANSWER == 42\n",
+    });
+    Object.assign(project.env, {
+      PATH: `/usr/bin:${project.env.PATH}`,
+      PYTHONPATH: PACKAGES,
+      PYTEST_DISABLE_PLUGIN_AUTOLOAD: "1",
+      PIP_CONFIG_FILE: "/dev/null",
+      PIP_REQUIRE_VIRTUALENV: "1",
+      PIP_NO_INDEX: "1",
+      PIP_FIND_LINKS: WHEELS,
+    });
+    return project;
+  }
+
+  /** The user's own venv, with an editable install of their checkout. */
+  function activate(project, folder) {
+    const venv = join(project.root, folder);
+    // pip runs from its wheel, which is much quicker than installing it.
+    project.sh(`python3 -m venv --without-pip ${venv} && ${venv}/bin/python ${wheel("pip")}/pip install -e .`);
+    Object.assign(project.env, { VIRTUAL_ENV: venv, PATH: `${venv}/bin:${project.env.PATH}` });
+    return venv;
+  }
+
+  test.each([
+    ["inside", ".venv"],
+    ["outside", "../venv"],
+  ])("catches a breaking task while the user's venv is active %s the checkout", async (where, folder) => {
+    const project = pythonProject();
+    const venv = activate(project, folder);
+    await project.json("init");
+    const base = project.git("rev-parse", "main");
+    const harmless = "echo > src/app/more.py && python -m pip install -e . && python -c 'import app.more'";
+    const report = await project.run(plan({ harmless, breaks: BREAK }, { jobs: 1 }));
+
+    expect(report.states).toEqual({ harmless: "merged", breaks: "failed" });
+    expect(report.task.breaks.error).toContain("41 == 42");
+    expect(changedSince(project, base)).toEqual(["src/app/more.py"]);
+    expect(project.sh("python -c 'import app; print(app.__path__[0])'")).toBe(join(project.root, "src/app"));
+    expect(environmentRemarks(project.env, project.root)).toEqual(
+      where === "outside" ? [expect.stringContaining(`${venv} imports your checkout`)] : [],
+    );
+  });
+
+  test("with no setup, the check does not pass on the checkout's code", async () => {
+    const project = pythonProject();
+    activate(project, "../venv");
+    const check = "python3 -m pytest";
+    project.sh(check);
+    const report = await project.run(plan({ breaks: BREAK }, { check }));
+
+    expect([report.ok, project.landedTasks()]).toEqual([false, []]);
+  });
+
+  test("a change that keeps a file's size and time is not hidden by old bytecode", async () => {
+    const project = pythonProject();
+    project.commit({ ".gitignore": "__pycache__\n" });
+    const check = "touch -d @0 src/app/__init__.py && PYTHONPATH=src python3 -c 'import app; assert app.ANSWER == 42'";
+    expect((await project.run(plan({ harmless: "echo notes > NOTES" }, { check }))).ok).toBe(true);
+    expect((await project.run(plan({ breaks: BREAK }, { check }))).states).toEqual({ breaks: "failed" });
+  });
+});
+
+describe("the user's environment", () => {
+  test.each([
+    ["CARGO_TARGET_DIR", "/var/cache/cargo", false],
+    ["CARGO_TARGET_DIR", "build", true],
+    ["UV_PROJECT_ENVIRONMENT", "/opt/env", false],
+    ["UV_PROJECT_ENVIRONMENT", "../env", false],
+    ["GOWORK", "/src/repo/go.work", false],
+    ["GOWORK", "off", true],
+    ["CONDA_PREFIX", "/src/repo/env", false],
+    ["CONDA_PREFIX", "/opt/conda", true],
+    ["PYTHONDONTWRITEBYTECODE", "", true],
+  ])("%s=%s reaches a worktree: %s", (name, value, stays) => {
+    expect(workEnvironment({ [name]: value }, "/src/repo")[name]).toBe(stays ? value : undefined);
+  });
+
+  test.each([
+    ["a venv", "VIRTUAL_ENV", false, "is shared by all worktrees"],
+    ["a venv that is only on PATH", null, true, "imports your checkout"],
+    ["conda's, with an editable install", "CONDA_PREFIX", true, "imports your checkout"],
+    ["conda's, with none", "CONDA_PREFIX", false, null],
+  ])("what becomes of %s outside the checkout", (_, variable, tied, remark) => {
+    const project = createProject();
+    const folder = join(project.scratch, "env");
+    if (variable !== "CONDA_PREFIX") project.write({ "../env/pyvenv.cfg": "" });
+    if (tied) project.write({ "../env/lib/python3.12/site-packages/app.pth": project.root });
+    const env = { PATH: `${folder}/bin:/usr/bin`, ...(variable && { [variable]: folder }) };
+
+    expect(workEnvironment(env, project.root).PATH).toBe(tied ? "/usr/bin" : env.PATH);
+    expect(environmentRemarks(env, project.root)).toEqual(
+      remark ? [expect.stringContaining(`${folder} ${remark}`)] : [],
+    );
+  });
+});
+
+test.each([
+  ["packages/app/package.json", true],
+  [".yarnrc.yml", true],
+  ["patches/left-pad.patch", true],
+  ["dev-requirements.txt", true],
+  ["requirements/base.txt", true],
+  ["docs/notes.txt", false],
+])("a change to %s has setup run again: %s", (path, reruns) => {
+  expect(isManifest(path)).toBe(reruns);
+});
