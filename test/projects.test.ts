@@ -294,6 +294,15 @@ describe("the user's environment", () => {
     expect(workEnvironment({ [name]: value }, "/src/repo")[name]).toBe(stays ? value : undefined);
   });
 
+  test("a run and doctor both warn of a venv outside the checkout", async () => {
+    const project = createProject();
+    project.env.VIRTUAL_ENV = join(project.scratch, "env");
+    const warning = `${project.env.VIRTUAL_ENV} is shared by all worktrees`;
+
+    expect((await project.run(plan({ work: "true" }))).stderr).toContain(warning);
+    expect((await project.pleach("doctor")).stdout).toContain(warning);
+  });
+
   test.each([
     ["a venv", "VIRTUAL_ENV", false, "is shared by all worktrees"],
     ["a venv that is only on PATH", null, true, "imports your checkout"],

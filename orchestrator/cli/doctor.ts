@@ -4,7 +4,7 @@ import { requireTmux } from "../../agent/tmux/tmux.ts";
 import { toProblem, usageError } from "../../system/error.ts";
 import { openRepository, requireGitVersion } from "../../worktrees/repository.ts";
 import { aimRun } from "../run/aim.ts";
-import { workEnvironment } from "../run/environment.ts";
+import { environmentRemarks, workEnvironment } from "../run/environment.ts";
 import { readStandingSettings } from "../run/plan/read.ts";
 import { layerSettings } from "../run/plan/settings.ts";
 import { answer } from "../ui/print.ts";
@@ -54,6 +54,8 @@ export default async function doctor({ json }: JsonOption): Promise<number> {
     if (settings.check) return settings.check;
     throw usageError("none is set, so work lands unchecked", "Have one proposed: pleach init");
   });
+  for (const detail of repo ? environmentRemarks(process.env, root) : [])
+    findings.push({ name: "venv", state: "warning", detail, remedy: null });
   if (await examine("Pi", "error", () => locatePi().version)) {
     await examine("model", "error", async () => {
       const { model, priced } = await probePi(

@@ -9,6 +9,7 @@ import { commitUncommitted } from "../../worktrees/snapshot.ts";
 import { admitTasks } from "./admission.ts";
 import { type Aim, aimRun } from "./aim.ts";
 import { launchSupervisor } from "./client.ts";
+import { environmentRemarks } from "./environment.ts";
 import { requireFacilities } from "./facilities.ts";
 import { inheritSettings, type Parent, uncommittedPaths } from "./inheritance.ts";
 import { newRun, type RunFiles } from "./journal/files.ts";
@@ -130,7 +131,7 @@ async function remarksOn(
   tasks: readonly TaskSpec[],
   included: readonly string[],
 ): Promise<string[]> {
-  const remarks: string[] = [];
+  const remarks = environmentRemarks(process.env, repo.root);
   if (!aim.exists) remarks.push(`${aim.target} does not exist yet: it will be made from HEAD when the result lands`);
   if (!settings.withChanges && tasks.some(({ kind }) => kind !== "branch")) {
     const copied = new Set(included);

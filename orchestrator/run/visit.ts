@@ -19,8 +19,8 @@ import { hasAgent } from "./plan/spec.ts";
 import { lineageOf, openTaskSession } from "./sessions.ts";
 import type { RunState, Task } from "./state/state.ts";
 import { latestSnapshot, saveAndRelease, taskWorktree } from "./task-files.ts";
-import { termsOf, withWorkspace } from "./workspace.ts";
 import { withOwnVenv } from "./venvs.ts";
+import { termsOf, withWorkspace } from "./workspace.ts";
 
 export async function visitParent(repo: Repository, files: RunFiles, state: RunState): Promise<void> {
   const { argv } = locatePi();
