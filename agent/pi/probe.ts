@@ -82,7 +82,20 @@ export async function probePi(
   const greeting = await greet(cwd, env, model, trusted);
   if (!greeting.model) throw usageError("Pi has no model to use", LOG_IN);
   if (!greeting.authorized) throw usageError(`Pi has no credentials for ${greeting.model}`, LOG_IN);
-  // Pi calls a project with nothing to trust trusted. That must not extend to extensions that agents write later.
-  const hasResources = [".pi", ".agents"].some((name) => existsSync(join(cwd, name)));
-  return { ...greeting, model: greeting.model, trusted: greeting.trusted && hasResources };
+  return { ...greeting, model: greeting.model, trusted: isTrusted(cwd, greeting) };
+}
+
+/** What agents on other machines take from this one. Needs no model. */
+export async function probeProject(
+  cwd: string,
+  env: NodeJS.ProcessEnv,
+  trusted?: boolean,
+): Promise<Pick<Greeting, "trusted" | "context">> {
+  const greeting = await greet(cwd, env, undefined, trusted);
+  return { trusted: isTrusted(cwd, greeting), context: greeting.context };
+}
+
+/** Pi calls a project with nothing to trust trusted. That must not extend to extensions that agents write later. */
+function isTrusted(cwd: string, { trusted }: Greeting): boolean {
+  return trusted && [".pi", ".agents"].some((name) => existsSync(join(cwd, name)));
 }

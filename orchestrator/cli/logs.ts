@@ -12,6 +12,7 @@ export default async function logs(name: string, { follow, json }: JsonOption & 
   try {
     const task = findTask(view.state, id);
     const read = transcriptReader(files, task.spec);
+    if (task.worker) say(`${id} ${task.worktree ? "is" : "was"} on ${task.worker}.`);
     let shown = 0;
     const show = (complete: boolean): void => {
       const entries = read(complete);

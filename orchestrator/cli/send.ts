@@ -25,5 +25,9 @@ export default async function send(
   const { state } = await RunView.glance(files);
   const { tasks } = await submit(repo, files, { method: "send", params: { task, text, followUp } });
   const when = state.supervisor ? "" : ` It will be read after: pleach resume ${files.id}`;
-  answer(json, { run: files.id, tasks }, [`Sent to ${some(tasks, 20)}.${when}`]);
+  const named = tasks.map((id) => {
+    const { worker, worktree } = state.tasks.get(id) ?? {};
+    return worker && worktree ? `${id} on ${worker}` : id;
+  });
+  answer(json, { run: files.id, tasks }, [`Sent to ${some(named, 20)}.${when}`]);
 }

@@ -22,14 +22,14 @@ export default async function why(place: string, { json }: JsonOption): Promise<
   answer(json, { file, line, origins }, [origins.map(describe).join("\n\n") || nothing]);
 }
 
-function describe({ commit, subject, run, task, prompt, summary, session }: Origin): string {
+function describe({ commit, subject, run, task, prompt, summary, session, worker }: Origin): string {
   const title = `${commit.slice(0, 7)} ${subject}`;
   if (!run || !task) return `${title}\n  No task made this commit.`;
   const quote = (heading: string, text: string | null): string[] =>
     text ? [`  ${heading}:`, indent(clip(text.trim(), QUOTE_CHARACTERS), "  > ")] : [];
   return [
     title,
-    `  Task ${task} of run ${run}`,
+    `  Task ${task} of run ${run}${worker ? `, on ${worker}` : ""}`,
     ...quote("It was asked", prompt),
     ...quote("In its own words", summary),
     ...(session ? [`  Its session: ${session}`, `  To read it: pleach logs ${run}/${task}`] : []),

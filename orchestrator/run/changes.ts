@@ -21,7 +21,10 @@ export async function taskChanges(repo: Repository, { header, tip }: RunState, t
     commit,
   ]);
   if (task.link || !task.change) return merged;
-  const live = task.worktree && (await taskWorktree(new Pool(repo, homeFolder()), header.id, task.spec.id)?.peek());
+  const here = task.worktree && (await taskWorktree(new Pool(repo, homeFolder()), header.id, task.spec.id)?.peek());
+  // Of a worker's files we have the last checkpoint.
+  const last = task.worktree && task.worker ? [...task.checkpoints.values()].at(-1) : null;
+  const live = here || (last?.base === task.change.base && last.commit);
   const snapshot = (await latestSnapshot(repo, header.id, task)) ?? task.change.snapshot;
   const base = task.change.base ?? (await mergeBase(repo, tip, snapshot)) ?? tip;
   return [...merged, [base, live || snapshot]];

@@ -1,9 +1,13 @@
 // A task that started a run of its own, or changed its run's terms, would get round the depth, the budget and the check.
 import { usageError } from "../../system/error.ts";
+import { gitMaybe } from "../../worktrees/git.ts";
 import { leaseOwner } from "../../worktrees/pool.ts";
 import type { Repository } from "../../worktrees/repository.ts";
 import { listRuns } from "./journal/files.ts";
 import { RunView } from "./view.ts";
+
+/** Marks a cluster worker's copy of a repository, whose runs have their journals on other machines. */
+export const MIRROR_SETTING = "pleach.mirror";
 
 /**
  * The live run in this repository that this process is part of, as a task, setup or check. An MCP client may have
@@ -11,7 +15,10 @@ import { RunView } from "./view.ts";
  */
 export async function enclosingRun(repo: Repository): Promise<string | null> {
   const claimed = [process.env["PLEACH_RUN"], leaseOwner(repo.root)?.split("/")[0]];
-  const files = claimed.some(Boolean) ? listRuns(repo).find(({ id }) => claimed.includes(id)) : undefined;
+  const named = claimed.find(Boolean);
+  if (!named) return null;
+  if (await gitMaybe(repo, ["config", "--local", MIRROR_SETTING])) return named;
+  const files = listRuns(repo).find(({ id }) => claimed.includes(id));
   return files && (await RunView.glance(files)).state.supervisor ? files.id : null;
 }
 

@@ -5,7 +5,7 @@ import { outsideVenvs } from "./venvs.ts";
 
 /** These name the user's checkout, or the session or run that this one was started from. */
 const DROPPED =
-  /^(VIRTUAL_ENV|VIRTUAL_ENV_PROMPT|PWD|OLDPWD|INIT_CWD|npm_package_.*|npm_lifecycle_.*|npm_config_local_prefix|PI_(SESSION_(ID|FILE)|PROVIDER|MODEL|REASONING_LEVEL)|PLEACH_(RUN|BASE|PORT|TASK|SOCKET))$/;
+  /^(VIRTUAL_ENV|VIRTUAL_ENV_PROMPT|PWD|OLDPWD|INIT_CWD|npm_package_.*|npm_lifecycle_.*|npm_config_local_prefix|PI_(SESSION_(ID|FILE)|PROVIDER|MODEL|REASONING_LEVEL)|PLEACH_(RUN|BASE|PORT|TASK|SOCKET|CLUSTER_PASSWORD))$/;
 /** These say where tools find code. */
 const SOURCES = /^(PATH|PYTHONPATH|NODE_PATH|CONDA_PREFIX|GOWORK|UV_PROJECT|UV_PYTHON)$/;
 /** These say where tools build or install. Worktrees that shared the place would test each other's code. */

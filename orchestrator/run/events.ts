@@ -21,10 +21,10 @@ export function eventsOf(record: JournalRecord, moved: readonly Task[], state: R
   return [...ofRun(record, state), ...ofTasks].map((event) => ({ ...event, at: record.at }));
 }
 
-/** A new task, and one question after another, are news without a change of state. */
+/** A new task, its worker, and one question after another, are news without a change of state. */
 function concerned(record: JournalRecord, moved: readonly Task[], state: RunState): readonly Task[] {
   if (record.type === "added") return record.tasks.map(({ id }) => taskOf(state, id));
-  return record.type === "asked" ? [taskOf(state, record.task)] : moved;
+  return record.type === "asked" || (record.type === "placed" && record.worker) ? [taskOf(state, record.task)] : moved;
 }
 
 function ofRun(record: JournalRecord, state: RunState): Untimed<RunEvent>[] {
@@ -98,6 +98,7 @@ function detail(record: JournalRecord, state: RunState, task: Task): string {
       if (task.awaiting > 0) return `after ${count(task.awaiting, "delegated task")}`;
       return task.unmet > 0 ? `after ${spec.after.join(", ")}` : "";
     case "running":
+      if (record.type === "placed") return `on ${record.worker}`;
       return record.type === "started"
         ? `${task.attempts > 1 ? `attempt ${task.attempts}: ` : ""}${titleOf(spec)}`
         : "";

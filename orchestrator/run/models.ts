@@ -1,5 +1,5 @@
 import PQueue from "p-queue";
-import { type Probe, probePi } from "../../agent/pi/probe.ts";
+import { type Probe, probePi, probeProject } from "../../agent/pi/probe.ts";
 import { didYouMean } from "../../system/text.ts";
 import { workEnvironment } from "./environment.ts";
 import type { Step } from "./journal/records.ts";
@@ -19,6 +19,11 @@ export async function probeModels(
   const agents = specs.filter(hasAgent);
   const models = [...new Set(agents.map((spec) => spec.model ?? settings.model))];
   const env = workEnvironment(process.env, checkout);
+  if (settings.cluster && models.length > 0) {
+    // Logins and the default model are each worker's own.
+    const project = await probeProject(checkout, env, trusted);
+    return [{ type: "probed", ...project, model: null, models: models.map((model) => model ?? "") }];
+  }
   const queue = new PQueue({ concurrency: 4 });
   // All must have ended before the first failure is reported, or they would outlive us.
   const results = await Promise.allSettled(

@@ -59,6 +59,8 @@ export interface Handoff {
   checkout: string;
   run: string;
   errand: Errand;
+  /** The cluster's. */
+  password?: string;
 }
 
 /** `busy`: the run has a supervisor already. */

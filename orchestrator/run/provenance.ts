@@ -18,6 +18,8 @@ export interface Origin {
   prompt: string | null;
   summary: string | null;
   session: string | null;
+  /** The cluster's worker that had its latest attempt. */
+  worker: string | null;
 }
 
 const MOST_ORIGINS = 20;
@@ -100,5 +102,6 @@ function toOrigin(entry: string, states: ReadonlyMap<string, RunState>): Origin 
     prompt,
     summary: task?.summary ?? null,
     session: task?.session ?? null,
+    worker: task?.worker ?? null,
   };
 }

@@ -116,7 +116,13 @@ function table(tasks: readonly TaskReport[], doing: (task: string) => string | u
     task.cost === null ? "-" : dollars(task.cost),
     duration(task.ms),
     doing(task.id) ??
-      [some(task.files, files), task.repairs > 0 ? `(${count(task.repairs, "repair")})` : ""].filter(Boolean).join(" "),
+      [
+        some(task.files, files),
+        task.repairs > 0 ? `(${count(task.repairs, "repair")})` : "",
+        task.worker && `(on ${task.worker})`,
+      ]
+        .filter(Boolean)
+        .join(" "),
   ]);
   const widths = [0, 1, 2, 3].map((column) =>
     rows.reduce((widest, row) => Math.max(widest, row[column]?.length ?? 0), 0),

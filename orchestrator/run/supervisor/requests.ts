@@ -70,6 +70,11 @@ async function weigh(checkout: string, state: RunState, { method, params }: Requ
       const { settings = {} } = parseParams(params, {
         settings: settingsSchema.omit({ into: true, withChanges: true, include: true, role: true }).optional(),
       });
+      const moves = (["cluster", "remote"] as const).some(
+        (key) => key in settings && settings[key] !== state.settings[key],
+      );
+      if (moves && state.supervisor)
+        throw usageError("a live run cannot change its cluster or remote", "Stop it first: pleach stop");
       const cut = (): Task[] => [...state.tasks.values()].filter((task) => task.ending?.cut);
       const merged = layerSettings(state.settings, settings);
       await requireFacilities(merged);
