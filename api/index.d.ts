@@ -33,7 +33,8 @@ export interface TaskSettings {
   protect?: readonly string[];
 }
 
-export type Task = TaskSettings & { title?: string; after?: readonly string[] } & (
+/** A task's `check` is its own, which it must pass before it joins the merge queue. */
+export type Task = TaskSettings & { title?: string; check?: string; after?: readonly string[] } & (
     | { prompt: string }
     | { command: string }
   );
@@ -48,6 +49,7 @@ export interface StartOptions extends TaskSettings {
   check?: string;
   checkRetries?: number;
   checkTimeout?: string;
+  deferCheck?: boolean;
   setup?: string;
   include?: readonly string[];
   jobs?: number;
@@ -59,6 +61,11 @@ export interface StartOptions extends TaskSettings {
   into?: string;
   land?: boolean;
   withChanges?: boolean;
+  review?: boolean;
+  separate?: boolean;
+  branch?: string;
+  onReady?: string;
+  outageTimeout?: string;
   tmux?: boolean;
   notify?: string;
   agents?: Readonly<Record<string, readonly string[]>>;
@@ -80,6 +87,9 @@ export interface Run {
   wait(): Promise<Report>;
   /** Steers or answers an agent. Resolves once the message is durably queued. */
   send(task: string, message: string, options?: { followUp?: boolean }): Promise<void>;
+  /** Lets held work into the merge queue, or discards it. Each resolves once the decision is durable. */
+  accept(task: string): Promise<void>;
+  reject(task: string): Promise<void>;
   /** Stops a task, or the whole run. Resolves once the work is saved. */
   stop(task?: string): Promise<void>;
   /** Goes on after a stop or a crash. Resolves once a supervisor is up. */
@@ -107,6 +117,9 @@ export type RunEvent = { at: number; text: string } & (
   | { type: "check"; state: "running" | "green" | "red" }
   | { type: "run"; state: "running" | "stopping" | "rebuilding" | "landed" | "undone" }
   | { type: "overlap"; tasks: [string, string]; files: string[] }
+  | { type: "provider"; provider: string; state: "out" | "back" }
+  /** What became of a branch that `onReady` is for. */
+  | { type: "branch"; branch: string; state: "ready" | "failed" }
   | { type: "notice" }
 );
 
@@ -130,6 +143,10 @@ export interface Report {
   /** How many trees failed the check and then passed it. */
   flaky: number;
   notices: string[];
+  /** The providers whose tasks are held back. `until` is the time of the next try, in milliseconds since 1970. */
+  outages: { provider: string; why: string; until: number }[];
+  /** With `separate`: the branches that conflict with each other or with the target. */
+  conflicts: { between: [string, string]; files: string[] }[];
   /** What the recipe returned. */
   answer: string | null;
   ms: number;
@@ -148,7 +165,7 @@ export interface TaskReport {
   summary: string | null;
   cost: number | null;
   repairs: number;
-  /** Its latest commit on the result. */
+  /** Its latest commit on the result, or with `separate` on its branch. */
   commit: string | null;
   question: string | null;
   /** The task that delegated it. */

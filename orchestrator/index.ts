@@ -84,6 +84,12 @@ function toRun(repo: Repository, files: RunFiles): Api.Run {
     async send(task, text, { followUp } = {}) {
       await submit(repo, files, { method: "send", params: { task, text, followUp } });
     },
+    async accept(task) {
+      await submit(repo, files, { method: "accept", params: { tasks: [task] } });
+    },
+    async reject(task) {
+      await submit(repo, files, { method: "reject", params: { tasks: [task] } });
+    },
     async stop(task) {
       await stopRun(repo, files, task);
     },

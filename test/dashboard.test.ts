@@ -25,7 +25,7 @@ describe.skipIf(!installed("tmux"))("the dashboard", () => {
       "Add --json": [[write("export.ts", "json")]],
       Document: [[]],
       "Drop the": [[bash("rm -r legacy")]],
-      Upgrade: [[{ status: 401, error: "the key has expired" }]],
+      Upgrade: [[{ status: 404, error: "the model is retired" }]],
     });
     installExtension(project, ASK_BEFORE_RM);
     const news = join(project.scratch, "news");
@@ -50,7 +50,7 @@ describe.skipIf(!installed("tmux"))("the dashboard", () => {
       expect.stringMatching(/^\S+ → main · 1 waiting, 1 failed, 1 running, 1 ready, 1 queued$/),
       expect.stringMatching(/^ +TASK +STATE +TIME +TURNS +CTX +COST +FILES +NOW$/),
       expect.stringMatching(/^› cleanup waiting +\S+s +1 +\d+% \$0\.0100 +Allow rm -r legacy\?/),
-      expect.stringMatching(/^ {2}deps +failed +\S+s +1 +\$0\.00 +401.*the key has/),
+      expect.stringMatching(/^ {2}deps +failed +\S+s +1 +\$0\.00 +404.*the model is/),
       expect.stringMatching(/^ {2}parser +running +\S+s +2 +25% +\$0\.17 +1 +bash : npm test/),
       expect.stringMatching(/^ {2}export +ready +\S+s +2 +\$0\.0200 +1 +Add --json to export$/),
       expect.stringMatching(/^ {2}docs +queued +after parser$/),

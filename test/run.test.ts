@@ -143,7 +143,6 @@ describe("a run of Pi agents", () => {
 describe("an agent that does not finish", () => {
   test.each([
     ["a refused request", { status: 400, error: "this model is retired" }, /this model is retired/],
-    ["a rate limit that does not lift", { status: 429, error: "slow down, please" }, /slow down, please/],
     ["a reply cut off at its limit", { text: "I was about to", finish: "length" }, /cut off/],
     ["a crash of Pi", bash("kill -9 $PPID"), /SIGKILL/],
   ])("%s fails the task, keeps its files, and skips its dependents", async (_, reply, error) => {

@@ -1,9 +1,9 @@
 // Joins the dashboard to a run, for `watch` and for the commands that follow one on a terminal.
 import { explain } from "../../system/error.ts";
-import { patch } from "../../worktrees/history.ts";
 import type { Repository } from "../../worktrees/repository.ts";
-import { taskChanges } from "../run/changes.ts";
+import { taskPatch } from "../run/changes.ts";
 import { submit } from "../run/client.ts";
+import { awaitingReview } from "../run/state/scheduler.ts";
 import type { RunView } from "../run/view.ts";
 import { Board } from "../ui/dashboard/board.ts";
 import { attachTo } from "./attach.ts";
@@ -20,10 +20,8 @@ export async function showDashboard(repo: Repository, view: RunView, stop: (() =
   const { files } = view;
   let close: (attach: string | null) => void = () => {};
   const board = new Board(view, {
-    async diff(task): Promise<string> {
-      const ranges = await taskChanges(repo, view.state, task);
-      return (await Promise.all(ranges.map(([from, to]) => patch(repo, from, to, { binary: false })))).join("");
-    },
+    diff: (task) => taskPatch(repo, view.state, task),
+    decide: (task, method) => submit(repo, files, { method, params: { tasks: [task] } }),
     send: (task, text) => submit(repo, files, { method: "send", params: { task, text } }),
     retry: (task, message) => submit(repo, files, { method: "retry", params: { tasks: [task], message } }),
     stop: async (task) => (await view.peer?.call("stop", { task }))?.tasks.length === 1,
@@ -34,7 +32,11 @@ export async function showDashboard(repo: Repository, view: RunView, stop: (() =
 
   let asked = new Set<string>();
   view.onChange = (): void => {
-    const now = new Set([...view.state.byState.waiting].map(({ spec, question }) => `${spec.id} ${question}`));
+    const now = new Set(
+      [...view.state.byState.waiting, ...awaitingReview(view.state)].map(
+        ({ spec, question }) => `${spec.id} ${question}`,
+      ),
+    );
     if ([...now].some((question) => !asked.has(question))) ring();
     asked = now;
     board.refresh();

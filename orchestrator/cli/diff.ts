@@ -1,5 +1,5 @@
-import { diffStat, patch } from "../../worktrees/history.ts";
-import { runChanges, taskChanges } from "../run/changes.ts";
+import { diffStat } from "../../worktrees/history.ts";
+import { patchOf, runChanges, taskChanges } from "../run/changes.ts";
 import { findTask } from "../run/lookup.ts";
 import { RunView } from "../run/view.ts";
 import { patchLines } from "../ui/patch.ts";
@@ -14,7 +14,7 @@ export default async function diff(
   const { state } = await RunView.glance(files);
   const ranges = task === undefined ? runChanges(state) : await taskChanges(repo, state, findTask(state, task));
   const forGit = !json && !process.stdout.isTTY;
-  const text = Buffer.concat(await Promise.all(ranges.map(([from, to]) => patch(repo, from, to, { binary: forGit }))));
+  const text = await patchOf(repo, ranges, forGit);
   if (stat || json) {
     const stats =
       text.length > 0 ? (await Promise.all(ranges.map(([from, to]) => diffStat(repo, from, to)))).flat() : [];

@@ -7,6 +7,7 @@ import { Journal } from "../run/journal/journal.ts";
 import { questionLetters, summaryLetter } from "../run/letters.ts";
 import type { Request } from "../run/protocol.ts";
 import { exitStatus, toReport } from "../run/report.ts";
+import { restsOnReview } from "../run/state/scheduler.ts";
 import { RunView } from "../run/view.ts";
 import { Narrator } from "../ui/narrator.ts";
 import { print, printReport, say } from "../ui/print.ts";
@@ -17,6 +18,8 @@ export interface FollowOptions {
   detach?: boolean | undefined;
   /** Plain lines, even on a terminal. */
   plain?: boolean;
+  /** Leave once the run only waits for a review. */
+  untilReview?: boolean;
   /** How many records are old news. */
   since: number;
   /** Fires on Ctrl-C, and stops the run. Without it, Ctrl-C only ends the watching. */
@@ -46,6 +49,7 @@ export async function follow(
     await new Promise<void>((resolve) => {
       view.onChange = (): void => {
         narrator.onActivity(view);
+        if (options.untilReview && !interrupt?.aborted && restsOnReview(view.state)) resolve();
         // An agent that is stuck in this command could never answer its child.
         if (!view.peer || (byParent && !interrupt?.aborted && questionLetters(view.state).length > 0)) resolve();
       };
@@ -65,7 +69,9 @@ export async function follow(
       [
         ...letters.map(({ text }) => text),
         ...(left
-          ? [`The run goes on. To answer: pleach send ${files.id}/TASK ANSWER, then: pleach wait ${files.id}`]
+          ? [
+              `The run goes on. To answer: pleach send ${files.id}/TASK ANSWER. To review: pleach diff, accept or reject ${files.id}/TASK. Then: pleach wait ${files.id}`,
+            ]
           : []),
       ].join("\n\n"),
     );

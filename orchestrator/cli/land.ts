@@ -8,7 +8,12 @@ import { type JsonOption, selectRun } from "./select.ts";
 export default async function land(run: string | undefined, { json }: JsonOption): Promise<number> {
   const { repo, files } = await selectRun(run);
   const merged = [...new Journal(files.journal).catchUp().state.byState.merged].map(({ spec }) => spec.id);
-  const { status, view } = await submitAndFollow(repo, files, { method: "land", params: {} }, { json, plain: true });
+  const { status, view } = await submitAndFollow(
+    repo,
+    files,
+    { method: "land", params: {} },
+    { json, plain: true, untilReview: true },
+  );
   const { state } = view;
   const allIn = merged.every((id) => standing(taskOf(state, id)) === "made");
   return state.links.length === 0 && state.error === null && !state.halt && allIn

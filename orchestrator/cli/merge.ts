@@ -19,7 +19,10 @@ export default async function merge(
   const flags = settingsFromFlags(options);
   const repo = await openRepository(".");
   if (!options.dryRun) await refuseFromTask(repo, "`pleach merge`");
-  const settings = layerSettings(...(await readStandingSettings(repo.root)), flags, { withChanges: false });
+  const settings = layerSettings(...(await readStandingSettings(repo.root)), flags, {
+    withChanges: false,
+    separate: false,
+  });
   const aim = await aimRun(repo, settings);
   const works: ForeignWork[] = [];
   for (const source of new Set(sources)) works.push(await findForeignWork(repo, source, aim, settings));

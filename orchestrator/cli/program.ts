@@ -53,7 +53,7 @@ export function buildProgram(): Command {
       .option("--resolve", "have an agent repair what does not merge or pass")
       .option("--dry-run", "only show what conflicts with what")
       .option(...DETACH),
-    ["withChanges"],
+    ["withChanges", "separate", "branch"],
   );
 
   program.commandsGroup("Look:");
@@ -81,7 +81,7 @@ export function buildProgram(): Command {
   command("stop [run|task]", "stop, and save the work so far", () => import("./stop.ts"));
   addSettingFlags(
     command("resume [run]", "go on after a stop, a limit or a crash", () => import("./resume.ts")).option(...DETACH),
-    ["into", "withChanges", "include", "role"],
+    ["into", "withChanges", "separate", "include", "role"],
   );
   command("retry [task] [message]", "give an ended task another go", () => import("./retry.ts"))
     .option("--from-turn <n>", "go back to the files and conversation at the end of this turn")
@@ -89,6 +89,14 @@ export function buildProgram(): Command {
     .option(...DETACH);
 
   program.commandsGroup("Land:");
+  for (const [name, summary] of [
+    ["accept", "let held work into the merge queue"],
+    ["reject", "discard held work, and keep its branch"],
+  ] as const)
+    command(`${name} [task...]`, summary, async () => ({ default: (await import("./decide.ts"))[name] })).option(
+      "--all",
+      `all that are held: pleach ${name} --all [RUN]`,
+    );
   command("land [run]", "move the target to a run's result", () => import("./land.ts"));
   command("undo [run]", "take back a run's last landing", () => import("./undo.ts"));
 

@@ -27,7 +27,7 @@ export interface ModelRequest {
 export type Reply =
   | { text: string; finish?: "stop" | "length"; inputTokens?: number }
   | { tool: string; args: object; inputTokens?: number }
-  | { status: number; error: string };
+  | { status: number; error: string; headers?: Record<string, string> };
 
 export interface ScriptedModel {
   /** Writes a Pi configuration that uses this model. Returns the variables that make Pi read it. */
@@ -48,7 +48,7 @@ export async function startScriptedModel(
     response.on("close", () => hangUp.abort());
     const body = (await json(request)) as ModelRequest["body"];
     const reply = await script({ body, ...readConversation(body), signal: hangUp.signal });
-    if ("status" in reply) return refuse(response, reply.status, reply.error);
+    if ("status" in reply) return refuse(response, reply.status, reply.error, reply.headers);
 
     const call = (name: string, args: object): object => ({
       index: 0,
@@ -113,6 +113,8 @@ function readConversation({ messages }: ModelRequest["body"]): Pick<ModelRequest
   return heard;
 }
 
-function refuse(response: ServerResponse, status: number, message: string): void {
-  response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify({ error: { message } }));
+function refuse(response: ServerResponse, status: number, message: string, headers: object = {}): void {
+  response
+    .writeHead(status, { "content-type": "application/json", ...headers })
+    .end(JSON.stringify({ error: { message } }));
 }

@@ -31,17 +31,18 @@ export const RUN_TOOL = {
       recipe: { ...text, description: "Runs on the tasks' prompts: best-of, review, plan, map, research" },
       options: { type: "object", description: "The recipe's. `pleach recipes` lists them" },
       background: { type: "boolean", description: "Return at once" },
+      review: { type: "boolean", description: "Hold each task until you accept it" },
       fork: { type: "boolean", description: "Agents start from this conversation" },
     },
   },
 } as const;
 
-export const ACTIONS = ["status", "wait", "result", "send", "stop", "resume", "land"] as const;
+export const ACTIONS = ["status", "wait", "result", "send", "stop", "resume", "land", "accept", "reject"] as const;
 
 export const CONTROL_TOOL = {
   name: "pleach_control",
   description:
-    "Manage a pleach run. status: its state. wait: until it ends or a task asks something. result: the summary, or a task's whole report. send: answer or steer a task, or give an ended one another go. stop: the run or a task; work is saved. resume: go on after a stop or a crash. land: land a result that was held up.",
+    "Manage a pleach run. status: its state. wait: until it ends or needs you. result: the summary, or a task's whole report, with its diff if held. accept, reject: decide on a held task. send: answer or steer a task, or give an ended one another go. stop: the run or a task; work is saved. resume: go on after a stop or a crash. land: land a result that was held up.",
   parameters: {
     type: "object",
     required: ["action"],

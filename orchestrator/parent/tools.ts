@@ -4,6 +4,7 @@ import { usageError } from "../../system/error.ts";
 import { realPath } from "../../system/places.ts";
 import { clip, indent, printable, some } from "../../system/text.ts";
 import { openRepository, type Repository } from "../../worktrees/repository.ts";
+import { taskPatch } from "../run/changes.ts";
 import { submit } from "../run/client.ts";
 import { refuseFromTask } from "../run/enclosure.ts";
 import type { Parent } from "../run/inheritance.ts";
@@ -34,6 +35,8 @@ export interface Caller {
   onProgress(view: RunView): void;
 }
 
+const DIFF_CHARACTERS = 10_000;
+
 const flag = z.boolean({ error: "must be true or false" }).default(false);
 /** Models fill in what they mean to leave out. */
 const optional = z.preprocess((value) => (value === "" || value === null ? undefined : value), z.string().optional());
@@ -43,6 +46,7 @@ const runParams = z.object({
   options: z.record(z.string(), z.unknown()).default({}),
   check: optional.pipe(settingsSchema.shape.check),
   background: flag,
+  review: flag,
   fork: flag,
 });
 const controlParams = z.object({
@@ -54,7 +58,7 @@ const controlParams = z.object({
 
 /** Returns the text for the model. In the foreground, the caller's abort stops the run. */
 export async function runTool(params: unknown, caller: Caller): Promise<string> {
-  const { tasks, recipe: name, options, check, background, fork } = validate(runParams, params, describePath);
+  const { tasks, recipe: name, options, check, background, review, fork } = validate(runParams, params, describePath);
   if (tasks.length === 0 && name === undefined) throw usageError('"tasks" is empty');
   const { session } = caller.parent;
   if (fork && !session?.file)
@@ -76,7 +80,7 @@ export async function runTool(params: unknown, caller: Caller): Promise<string> 
       : { name, prompts: tasks.flatMap(({ prompt }) => prompt ?? []), options, cwd: caller.cwd };
   const draft = await draftPlan(
     repo,
-    [standingCheck ? {} : { check }],
+    [standingCheck ? {} : { check }, review ? { review } : {}],
     { tasks: recipe ? [] : toSpecs(tasks, []), recipe, notices },
     parent,
   );
@@ -107,6 +111,12 @@ export async function controlTool(params: unknown, caller: Caller): Promise<stri
       attend(files, caller, { stopOnAbort: false }),
     );
 
+  if (action === "accept" || action === "reject") {
+    if (task === undefined) throw usageError('"task" is needed');
+    await submit(repo, files, { method: action, params: { tasks: [task] } });
+    return `${action === "accept" ? "Accepted" : "Rejected"} ${task}. ${whatNext(caller)}`;
+  }
+
   const view = await RunView.open(files);
   try {
     const named = task === undefined ? undefined : findTask(view.state, task);
@@ -135,7 +145,13 @@ export async function controlTool(params: unknown, caller: Caller): Promise<stri
       files: some(facts.files, 100),
       error: facts.error && clip(facts.error, 3000),
     });
-    return clip(`${measured}\n\nIn its own words:\n${indent(printable(summary ?? ""), "> ")}`, FOR_A_PARENT.total);
+    const diff = named.state === "held" ? printable(await taskPatch(repo, view.state, named)) : "";
+    const whole = diff.length > DIFF_CHARACTERS ? `, cut short. For all of it: pleach diff ${files.id}/${task}` : ":";
+    const shown = diff && `\n\nIts diff${whole}\n${clip(diff, DIFF_CHARACTERS)}`;
+    return clip(
+      `${measured}${shown}\n\nIn its own words:\n${indent(printable(summary ?? ""), "> ")}`,
+      FOR_A_PARENT.total,
+    );
   } finally {
     view.close();
   }
@@ -171,9 +187,7 @@ async function attend(files: RunFiles, caller: Caller, { stopOnAbort }: { stopOn
     await news;
     const questions = questionLetters(view.state).slice(0, 5);
     return questions.length > 0
-      ? [...questions.map(({ text }) => text), "The run goes on. Answer with pleach_control send, then wait."].join(
-          "\n\n",
-        )
+      ? [...questions.map(({ text }) => text), "The run goes on. Answer with pleach_control, then wait."].join("\n\n")
       : describe(view);
   } finally {
     caller.signal?.removeEventListener("abort", onAbort);

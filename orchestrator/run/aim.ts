@@ -1,5 +1,6 @@
 import { usageError } from "../../system/error.ts";
 import { homeFolder, isInside, realPath } from "../../system/places.ts";
+import { foldersOf } from "../../worktrees/paths.ts";
 import {
   branchTip,
   currentBranch,
@@ -9,6 +10,7 @@ import {
   requireWritable,
   resolveCommit,
 } from "../../worktrees/repository.ts";
+import { branchName } from "./plan/branch-name.ts";
 import type { Settings } from "./plan/settings.ts";
 
 export interface Aim {
@@ -35,9 +37,10 @@ export async function aimRun(repo: Repository, settings: Settings): Promise<Aim>
     );
   }
 
-  const { into, land, withChanges } = settings;
+  await requireWorkable(repo, settings);
+  const { into, land, separate, withChanges } = settings;
   if (into === undefined) {
-    if (branch || withChanges || !land) return { target: branch, commit: head, exists: true };
+    if (branch || withChanges || separate || !land) return { target: branch, commit: head, exists: true };
     throw usageError(
       "HEAD is detached, so there is no branch to land on",
       "Switch to a branch, name one with --into BRANCH, or pass --no-land.",
@@ -61,4 +64,31 @@ export async function aimRun(repo: Repository, settings: Settings): Promise<Aim>
       "Make a branch from it with `git branch`, or choose a new name.",
     );
   return { target: into, commit: tip ?? head, exists: tip !== null };
+}
+
+/** Throws if `separate` cannot work with the other settings. */
+export async function requireWorkable(repo: Repository, settings: Settings): Promise<void> {
+  if (!settings.separate) return;
+  if (settings.withChanges)
+    throw usageError(
+      "--separate makes branches to push, and --with-changes would put your uncommitted work on them",
+      "Commit it first, or use one of them.",
+    );
+  if (settings.deferCheck)
+    throw usageError(
+      "--separate checks each task by itself, so there is no whole to defer the check to",
+      "For one branch with all the tasks, use --no-land.",
+    );
+  const sample = branchName(settings.branch, "RUN", { id: "ID", title: "TITLE", after: [], kind: "agent", prompt: "" });
+  if (!(await isBranchName(repo, sample)) || /^pleach\/RUN\//.test(sample))
+    throw usageError(
+      `the template "${settings.branch}" makes names such as "${sample}", which cannot be a task's branch`,
+      "Give one like agents/{id}, without spaces and not under pleach/{run}/.",
+    );
+  for (const folder of foldersOf(sample))
+    if (await branchTip(repo, folder))
+      throw usageError(
+        `git cannot have a branch "${sample}" beside your branch "${folder}"`,
+        "Give another template with --branch.",
+      );
 }

@@ -1,5 +1,6 @@
 import { homeFolder } from "../../system/places.ts";
 import { mergeBase } from "../../worktrees/commits.ts";
+import { patch } from "../../worktrees/history.ts";
 import { Pool } from "../../worktrees/pool.ts";
 import type { Repository } from "../../worktrees/repository.ts";
 import type { RunState, Task } from "./state/state.ts";
@@ -8,8 +9,9 @@ import { latestSnapshot, taskWorktree } from "./task-files.ts";
 /** Two commits or trees to compare. */
 export type Range = [from: string, to: string];
 
-/** All that a run has changed. There are several ranges when it has landed more than once. */
-export function runChanges({ landings, links, onto, tip, undone }: RunState): Range[] {
+/** All that a run has changed. There are several ranges when it has landed more than once, or is separate. */
+export function runChanges({ settings, offers, landings, links, onto, tip, undone }: RunState): Range[] {
+  if (settings.separate) return [...offers.values()].map(({ parent, commit }) => [parent, commit]);
   const pending = undone ? links.map(({ parent, commit }): Range => [parent, commit]) : [[onto, tip] satisfies Range];
   return [...landings.map(({ from, to }): Range => [from, to]), ...pending];
 }
@@ -28,4 +30,14 @@ export async function taskChanges(repo: Repository, { header, tip }: RunState, t
   const snapshot = (await latestSnapshot(repo, header.id, task)) ?? task.change.snapshot;
   const base = task.change.base ?? (await mergeBase(repo, tip, snapshot)) ?? tip;
   return [...merged, [base, live || snapshot]];
+}
+
+/** With `binary`, git can apply it. */
+export async function patchOf(repo: Repository, ranges: readonly Range[], binary: boolean): Promise<Buffer> {
+  return Buffer.concat(await Promise.all(ranges.map(([from, to]) => patch(repo, from, to, { binary }))));
+}
+
+/** For someone to read. */
+export async function taskPatch(repo: Repository, state: RunState, task: Task): Promise<string> {
+  return (await patchOf(repo, await taskChanges(repo, state, task), false)).toString();
 }

@@ -5,7 +5,7 @@ import type { JournalRecord } from "./journal/records.ts";
 import { titleOf } from "./plan/spec.ts";
 import { toTaskReport } from "./report.ts";
 import { type RunState, type Task, taskOf } from "./state/state.ts";
-import { describeSetback, destinationName } from "./summary.ts";
+import { describeOutage, describeSetback, destinationName } from "./summary.ts";
 
 type Untimed<T> = T extends unknown ? Omit<T, "at"> : never;
 
@@ -21,10 +21,12 @@ export function eventsOf(record: JournalRecord, moved: readonly Task[], state: R
   return [...ofRun(record, state), ...ofTasks].map((event) => ({ ...event, at: record.at }));
 }
 
-/** A new task, its worker, and one question after another, are news without a change of state. */
+/** A new task, its worker, its own check, and one question after another, are news without a change of state. */
 function concerned(record: JournalRecord, moved: readonly Task[], state: RunState): readonly Task[] {
   if (record.type === "added") return record.tasks.map(({ id }) => taskOf(state, id));
-  return record.type === "asked" || (record.type === "placed" && record.worker) ? [taskOf(state, record.task)] : moved;
+  return record.type === "asked" || record.type === "vetting" || (record.type === "placed" && record.worker)
+    ? [taskOf(state, record.task)]
+    : moved;
 }
 
 function ofRun(record: JournalRecord, state: RunState): Untimed<RunEvent>[] {
@@ -63,6 +65,25 @@ function ofRun(record: JournalRecord, state: RunState): Untimed<RunEvent>[] {
             : "the agents open in windows of this tmux session",
         },
       ];
+    case "outage":
+      return [{ type: "provider", provider: record.provider, state: "out", text: describeOutage(record) }];
+    case "recovered": {
+      const { provider, limit } = record;
+      const text = `${provider} answers again, and starts with ${count(Math.min(limit, state.settings.jobs), "task")} at once`;
+      return [{ type: "provider", provider, state: "back", text }];
+    }
+    case "served": {
+      const { branch, error } = record;
+      if (!error && !state.settings.onReady) return [];
+      return [
+        {
+          type: "branch",
+          branch,
+          state: error ? "failed" : "ready",
+          text: error?.split("\n")[0] ?? `onReady ran for ${branch}`,
+        },
+      ];
+    }
     case "checking":
       return [
         {
@@ -99,6 +120,7 @@ function detail(record: JournalRecord, state: RunState, task: Task): string {
       return task.unmet > 0 ? `after ${spec.after.join(", ")}` : "";
     case "running":
       if (record.type === "placed") return `on ${record.worker}`;
+      if (record.type === "vetting") return `its own check: ${spec.check}`;
       return record.type === "started"
         ? `${task.attempts > 1 ? `attempt ${task.attempts}: ` : ""}${titleOf(spec)}`
         : "";
@@ -107,12 +129,14 @@ function detail(record: JournalRecord, state: RunState, task: Task): string {
     case "discarded":
       return "";
     case "held":
+      if (task.holds) return count(task.files.length, "file");
+      return `${task.accepted ? "changed since you accepted it" : count(task.files.length, "file")}: pleach diff ${spec.id}, then accept or reject`;
     case "ready":
-      return record.type === "finished" ? count(task.files.length, "file") : "";
+      return record.type === "finished" || record.type === "vetted" ? count(task.files.length, "file") : "";
     case "merged":
       return task.link?.commit.slice(0, 7) ?? "";
     case "done":
-      return "nothing to merge";
+      return task.offer ? `on ${task.offer.branch}` : "nothing to merge";
     case "failed":
     case "stopped":
     case "skipped":

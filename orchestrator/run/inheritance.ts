@@ -30,10 +30,11 @@ export async function inheritSettings(
   layers: readonly SettingsInput[],
   { tasks, recipe }: { tasks: readonly TaskSpec[]; recipe: object | null },
 ): Promise<Settings> {
-  const { model, into, tools } = layerSettings(...layers);
+  const { model, into, separate, tools } = layerSettings(...layers);
   const thinking = namesThinking(model) ? undefined : THINKING_LEVELS.find((level) => level === parent.thinking);
   // An agent that is in the middle of its work means its children to see that work.
-  const withChanges = !parent.session?.closed && into === undefined && (await uncommittedPaths(repo)).length > 0;
+  const withChanges =
+    !parent.session?.closed && into === undefined && !separate && (await uncommittedPaths(repo)).length > 0;
   const settings = layerSettings({ model: parent.model, thinking, withChanges }, ...layers);
   const ceiling = parent.tools;
   if (!ceiling) return settings;
@@ -51,13 +52,18 @@ export async function inheritSettings(
     );
   }
   // The parent may be able to write pleach.yaml. A check or setup that is left here never runs for read-only tasks.
-  return { ...settings, notify: undefined };
+  return { ...settings, notify: undefined, onReady: undefined };
 }
 
 export function requireWithin(ceiling: readonly string[], tasks: readonly TaskSpec[]): void {
   for (const spec of tasks) {
     if (spec.kind === "command" && !ceiling.includes("bash"))
       throw usageError(`${spec.id} is a shell command, and you do not have the bash tool`, "Give it a prompt instead.");
+    if (spec.check !== undefined && !ceiling.includes("bash"))
+      throw usageError(
+        `the check of ${spec.id} is a shell command, and you do not have the bash tool`,
+        "Leave it out.",
+      );
     const beyond = spec.tools?.filter((tool) => !mayGrant(ceiling, tool)) ?? [];
     if (beyond.length > 0)
       throw usageError(

@@ -5,8 +5,10 @@ import { join } from "node:path";
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
 import { textOf } from "../../agent/pi/transcript.ts";
 import { replaceFile } from "../../system/files.ts";
+import { printable, some } from "../../system/text.ts";
 import type { RunFiles } from "./journal/files.ts";
 import { toReport } from "./report.ts";
+import { awaitingReview } from "./state/scheduler.ts";
 import type { RunState } from "./state/state.ts";
 import { IN_FULL, type Room, summarize } from "./summary.ts";
 
@@ -42,13 +44,21 @@ export function summaryLetter(files: RunFiles, state: RunState): Letter {
   return { key, text: `${summarize(state, report, undefined, FOR_A_PARENT)}\n\nThe full text: ${full}` };
 }
 
-/** One for each agent that waits for an answer from its parent. */
-export function questionLetters({ header, byState }: RunState): Letter[] {
-  return [...byState.waiting].flatMap(({ spec, question, askedAt }) => {
-    const key = `(question ${header.id}/${askedAt})`;
-    const text = `Task ${spec.id} of run ${header.id} waits for an answer ${key}. In its own words:\n> ${question}`;
+/** One for each agent that waits for an answer from its parent, and each task that waits for its review. */
+export function questionLetters(state: RunState): Letter[] {
+  const { id: run } = state.header;
+  const asked = [...state.byState.waiting].flatMap(({ spec, question, askedAt }) => {
+    const key = `(question ${run}/${askedAt})`;
+    const text = `Task ${spec.id} of run ${run} waits for an answer ${key}. In its own words:\n> ${question}`;
     return askedAt === null ? [] : [{ key, text }];
   });
+  const held = awaitingReview(state).map(({ spec, attempts, accepted, files }) => {
+    const key = `(review ${run}/${spec.id}/${attempts})`;
+    const again = accepted ? " again, since its diff has changed" : "";
+    const text = `Task ${spec.id} of run ${run} is held for review${again} ${key}. It changes ${printable(some(files, 10))}. Read its diff, then accept it, reject it, or send it what to change.`;
+    return { key, text };
+  });
+  return [...asked, ...held];
 }
 
 export function hasLetter(entries: readonly SessionEntry[], { key }: Letter): boolean {

@@ -11,6 +11,9 @@ export interface Requests {
   send(params: { task?: string; text: string; followUp?: boolean; byAgent?: boolean }): Promise<Affected>;
   /** The named tasks, or all that failed or were stopped. */
   retry(params: { tasks?: string[]; message?: string; fromTurn?: number }): Promise<Affected>;
+  /** The named tasks, or all that are held. */
+  accept(params: { tasks?: string[] }): Promise<Affected>;
+  reject(params: { tasks?: string[] }): Promise<Affected>;
   resume(params: { settings?: SettingsInput }): Promise<Affected>;
   /** One task, answering once its work is saved, or the whole run, answering at once. */
   stop(params: { task?: string }): Promise<Affected>;
@@ -51,6 +54,11 @@ export interface TaskActivity {
 }
 
 export type Request = { [M in keyof Requests]: { method: M; params: Parameters<Requests[M]>[0] } }[keyof Requests];
+
+/** What a request comes to: the tasks that it affects, and the steps to journal. */
+export interface Decision extends Affected {
+  steps: Step[];
+}
 
 /** What a new supervisor is given by the process that starts it: a new run's first steps, or a request. */
 export type Errand = { steps: Step[] } | { request: Request };

@@ -1,7 +1,9 @@
 import type { Report, TaskReport } from "../../api/index.d.ts";
+import { some } from "../../system/text.ts";
 import { parentOf } from "./inbox.ts";
 // The object that `--json` prints. Scripts are written against it: add to it, and rename nothing.
 import { type RunFiles, taskBranch } from "./journal/files.ts";
+import { failedOffers } from "./state/offers.ts";
 import type { RunState, Task } from "./state/state.ts";
 import { standing } from "./state/tasks.ts";
 
@@ -12,7 +14,9 @@ export function toReport(state: RunState, files: RunFiles): Report {
   const phase = phaseOf(state);
   const allMade = byState.merged.size + byState.done.size + byState.discarded.size === state.tasks.size;
   const error =
-    state.error ?? state.conclusion?.error ?? (state.halt === "crash" ? "the supervisor ended unexpectedly" : null);
+    state.error ??
+    state.conclusion?.error ??
+    (state.halt === "crash" ? "the supervisor ended unexpectedly" : offerError(state));
   const tasks = [...state.tasks.values()];
   return {
     version: 1,
@@ -31,6 +35,8 @@ export function toReport(state: RunState, files: RunFiles): Report {
     check: state.settings.check ?? null,
     flaky: state.flaky,
     notices: state.notices,
+    outages: [...state.outages].map(([provider, outage]) => ({ provider, ...outage })),
+    conflicts: state.conflicts ?? [],
     answer: state.conclusion?.answer ?? null,
     ms: (phase === "running" ? Date.now() : state.updatedAt) - state.createdAt,
     tasks: tasks.map((task) => toTaskReport(state, task)),
@@ -39,6 +45,7 @@ export function toReport(state: RunState, files: RunFiles): Report {
 
 export function toTaskReport(state: RunState, task: Task): TaskReport {
   const { spec, change } = task;
+  const offer = task.state === "done" ? task.offer : null;
   const hasWork =
     task.landed.length > 0 ||
     task.files.length > 0 ||
@@ -48,15 +55,15 @@ export function toTaskReport(state: RunState, task: Task): TaskReport {
     id: spec.id,
     state: task.state,
     reason: task.ending?.reason ?? null,
-    error: task.ending?.error ?? (task.state === "skipped" ? whySkipped(state, task) : null),
-    branch: hasWork ? taskBranch(state.header.id, spec.id) : null,
+    error: task.ending?.error ?? offer?.error ?? (task.state === "skipped" ? whySkipped(state, task) : null),
+    branch: offer?.branch ?? (hasWork ? taskBranch(state.header.id, spec.id) : null),
     worktree: task.worktree,
     session: task.session,
     files: filesOf(task),
     summary: task.summary,
     cost: task.cost === null ? null : round(task.cost),
     repairs: task.used.repairs,
-    commit: (task.link ?? task.landed.at(-1))?.commit ?? null,
+    commit: (offer ?? task.link ?? task.landed.at(-1))?.commit ?? null,
     question: task.question,
     parent: spec.parent ?? null,
     worker: task.worker,
@@ -86,6 +93,16 @@ export function filesOf(task: Task): string[] {
 export function exitStatus(state: RunState, { ok }: Report): 0 | 1 | 130 {
   if (ok) return 0;
   return !state.supervisor && state.halt !== "error" && (state.halt || hasPausedTasks(state)) ? 130 : 1;
+}
+
+function offerError(state: RunState): string | null {
+  const [first, ...more] = failedOffers(state);
+  if (!first) return null;
+  return [
+    first.error,
+    ...(more.length > 0 ? [`It also failed for ${some(more.map(({ branch }) => branch))}.`] : []),
+    `The work is safe. To try that step again: pleach resume ${state.header.id} [--on-ready COMMAND]`,
+  ].join("\n");
 }
 
 function whySkipped(state: RunState, { spec }: Task): string {

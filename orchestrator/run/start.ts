@@ -132,7 +132,8 @@ async function remarksOn(
   included: readonly string[],
 ): Promise<string[]> {
   const remarks = environmentRemarks(process.env, repo.root);
-  if (!aim.exists) remarks.push(`${aim.target} does not exist yet: it will be made from HEAD when the result lands`);
+  if (!aim.exists && !settings.separate)
+    remarks.push(`${aim.target} does not exist yet: it will be made from HEAD when the result lands`);
   if (!settings.withChanges && tasks.some(({ kind }) => kind !== "branch")) {
     const copied = new Set(included);
     const dirty = (await uncommittedPaths(repo)).filter((path) => !copied.has(path));
@@ -141,6 +142,8 @@ async function remarksOn(
         `tasks do not see your uncommitted changes (${some(dirty, 3)}). To start from them, pass --with-changes`,
       );
   }
+  if (settings.onReady && settings.land && !settings.separate)
+    remarks.push("this run lands, so onReady does not run. It is for --separate and --no-land");
   if (existsSync(join(repo.root, ".gitmodules")) && !settings.setup?.includes("submodule")) {
     remarks.push(
       "submodules are empty in worktrees. If tasks or the check need them, add `git submodule update --init` to setup",

@@ -4,6 +4,7 @@ import { resultBranch } from "./journal/files.ts";
 import type { Setback } from "./journal/records.ts";
 import { hasAgent } from "./plan/spec.ts";
 import type { Report, TaskReport } from "./report.ts";
+import { awaitingReview } from "./state/scheduler.ts";
 import { type RunState, TASK_STATES, taskOf } from "./state/state.ts";
 
 const ERROR_LINES = 12;
@@ -42,13 +43,19 @@ export function summarize(
     return text;
   }
   const head = fit(
-    [headline(state, report), facts(state, report), ...report.notices.map((notice) => `note: ${notice}`)],
+    [
+      headline(state, report),
+      facts(state, report),
+      ...report.outages.map(describeOutage),
+      ...report.notices.map((notice) => `note: ${notice}`),
+    ],
     0.15,
   );
   const next = fit(nextSteps(state, report), 0.2);
   // Those that were skipped only follow from the others, so they are the first to be left out.
   const troubled = report.tasks.toSorted((a, b) => Number(a.state === "skipped") - Number(b.state === "skipped"));
   const troubles = fit(troubled.map((task) => trouble(state, task).join("\n")).filter(Boolean), 0.4, "\n\n");
+  const branches = fit(separateBranches(state), 0.4);
   const rows = fit(table(report.tasks, doing, room.files), 0.5);
   // An answer is drawn from what the tasks said, so it takes their place, except in the full text.
   const answer = fit(
@@ -56,7 +63,7 @@ export function summarize(
     1,
   );
   const said = answer && room !== IN_FULL ? "" : fit(quotes(state, report.tasks, room.quote, left), 1);
-  return printable([head, rows, troubles, said, answer, next].filter(Boolean).join("\n\n"));
+  return printable([head, rows, branches, troubles, said, answer, next].filter(Boolean).join("\n\n"));
 }
 
 export function destinationName({ header }: RunState): string {
@@ -76,8 +83,16 @@ export function describeSetback(setback: Setback): string {
     case "protected":
       return `it changes the protected ${some(setback.files)}`;
     case "check":
-      return `with it, ${setback.verdict.account}`;
+      return setback.own
+        ? setback.verdict.account.replace("the check", "its own check")
+        : `with it, ${setback.verdict.account}`;
   }
+}
+
+export function describeOutage({ provider, why, until }: Report["outages"][number]): string {
+  const at = new Date(until);
+  const day = at.toDateString() === new Date().toDateString() ? "" : ` on ${at.toDateString()}`;
+  return `${provider} is out, so its tasks wait (next try ${at.toTimeString().slice(0, 8)}${day}): ${why}`;
 }
 
 export function headline(state: RunState, report: Report): string {
@@ -90,8 +105,11 @@ export function headline(state: RunState, report: Report): string {
     state.links.length > 0
       ? `${count(state.links.length, "commit")} ${state.undone ? "taken back" : "not landed"}`
       : null;
+  const { size } = state.offers;
+  const separate =
+    state.settings.separate && size > 0 ? `${size} separate ${size === 1 ? "branch" : "branches"}` : null;
   const landing =
-    [landed, waiting].filter(Boolean).join(", ") || (report.state === "running" ? null : "nothing landed");
+    [landed, waiting, separate].filter(Boolean).join(", ") || (report.state === "running" ? null : "nothing landed");
   return `Run ${report.run} ${report.state === "running" ? "is running" : report.state}: ${[tally(state), landing].filter(Boolean).join("; ")}.`;
 }
 
@@ -130,17 +148,28 @@ function table(tasks: readonly TaskReport[], doing: (task: string) => string | u
   return rows.map((row) => `  ${row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join("  ")}`.trimEnd());
 }
 
+function separateBranches({ header, settings, offers, conflicts }: RunState): string[] {
+  if (!settings.separate || offers.size === 0) return [];
+  const clashes = conflicts?.map(({ between: [a, b], files }) => `${a} conflicts with ${b} in ${some(files)}`) ?? [];
+  return [
+    ...[...offers.values()].map(
+      ({ branch, commit, into }) =>
+        `  ${commit.slice(0, 7)}  ${branch}${into === header.target ? "" : `, stacked on ${into}`}`,
+    ),
+    ...(conflicts?.length === 0 && offers.size > 1 ? ["None of these branches conflicts with another."] : clashes),
+  ];
+}
+
 function trouble(state: RunState, task: TaskReport): string[] {
   const name = `${state.header.id}/${task.id}`;
   const inPane = state.settings.tmux ? `   (or go to its pane: pleach attach ${name})` : "";
   if (task.question !== null)
     return [`${task.id} is waiting: ${task.question}`, `  pleach send ${name} ANSWER${inPane}`];
-  const { ending, spec } = taskOf(state, task.id);
-  if (task.state === "held" && !state.supervisor)
-    return [
-      `${task.id} is held, and its work is on ${task.branch}`,
-      `  To have it checked and landed: pleach merge --squash ${task.branch}`,
-    ];
+  const { ending, spec, holds } = taskOf(state, task.id);
+  if (task.state === "held" && holds && !state.supervisor)
+    return [`${task.id} is held, and its work is on ${task.branch}`, `  To let it in: pleach accept ${name}`];
+  if (task.state === "discarded" && state.settings.review && task.branch)
+    return [`${task.id} was discarded, and its work is on ${task.branch}`];
   if (task.state === "skipped") return [`${task.id} was skipped: ${task.error}.`];
   if (!ending || (ending.cut === "run" && !task.worktree)) return [];
   const [first, ...rest] = ending.error.split("\n");
@@ -176,8 +205,17 @@ function nextSteps(state: RunState, report: Report): string[] {
   const { run, error } = report;
   const [first, ...rest] = error?.split("\n") ?? [];
   const problem = error ? [`error: ${first}`, ...rest.map((line) => `  ${line}`)] : [];
-  if (report.state === "running") return [`To follow it: pleach watch ${run}`];
-  if (report.state === "interrupted") return [...problem, `Nothing is lost. To go on: pleach resume ${run}`];
+  const held = awaitingReview(state).map(({ spec }) => spec.id);
+  const name = `${run}/${held[0]}`;
+  const review =
+    held.length > 0
+      ? [
+          `Held for review: ${some(held, 20)}. To read one: pleach diff ${name}`,
+          `  Then: pleach accept ${name}, pleach reject ${name}, or pleach send ${name} MESSAGE`,
+        ]
+      : [];
+  if (report.state === "running") return [...problem, ...review, `To follow it: pleach watch ${run}`];
+  if (report.state === "interrupted") return [...problem, ...review, `Nothing is lost. To go on: pleach resume ${run}`];
   if (error || state.links.length === 0) return problem;
   const land =
     state.header.target === null && state.header.destination === "branch" ? "" : ` To land it: pleach land ${run}`;

@@ -40,5 +40,11 @@ export class Narrator {
 }
 
 function subjectOf(event: RunEvent): string {
-  return event.type === "task" ? event.task : event.type === "notice" ? "note" : event.type;
+  return event.type === "task"
+    ? event.task
+    : event.type === "notice"
+      ? "note"
+      : event.type === "provider"
+        ? "model"
+        : event.type;
 }

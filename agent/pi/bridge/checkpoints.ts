@@ -8,6 +8,8 @@ export function markTurns(pi: ExtensionAPI, link: Link): void {
   let recorded: Promise<unknown> | undefined;
 
   pi.on("turn_end", ({ entries, messageEntryId: entry, toolResults, outcome }) => {
+    // A call that failed is no turn, and must not pass for an answer from the provider.
+    if (outcome === "error") return undefined;
     const wrote = !onlyReads(toolResults.map(({ toolName }) => toolName));
     recorded = link.driver?.call("turned", { entry, wrote }).catch(() => {});
     // After tool calls the model is called anyway. After a last reply, a warning would cost a turn.

@@ -15,12 +15,16 @@ export function reportEnding(pi: ExtensionAPI, link: Link): void {
     link.settle(outcome);
   };
 
+  // Pi's error text leaves out the header that says when a provider will be back.
+  let retryAfter: string | undefined;
+  pi.on("after_provider_response", ({ headers }) => void (retryAfter = headers["retry-after"]));
+
   let aborts = 0;
   // `agent_end` would be too early: retries and compaction come after it.
   pi.on("agent_settled", ({ aborted }, ctx) => {
     if (aborted) aborts++;
     if (link.phase !== "working") return;
-    if (!aborted) return finish(ctx, outcomeOf(ctx));
+    if (!aborted) return finish(ctx, outcomeOf(ctx, retryAfter));
     // Pi aborts before it says that it is shutting down, and that is neither a failure nor a person taking over.
     setImmediate(() => {
       if (link.phase !== "working") return;
@@ -59,12 +63,13 @@ export function reportEnding(pi: ExtensionAPI, link: Link): void {
 }
 
 /** A permanent provider error settles too, so only a reply that stopped by itself counts as done. */
-function outcomeOf(ctx: ExtensionContext): Outcome {
+function outcomeOf(ctx: ExtensionContext, retryAfter: string | undefined): Outcome {
   const reply = lastReply(ctx);
   if (reply?.stopReason === "stop") return { kind: "done", summary: textOf(reply.content).trim() || null };
   if (reply?.stopReason === "length")
     return { kind: "failed", error: "the model's reply was cut off at its length limit" };
-  return { kind: "failed", error: reply?.errorMessage ?? "the agent stopped without a last message" };
+  const error = reply?.errorMessage ?? "the agent stopped without a last message";
+  return { kind: "failed", error: retryAfter ? `${error} (Retry-After: ${retryAfter})` : error };
 }
 
 interface Reply {

@@ -48,10 +48,10 @@ export default function pleach(pi: ExtensionAPI): void {
 
   pi.registerCommand("pleach", {
     description:
-      "Do work in parallel: /pleach WHAT. Or: /pleach [status|stop|resume|land] [RUN], /pleach send TASK TEXT",
+      "Do work in parallel: /pleach WHAT. Or: /pleach [status|stop|resume|land] [RUN], /pleach send TASK TEXT, /pleach accept|reject TASK",
     async handler(args, ctx): Promise<void> {
       const words =
-        /^(?:(status|stop|resume|land)(?:\s+(\d{4}-\w{4}))?|(send)\s+(?:(\d{4}-\w{4})\/)?(\S+)\s+(.+))?$/s.exec(
+        /^(?:(status|stop|resume|land)(?:\s+(\d{4}-\w{4}))?|(send)\s+(?:(\d{4}-\w{4})\/)?(\S+)\s+(.+)|(accept|reject)\s+(?:(\d{4}-\w{4})\/)?(\S+))?$/s.exec(
           args.trim(),
         );
       if (!words)
@@ -60,9 +60,9 @@ export default function pleach(pi: ExtensionAPI): void {
         });
       const { controlTool } = await import("../tools.ts");
       const params = {
-        action: words[1] ?? words[3] ?? "status",
-        run: words[2] ?? words[4],
-        task: words[5],
+        action: words[1] ?? words[3] ?? words[7] ?? "status",
+        run: words[2] ?? words[4] ?? words[8],
+        task: words[5] ?? words[9],
         message: words[6],
       };
       await controlTool(params, { ...callerOf(ctx, undefined), isPerson: true }).then(

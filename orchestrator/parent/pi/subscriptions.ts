@@ -62,7 +62,7 @@ export class Subscriptions {
     view.onChange = (): void => {
       if (this.#closed) return;
       this.#draw();
-      if (!view.peer || view.state.byState.waiting.size > 0) this.#onNews();
+      if (!view.peer || view.state.byState.waiting.size + view.state.byState.held.size > 0) this.#onNews();
     };
     this.#draw();
   }

@@ -37,7 +37,7 @@ export class RunFiles {
     return join(this.folder, "locks", task);
   }
 
-  log(kind: "check" | "command" | "setup" | "notify", name: string | number): string {
+  log(kind: "check" | "command" | "setup" | "notify" | "ready", name: string | number): string {
     return join(this.folder, "logs", `${kind}-${name}.log`);
   }
 }

@@ -2,6 +2,7 @@ import type { ContextFile } from "../../../agent/pi/protocol.ts";
 import type { Reason } from "../../../api/index.d.ts";
 // The journal's format. Each record is one whole step, so a crash between any two leaves a state that makes sense.
 import type { Mark } from "../../../system/sweep.ts";
+import type { Overlap } from "../../../worktrees/overlaps.ts";
 import type { SettingsInput } from "../plan/schema.ts";
 import type { Settings } from "../plan/settings.ts";
 import type { TaskSpec } from "../plan/spec.ts";
@@ -83,7 +84,7 @@ export interface Ending {
 /** Why the queue turned a change down. The next attempt is told. */
 export type Setback =
   | { kind: "conflict" | "markers" | "protected"; files: string[] }
-  | { kind: "check"; verdict: Verdict };
+  | { kind: "check"; verdict: Verdict; own?: boolean };
 
 export interface Verdict {
   green: boolean;
@@ -109,11 +110,12 @@ export type Step =
   | { type: "resumed"; settings: SettingsInput }
   /** The files move to the result's tip, unless they stay `inPlace` or go back with a `rewind`. */
   | { type: "retried"; tasks: string[]; message: string | null; inPlace?: boolean; rewind?: Rewind; call?: CallKey }
-  /** Lets held work into the merge queue, or discards a task. */
+  /** Lets held work into the merge queue, or discards a task. A recipe's word, with its `call`, is no review. */
   | { type: "decided"; task: string; merge: boolean; call?: CallKey }
   /** Only a message to a `named` task answers its question. `from` names the task that tells its siblings something. */
   | { type: "sent"; tasks: string[]; text: string; followUp: boolean; named?: boolean; from?: string }
   | { type: "wanted"; action: "land" | "undo" }
+  | { type: "reoffered"; branches: string[] }
   // A recipe
   | { type: "answered"; call: CallKey; value: unknown }
   | { type: "concluded"; answer: string | null; error: string | null }
@@ -128,19 +130,29 @@ export type Step =
   | { type: "checkpointed"; task: string; entry: string; checkpoint: Checkpoint | null }
   | { type: "warned"; tasks: [string, string]; files: string[] }
   | { type: "saved"; task: string; snapshot: string; files: string[]; unmerged: string[] }
-  | { type: "finished"; task: string; summary: string | null }
+  /** `asAccepted`: its change is the one that passed review before. */
+  | { type: "finished"; task: string; summary: string | null; asAccepted?: boolean }
+  /** The task's own check has begun, or has passed. */
+  | { type: "vetting" | "vetted"; task: string }
   /** It was cut short through no fault of the task, which goes back in line. */
   | { type: "postponed"; task: string; why: string }
   | { type: "ended"; task: string; ending: Ending }
+  // A provider's tasks are held back until the next probe, or go on with `limit` at once.
+  | { type: "outage"; provider: string; why: string; until: number }
+  | { type: "recovered"; provider: string; limit: number }
   // The merge queue
   | { type: "checking"; commit: string; log: string }
-  | { type: "checked"; tree: string; verdict: Verdict; flaky: boolean }
+  | { type: "checked"; commit: string; tree: string; verdict: Verdict; flaky: boolean }
   | { type: "merged"; links: { task: string; parent: string; commit: string; files: string[] }[]; empty: string[] }
   /** With an ending, the task has no repair left. */
   | { type: "returned"; task: string; setback: Setback; ending: Ending | null }
   /** The result keeps its first `keep` commits that have not landed. The tasks of the others queue up again. */
   | { type: "rewound"; keep: number }
   | { type: "rebuilt"; onto: string }
+  // Work that is not to land: that `of` one task, or the result. `offered` is written before its branch moves.
+  | { type: "offered"; of: string | null; branch: string; commit: string; parent: string; into: string | null }
+  | { type: "served"; branch: string; error: string | null }
+  | { type: "compared"; conflicts: Overlap[] }
   // Landing. `moving` is written before the first file or ref of the user's changes.
   | { type: "moving"; purpose: "land" | "undo"; from: string; to: string }
   | { type: "moved" }

@@ -54,6 +54,15 @@ const id = z
     (value) => /^[A-Za-z0-9][\w.-]{0,63}$/.test(value) && !/\.\.|\.$|\.lock$/i.test(value),
     'is not safe as a file or branch name: use up to 64 letters, digits, "-", "_" and single dots, and start with a letter or digit',
   );
+const branchTemplate = word
+  .refine(
+    (value) => /\{(id|title)\}/i.test(value),
+    "must hold {id} or {title}, so that each task gets a name of its own",
+  )
+  .refine(
+    (value) => !/[{}]/.test(value.replace(/\{(run|id|title)\}/gi, "")),
+    "can fill in only {run}, {id} and {title}",
+  );
 const commaSeparated = (typed: string): string[] => typed.split(/[\s,]+/).filter(Boolean);
 const tool = word.transform((name) =>
   /^(read|bash|edit|write|grep|find|ls)$/i.test(name) ? name.toLowerCase() : name,
@@ -80,6 +89,7 @@ export const settingsSchema = z
       check: shell,
       checkRetries: whole(0, 10),
       checkTimeout: span,
+      deferCheck: yesNo,
       setup: shell,
       include: patterns,
       jobs: whole(1, 256),
@@ -91,6 +101,11 @@ export const settingsSchema = z
       into: word,
       land: yesNo,
       withChanges: yesNo,
+      review: yesNo,
+      separate: yesNo,
+      branch: branchTemplate,
+      onReady: shell,
+      outageTimeout: span,
       radar: yesNo,
       tmux: yesNo,
       notify: shell,
@@ -113,6 +128,7 @@ export const taskFields = z
       title: word,
       prompt: text,
       command: shell,
+      check: shell,
       after: z.preprocess((value) => (typeof value === "string" ? commaSeparated(value) : [value].flat()), z.array(id)),
       ...perTask,
     },

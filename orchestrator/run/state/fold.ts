@@ -1,8 +1,10 @@
 import type { Ending, JournalRecord } from "../journal/records.ts";
 import { layerSettings } from "../plan/settings.ts";
+import { failedOffers, offer, offerAgain, serve } from "./offers.ts";
 import { closeEmpty, extend, land, rewind, undo } from "./result.ts";
+import { awaitingReview } from "./scheduler.ts";
 import { type RunState, type Task, taskOf, type TaskState } from "./state.ts";
-import { addTasks, move, requeue } from "./tasks.ts";
+import { addTasks, move, needsVetting, requeue } from "./tasks.ts";
 
 export const INTERRUPTED: Ending = { state: "stopped", reason: null, error: "the run was interrupted", cut: "run" };
 
@@ -52,7 +54,7 @@ function applyToRun(state: RunState, record: Exclude<JournalRecord, TaskRecord>)
       if (state.halt !== "crash") state.marks = [];
       // A stop that came when all was done has interrupted nothing.
       if (state.halt === "stop" && isComplete(state)) state.halt = null;
-      [state.supervisor, state.checking] = [null, null];
+      [state.supervisor, state.checking, state.outages] = [null, new Map(), new Map()];
       return pause("queued", "running", "waiting");
     case "notice":
       if (!state.notices.includes(record.text)) state.notices.push(record.text);
@@ -69,14 +71,16 @@ function applyToRun(state: RunState, record: Exclude<JournalRecord, TaskRecord>)
     case "added":
       return addTasks(state, record.tasks);
     case "resumed": {
-      const { check, setup, timeout, maxTurns, land: lands } = record.settings;
+      const { check, setup, timeout, maxTurns, onReady, land: lands } = record.settings;
       if (check !== undefined || setup !== undefined) [state.verdicts, state.baseChecked] = [new Map(), false];
       if (lands !== undefined) state.lands = lands;
       state.settings = layerSettings(state.settings, record.settings);
+      offerAgain(state, onReady === undefined ? failedOffers(state) : [...state.offers.values()]);
       const cut = inState("stopped", "failed").filter((task) => task.ending?.cut);
       // A new limit is meant for the tasks that the old one stopped, even where that was their own.
       for (const task of cut) task.spec = { ...task.spec, ...(timeout && { timeout }), ...(maxTurns && { maxTurns }) };
-      return cut.flatMap((task) => requeue(state, task));
+      // Whether work waits for review may have changed too.
+      return [...cut, ...inState("held", "ready")].flatMap((task) => requeue(state, task));
     }
     case "retried":
       return record.tasks.flatMap((id) => {
@@ -103,13 +107,27 @@ function applyToRun(state: RunState, record: Exclude<JournalRecord, TaskRecord>)
       if (record.action === "land") [state.lands, state.landAsked] = [true, true];
       break;
 
+    case "reoffered":
+      return offerAgain(
+        state,
+        record.branches.flatMap((branch) => state.offers.get(branch) ?? []),
+      );
+
+    case "outage":
+      state.outages.set(record.provider, { why: record.why, until: record.until });
+      break;
+    case "recovered":
+      state.outages.delete(record.provider);
+      break;
+
     case "checking":
       state.checks++;
-      state.checking = { commit: record.commit, log: record.log, since: record.at };
+      state.checking.set(record.commit, record.at);
       break;
     case "checked":
       state.verdicts.set(record.tree, record.verdict);
-      [state.checking, state.baseChecked] = [null, true];
+      state.checking.delete(record.commit);
+      state.baseChecked = true;
       if (record.flaky) state.flaky++;
       break;
     case "merged":
@@ -121,13 +139,21 @@ function applyToRun(state: RunState, record: Exclude<JournalRecord, TaskRecord>)
       [state.onto, state.undone] = [record.onto, false];
       return rewind(state, 0, record.onto);
 
+    case "offered":
+      return offer(state, record);
+    case "served":
+      return serve(state, record);
+    case "compared":
+      state.conflicts = record.conflicts;
+      break;
+
     case "moving":
       state.moving = { purpose: record.purpose, from: record.from, to: record.to };
       break;
     case "moved":
       if (state.moving?.purpose === "land") land(state, state.moving.from, state.moving.to);
       else undo(state);
-      state.moving = null;
+      [state.moving, state.landAsked] = [null, state.landAsked && state.undone];
       break;
     case "abandoned":
       // A landing that never happened is not there to take back.
@@ -162,7 +188,8 @@ function applyToTask(state: RunState, task: Task, record: TaskRecord): Task[] | 
     case "decided":
       if (!record.merge) return move(state, task, "discarded");
       task.holds = false;
-      return task.state === "held" ? requeue(state, task) : [];
+      if (!record.call) task.accepted = task.change;
+      return task.state === "held" || (task.state === "discarded" && !record.call) ? requeue(state, task) : [];
     case "delivered":
       task.rewind = null;
       task.inbox = task.inbox.filter(({ ids }) => !ids.some((id) => record.ids.includes(id)));
@@ -184,10 +211,16 @@ function applyToTask(state: RunState, task: Task, record: TaskRecord): Task[] | 
       [task.summary, task.awaitsSave] = [record.summary, false];
       // A message that came too late for this attempt gets another, and so do the results of what it delegated.
       task.finished = task.inbox.every(({ optional }) => optional) && task.delegated.length === 0;
-      return task.finished && task.files.length === 0 && task.spec.kind !== "branch"
-        ? closeEmpty(state, task)
-        : requeue(state, task);
+      if (record.asAccepted) task.accepted = task.change;
+      return needsVetting(task) ? [] : passOn(state, task);
+    case "vetting":
+      return move(state, task, "running");
+    case "vetted":
+      task.vetted = task.change?.snapshot ?? null;
+      return passOn(state, task);
     case "postponed":
+      // It may be hours, and work that has not begun is better done on the tip of that time.
+      if (task.files.length === 0 && !task.rewind && task.spec.from === undefined) task.next = "rebase";
       return requeue(state, task);
     case "ended":
       task.awaitsSave ||= record.ending.awaitsSave ?? false;
@@ -201,9 +234,15 @@ function applyToTask(state: RunState, task: Task, record: TaskRecord): Task[] | 
   }
 }
 
-function isComplete({ byState, conclusion, links, moving, undoWanted }: RunState): boolean {
-  const unfinished = byState.ready.size + byState.queued.size + links.length;
-  return unfinished === 0 && conclusion !== null && !moving && !undoWanted;
+function passOn(state: RunState, task: Task): Task[] {
+  const empty = task.finished && task.files.length === 0 && task.spec.kind !== "branch";
+  return empty ? closeEmpty(state, task) : requeue(state, task);
+}
+
+function isComplete(state: RunState): boolean {
+  const { byState, conclusion, links, due, conflicts, moving, undoWanted } = state;
+  const unfinished = byState.ready.size + byState.queued.size + awaitingReview(state).length + links.length + due.size;
+  return unfinished === 0 && conclusion !== null && conflicts !== null && !moving && !undoWanted;
 }
 
 /** What a reader makes of a run whose supervisor is gone. The next supervisor writes down the same. */

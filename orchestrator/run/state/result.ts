@@ -1,5 +1,6 @@
 // How the result grows, shrinks and lands.
 import type { Step } from "../journal/records.ts";
+import { withdraw } from "./offers.ts";
 import { type Link, type RunState, type Task, taskOf } from "./state.ts";
 import { move, reindex, requeue } from "./tasks.ts";
 
@@ -19,7 +20,7 @@ export function extend(state: RunState, { links, empty }: Extract<Step, { type: 
 export function closeEmpty(state: RunState, task: Task): Task[] {
   task.contested = [];
   task.files = [];
-  return move(state, task, task.landed.length > 0 ? "merged" : "done");
+  return [...withdraw(state, task), ...move(state, task, task.landed.length > 0 ? "merged" : "done")];
 }
 
 export function rewind(state: RunState, keep: number, tip: string): Task[] {

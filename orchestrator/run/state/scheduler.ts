@@ -5,17 +5,21 @@ import { standing } from "./tasks.ts";
 /** Each round merges its whole batch again, so a bound keeps many culprits from costing quadratic time. */
 const MAX_BATCH = 128;
 
-/** The tasks to start now. `active` are those whose attempt is under way, journalled or not yet. */
-export function nextToStart(state: RunState, active: ReadonlySet<Task>): Task[] {
+/** The tasks to start now. `active` are those whose attempt is under way, journalled or not yet. `claim` has the last word. */
+export function nextToStart(
+  state: RunState,
+  active: ReadonlySet<Task>,
+  claim: (task: Task) => boolean = () => true,
+): Task[] {
   const chosen: Task[] = [];
   const free = state.halt ? 0 : state.settings.jobs - active.size;
   if (free <= 0) return chosen;
   // Repairs of one file take turns. Side by side only one of them could merge, and the others would be spent.
   // One that cannot merge before another task has must not hold that task up.
   const merging = [...state.byState.ready].filter((task) => task.unmet === 0);
-  const contested = new Set([...active, ...merging].flatMap((task) => task.contested));
+  const contested = new Set(state.settings.separate ? [] : [...active, ...merging].flatMap((task) => task.contested));
   for (const task of state.startable) {
-    if (active.has(task) || task.contested.some((path) => contested.has(path))) continue;
+    if (active.has(task) || task.contested.some((path) => contested.has(path)) || !claim(task)) continue;
     for (const path of task.contested) contested.add(path);
     if (chosen.push(task) === free) break;
   }
@@ -31,4 +35,17 @@ export function nextBatch(state: RunState): Task[] {
     if (batch.size === MAX_BATCH) break;
   }
   return [...batch];
+}
+
+/** The held tasks that wait for a reviewer, and not for their recipe. The run stays up for them. */
+export function awaitingReview({ byState }: RunState): Task[] {
+  return [...byState.held].filter(({ holds }) => !holds);
+}
+
+/** Whether nothing more will happen before a reviewer has decided. */
+export function restsOnReview(state: RunState): boolean {
+  const { byState, startable, moving, undoWanted, landAsked, links, error } = state;
+  const atWork = startable.size + byState.running.size + byState.waiting.size + nextBatch(state).length > 0;
+  const onTheMove = !error && (moving !== null || undoWanted || (landAsked && links.length > 0));
+  return !atWork && !onTheMove && awaitingReview(state).length > 0;
 }

@@ -3,6 +3,7 @@ import type { ContextFile } from "../../../agent/pi/protocol.ts";
 import type { TaskState } from "../../../api/index.d.ts";
 import type { Mark } from "../../../system/sweep.ts";
 import type { Change } from "../../../worktrees/merge.ts";
+import type { Overlap } from "../../../worktrees/overlaps.ts";
 import type { Checkpoint, Ending, Rewind, RunHeader, Setback, Verdict } from "../journal/records.ts";
 import type { Settings } from "../plan/settings.ts";
 import type { TaskSpec } from "../plan/spec.ts";
@@ -19,7 +20,7 @@ export const TASK_STATES = [
   "ready",
   /** On the result branch, or landed. */
   "merged",
-  /** Finished with nothing to merge. */
+  /** Finished with nothing to merge, which with `separate` goes for all. */
   "done",
   /** Given up by choice, which is no failure. */
   "discarded",
@@ -62,8 +63,14 @@ export interface Task {
   /** Its commits that have landed. */
   landed: Link[];
 
-  /** Whether its finished work is held, rather than ready. */
+  /** Its own branch, with `separate`. */
+  offer: Offer | null;
+
+  /** Whether its recipe keeps its finished work out of the merge queue. */
   holds: boolean;
+  /** The snapshot that has passed its own check, and the change that has passed review. */
+  vetted: string | null;
+  accepted: Change | null;
   /** By the session entry of the turn. */
   checkpoints: Map<string, Checkpoint | null>;
   /** Where its next attempt goes back to. It stays set until the agent has taken that up. */
@@ -110,6 +117,21 @@ export interface Link {
   commit: string;
   files: string[];
   change: Change;
+}
+
+/** Checked work on a branch, for the user to take from there. */
+export interface Offer {
+  /** Null for the run's result. */
+  task: Task | null;
+  branch: string;
+  commit: string;
+  /** The commit that it stands on, and the branch that it is meant for. */
+  parent: string;
+  into: string | null;
+  /** Earlier commits of ours, at which the branch may still be. */
+  replaces: string[];
+  /** Why its branch could not be made, or `onReady` failed. */
+  error: string | null;
 }
 
 export interface Landing {
@@ -172,8 +194,17 @@ export interface RunState {
   undoWanted: boolean;
   moving: { purpose: "land" | "undo"; from: string; to: string } | null;
 
+  /** By branch. The `due` ones have yet to be served. */
+  offers: Map<string, Offer>;
+  due: Set<Offer>;
+  /** Among the tasks' own branches. Null while they have to be compared again. */
+  conflicts: Overlap[] | null;
+  /** By provider. */
+  outages: Map<string, { why: string; until: number }>;
+
   checks: number;
-  checking: { commit: string; log: string; since: number } | null;
+  /** When each check that is under way began, by its commit. */
+  checking: Map<string, number>;
   /** By tree id. */
   verdicts: Map<string, Verdict>;
   baseChecked: boolean;
@@ -215,8 +246,12 @@ export function initialState(header: RunHeader, at: number): RunState {
     lands: header.settings.land,
     undoWanted: false,
     moving: null,
+    offers: new Map(),
+    due: new Set(),
+    conflicts: [],
+    outages: new Map(),
     checks: 0,
-    checking: null,
+    checking: new Map(),
     verdicts: new Map(),
     baseChecked: false,
     flaky: 0,

@@ -27,12 +27,18 @@ export function addTasks(state: RunState, specs: readonly TaskSpec[]): Task[] {
 
 /** Puts a task back in line: for the merge queue if its work is finished, else for an attempt. */
 export function requeue(state: RunState, task: Task): Task[] {
-  return move(state, task, placeInLine(task));
+  return move(state, task, placeInLine(state, task));
 }
 
-function placeInLine({ finished, holds }: Task): TaskState {
-  if (!finished) return "queued";
-  return holds ? "held" : "ready";
+function placeInLine({ settings }: RunState, task: Task): TaskState {
+  if (!task.finished || needsVetting(task)) return "queued";
+  const unreviewed = settings.review && task.accepted?.snapshot !== task.change?.snapshot;
+  return task.holds || unreviewed ? "held" : "ready";
+}
+
+/** Whether its finished work has yet to pass its own check. */
+export function needsVetting({ spec, finished, vetted, change }: Task): boolean {
+  return finished && spec.check !== undefined && vetted !== change?.snapshot;
 }
 
 /** Returns every task whose state changed as a result, the dependents' too. */
@@ -63,7 +69,7 @@ export function move(state: RunState, task: Task, to: TaskState, ending: Ending 
       reindex(state, dependent);
       const inLine = dependent.state === "queued" || dependent.state === "ready";
       if (dependent.lost > 0 ? inLine : dependent.state === "skipped")
-        pending.push([dependent, placeInLine(dependent), null]);
+        pending.push([dependent, placeInLine(state, dependent), null]);
     }
   }
   return moved;
@@ -101,7 +107,10 @@ function newTask(spec: TaskSpec): Task {
     contested: [],
     link: null,
     landed: [],
+    offer: null,
     holds: spec.hold ?? false,
+    vetted: null,
+    accepted: null,
     checkpoints: new Map(),
     rewind: null,
     overlaps: new Map(),

@@ -1,20 +1,26 @@
 import type { Agent, Listener, Message } from "../../../agent/agent.ts";
 import { Countdown } from "../../../system/countdown.ts";
 import { tryLock } from "../../../system/lock.ts";
-import { clip, oneLine } from "../../../system/text.ts";
+import { clip, oneLine, some } from "../../../system/text.ts";
 import type { Ending } from "../journal/records.ts";
+import { isReadOnly } from "../plan/spec.ts";
 import type { TaskActivity } from "../protocol.ts";
 import type { AttemptOutcome, Runner } from "../runner/runner.ts";
 import { lineageOf } from "../sessions.ts";
 import { INTERRUPTED } from "../state/fold.ts";
 import { outOfTime, spentLimit, timeLeft } from "../state/limits.ts";
 import type { Task } from "../state/state.ts";
+import { needsVetting } from "../state/tasks.ts";
 import { isBase, termsOf, unrunnableOnBase } from "../workspace.ts";
 import { briefing, GO_ON } from "./briefing.ts";
+import { checkOwn } from "./checker.ts";
 import { Checkpoints } from "./checkpoints.ts";
 import type { Run } from "./context.ts";
+import { sendBack } from "./merging.ts";
 import { openAttempt } from "./opening.ts";
+import type { Providers } from "./providers.ts";
 import type { Radar } from "./radar.ts";
+import { isAsAccepted } from "./review.ts";
 import { recordSalvage } from "./salvage.ts";
 import { Teammate } from "./teammate.ts";
 
@@ -23,12 +29,20 @@ const ERROR_CHARACTERS = 8000;
 /** An agent that has delegated is ended at its next step, which frees its job slot. A later attempt takes it on. */
 const DELEGATED = Symbol("delegated");
 
+/** What all of a run's attempts share. */
+interface Crew {
+  runner: Runner;
+  radar: Radar;
+  providers: Providers;
+}
+
 /** One go at a task, from its place in the line to its journalled end. It holds the task to its limits. */
 export class Attempt {
   readonly done: Promise<void>;
   readonly #run: Run;
   readonly #task: Task;
   readonly #abort: AbortController = new AbortController();
+  readonly #providers: Providers;
   readonly #teammate: Teammate;
   readonly #checkpoints: Checkpoints;
   readonly #written: Set<string> = new Set();
@@ -36,11 +50,15 @@ export class Attempt {
   #clock: Countdown | undefined;
   /** The task's working time when the clock started. */
   readonly #msBefore: number;
+  /** What it had used when the model last answered. What a provider's outage takes after that does not count. */
+  #answeredAt: { turns: number; ms: number };
   #doing: string = "starting";
   #context: number | null = null;
   #seenAt: number = 0;
 
-  constructor(run: Run, runner: Runner, radar: Radar, task: Task) {
+  constructor(run: Run, task: Task, { runner, radar, providers }: Crew) {
+    this.#providers = providers;
+    this.#answeredAt = task.used;
     this.#checkpoints = new Checkpoints(run, radar, task);
     this.#run = run;
     this.#task = task;
@@ -89,6 +107,8 @@ export class Attempt {
       });
     try {
       await this.#carryOut(runner);
+      if (needsVetting(this.#task) && (this.#task.state === "running" || this.#run.state.startable.has(this.#task)))
+        await this.#vet();
     } finally {
       this.#clock?.stop();
       lock.release();
@@ -102,14 +122,17 @@ export class Attempt {
     // Run again, the command would undo what was mended by hand, and fail to save in the same way.
     if (!unsaved && task.awaitsSave && run.state.startable.has(task))
       return run.append({ type: "finished", task: spec.id, summary: null });
+    // Only its own check is left to do.
+    if (!unsaved && task.finished) return;
     const refusal =
       unsaved ??
       spentLimit(run.state, task, true) ??
       (timeLeft(run.state, task) > 0 ? null : outOfTime(run.state, task));
-    const opening = refusal ? null : await openAttempt(run, task);
+    const opening = refusal ?? (await openAttempt(run, task));
     // It may have been stopped, skipped or set waiting again meanwhile.
     if (!run.state.startable.has(task)) return;
-    if (!opening || signal.aborted) return this.#end(refusal ?? (signal.reason as Ending));
+    if ("error" in opening) return this.#end(opening);
+    if (signal.aborted) return this.#end(signal.reason as Ending);
 
     const { fresh, ...started } = opening;
     run.append({ type: "started", task: spec.id, ...started });
@@ -131,7 +154,10 @@ export class Attempt {
       onPlaced: async (worktree, session, worker) =>
         run.append({ type: "placed", task: spec.id, worktree, session, ...(worker && { worker }) }),
       onAgent: (agent) => this.#watch(agent),
-      onTurn: (entry, peek) => this.#checkpoints.record(entry, peek),
+      onTurn: (entry, peek) => {
+        this.#answered();
+        return this.#checkpoints.record(entry, peek);
+      },
       onEnded: () => this.#checkpoints.idle(),
       team: (call, tools) => this.#teammate.handle(call, tools),
       opening: () => ({
@@ -147,15 +173,52 @@ export class Attempt {
     const failedSave = await recordSalvage(run, task, salvage, { adopt: false });
     if (failedSave) this.#end({ ...failedSave, awaitsSave: spec.kind === "command" && outcome.kind === "done" });
     else if (signal.reason === DELEGATED) run.append({ type: "finished", task: spec.id, summary: task.summary });
-    else if (outcome.kind === "lost" && !signal.aborted)
-      run.append({ type: "postponed", task: spec.id, why: oneLine(outcome.error, 300) });
-    else if (outcome.kind !== "done") this.#end(toEnding(outcome, signal));
-    else
-      run.append({
-        type: "finished",
-        task: spec.id,
-        summary: outcome.summary && clip(outcome.summary, SUMMARY_CHARACTERS),
+    else if (outcome.kind === "done") await this.#finish(outcome.summary);
+    else if (signal.aborted || !this.#postpone(outcome)) this.#end(toEnding(outcome, signal));
+  }
+
+  async #finish(said: string | null): Promise<void> {
+    const [run, task] = [this.#run, this.#task];
+    this.#answered();
+    if (isReadOnly(task.spec, run.state.settings) && task.files.length > 0)
+      return this.#end({
+        state: "failed",
+        reason: "protected",
+        error: `it may only read, and changed ${some(task.files)}`,
       });
+    const summary = said && clip(said, SUMMARY_CHARACTERS);
+    const asAccepted = task.accepted !== null && (await isAsAccepted(run.repo, task));
+    run.append({ type: "finished", task: task.spec.id, summary, ...(asAccepted && { asAccepted }) });
+  }
+
+  /** Puts the task back in line, if what cut it short was its provider or its machine. */
+  #postpone(outcome: AttemptOutcome): boolean {
+    const [run, task] = [this.#run, this.#task];
+    const waits = outcome.kind === "failed" ? this.#providers.refused(task, outcome.error) : null;
+    const why = outcome.kind === "lost" ? oneLine(outcome.error, 300) : waits;
+    if (waits) this.#use(this.#answeredAt);
+    if (why) run.append({ type: "postponed", task: task.spec.id, why });
+    return why !== null;
+  }
+
+  /** The task's own check. It keeps the job slot, so these run side by side. */
+  async #vet(): Promise<void> {
+    const [run, task, { signal }] = [this.#run, this.#task, this.#abort];
+    const { id, check: command = "" } = task.spec;
+    run.append({ type: "vetting", task: id });
+    this.#doing = oneLine(`its own check: ${command}`, 200);
+    const trial = { command, commit: task.change?.snapshot ?? run.state.tip, signal, task };
+    const verdict = await checkOwn(run, trial).catch((error: unknown) =>
+      signal.aborted ? null : Promise.reject(error),
+    );
+    if (!verdict) this.#end(signal.reason as Ending);
+    else if (verdict.green) run.append({ type: "vetted", task: id });
+    else sendBack(run, task, { kind: "check", verdict, own: true });
+  }
+
+  #answered(): void {
+    this.#answeredAt = { turns: this.#task.used.turns, ms: this.activity().ms };
+    this.#providers.answered(this.#task);
   }
 
   #watch(agent: Agent): void {
@@ -200,8 +263,9 @@ export class Attempt {
     this.#run.append({ type: "asked", task: task.spec.id, question, byAgent: byAgent && question !== null });
   }
 
-  #use({ cost = this.#task.cost, turns = this.#task.used.turns }: { cost?: number | null; turns?: number }): void {
-    this.#run.append({ type: "used", task: this.#task.spec.id, cost, turns, ms: this.activity().ms });
+  #use(news: { cost?: number | null; turns?: number; ms?: number }): void {
+    const { cost = this.#task.cost, turns = this.#task.used.turns, ms = this.activity().ms } = news;
+    this.#run.append({ type: "used", task: this.#task.spec.id, cost, turns, ms });
   }
 
   #end(ending: Ending): void {

@@ -24,14 +24,18 @@ export function briefing(state: RunState, spec: TaskSpec): string {
   const protect = [...(settings.protect ?? []), ...(spec.protect ?? [])];
   const writing = [
     "The files that you leave there are merged for you, so do not commit, push or switch branches unless the task says so.",
-    settings.check && `They are merged only if \`${settings.check}\` passes afterwards.`,
+    spec.check && `\`${spec.check}\` must pass on them.`,
+    settings.check &&
+      (settings.deferCheck
+        ? `\`${settings.check}\` must pass once every task is merged, and may well fail until then.`
+        : `They are merged only if \`${settings.check}\` passes afterwards.`),
     protect.length > 0 && `Do not change these protected paths: ${protect.join(", ")}.`,
     "If you need network ports, use the ten from $PLEACH_PORT up.",
   ];
   return [
     "You are one of several agents working side by side, each on its own task. The working directory is your own copy of the project: stay in it.",
     ...(isReadOnly(spec, settings) ? [] : writing),
-    (spec.hold || depthOf(taskOf(state, spec.id)) >= settings.maxDepth) && "You may not delegate.",
+    (spec.hold || settings.separate || depthOf(taskOf(state, spec.id)) >= settings.maxDepth) && "You may not delegate.",
     "Decide for yourself, and ask only if you cannot go on otherwise. Your last message is your report. Keep it short, and cover progress, key decisions, next steps, and critical context for whoever goes on.",
   ]
     .filter(Boolean)
@@ -102,6 +106,8 @@ function whyBack(setback: Setback, tip: string = "HEAD"): string {
     case "protected":
       return `Your change was not merged, because it changes protected paths: ${some(setback.files, LISTED)}. Put them back as they are in commit ${tip.slice(0, 12)}, remove any that you added, and do the task without touching them.`;
     case "check":
+      if (setback.own)
+        return `Your change was not merged: on your files, ${setback.verdict.account}. Find the cause and fix it, without weakening the check. The end of its output:\n\n${indent(setback.verdict.output, "    ")}`;
       return `Your change was not merged: together with the work merged so far, ${setback.verdict.account}. Find the cause and fix it, without undoing that work or weakening the check. The end of its output:\n\n${indent(setback.verdict.output, "    ")}`;
   }
 }

@@ -37,6 +37,8 @@ export class Control {
       add: request("add"),
       send: request("send"),
       retry: request("retry"),
+      accept: request("accept"),
+      reject: request("reject"),
       resume: request("resume"),
       land: request("land"),
       undo: request("undo"),

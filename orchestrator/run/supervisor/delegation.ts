@@ -19,6 +19,11 @@ export async function delegate(run: Run, parent: Task, call: unknown, activeTool
   const { maxDepth, maxDelegated } = state.settings;
   if (depthOf(parent) >= maxDepth)
     throw usageError(`you may not delegate: this run's maxDepth is ${maxDepth}`, "Do the work yourself.");
+  if (state.settings.separate)
+    throw usageError(
+      "you may not delegate: in this run each task stays on a branch of its own",
+      "Do the work yourself.",
+    );
   if (parent.holds)
     throw usageError(
       "you may not delegate: your work is held for a decision, and theirs would not be",

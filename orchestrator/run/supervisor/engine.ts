@@ -1,7 +1,7 @@
 import type { Ending, Step } from "../journal/records.ts";
 import type { Runner } from "../runner/runner.ts";
 import { INTERRUPTED } from "../state/fold.ts";
-import { nextBatch, nextToStart } from "../state/scheduler.ts";
+import { awaitingReview, nextBatch, nextToStart } from "../state/scheduler.ts";
 import { type Task, taskOf } from "../state/state.ts";
 import { Attempt } from "./attempt.ts";
 import { publishResult } from "./branches.ts";
@@ -9,8 +9,11 @@ import { overlapWarning } from "./briefing.ts";
 import type { Run } from "./context.ts";
 import { finishMove, Lander } from "./landing.ts";
 import { checkBase, mergeBatch } from "./merging.ts";
+import { serveOffer } from "./on-ready.ts";
+import { Providers } from "./providers.ts";
 import { Radar } from "./radar.ts";
 import { RecipeDriver } from "./recipe.ts";
+import { branchBatch, compareBranches } from "./separate.ts";
 import { undoLanding } from "./undo.ts";
 
 /**
@@ -23,6 +26,7 @@ export class Engine {
   readonly #runner: Runner;
   readonly #lander: Lander;
   readonly #radar: Radar;
+  readonly #providers: Providers;
   readonly #recipe: RecipeDriver;
   #laneBusy: boolean = false;
   #published: string | null = null;
@@ -33,6 +37,7 @@ export class Engine {
     this.#runner = runner;
     this.#lander = new Lander(run);
     this.#radar = new Radar(run);
+    this.#providers = new Providers(run, () => this.#wake());
     this.#recipe = new RecipeDriver(run, () => this.#wake());
     run.halted.addEventListener("abort", () => this.#stopAll(INTERRUPTED));
   }
@@ -63,19 +68,32 @@ export class Engine {
     const run = this.#run;
     for (;;) {
       const woken = new Promise<void>((resolve) => (this.#wake = resolve));
-      for (const task of nextToStart(run.state, new Set(this.attempts.keys()))) {
-        const attempt = new Attempt(run, this.#runner, this.#radar, task);
+      const [runner, radar, providers] = [this.#runner, this.#radar, this.#providers];
+      for (const task of nextToStart(run.state, new Set(this.attempts.keys()), (next) => providers.claim(next))) {
+        const attempt = new Attempt(run, task, { runner, radar, providers });
         this.attempts.set(task, attempt);
-        this.#whenDone(attempt.done, () => this.attempts.delete(task));
+        this.#whenDone(attempt.done, () => {
+          this.attempts.delete(task);
+          providers.release(task);
+        });
       }
       const step = this.#laneBusy || run.state.halt ? null : this.#nextStep();
       if (step) {
         this.#laneBusy = true;
         this.#whenDone(step(), () => (this.#laneBusy = false));
       }
-      if (!this.#laneBusy && !this.#recipe.busy && this.attempts.size === 0) return;
+      if (!this.#laneBusy && !this.#recipe.busy && this.attempts.size === 0) {
+        const error = run.state.halt ? null : providers.lostHope;
+        if (error) run.append({ type: "halted", cause: "stop", error });
+        if (run.state.halt || !this.#expectsMore()) return;
+      }
       await woken;
     }
+  }
+
+  /** Whether tasks wait on the world outside: on a provider, or on a reviewer. */
+  #expectsMore(): boolean {
+    return this.#providers.holdsBack || awaitingReview(this.#run.state).length > 0;
   }
 
   #nextStep(): (() => Promise<void>) | null {
@@ -90,13 +108,17 @@ export class Engine {
       return async () =>
         run.append({ type: "rewound", keep: state.links.findIndex(({ task }) => state.recalled.has(task)) });
     if (this.#published !== tip) return () => publishResult(run).then(() => void (this.#published = tip));
+    const [due] = state.due;
+    if (due) return () => serveOffer(run, due);
+    const { check, deferCheck, separate } = state.settings;
     const busy = this.#recipe.busy || this.attempts.size > 0;
-    if (state.settings.check && state.writes && !state.baseChecked && (busy || state.byState.ready.size > 0))
+    if (check && !deferCheck && state.writes && !state.baseChecked && (busy || state.byState.ready.size > 0))
       return () => checkBase(run);
     const batch = nextBatch(state);
-    if (batch.length > 0) return () => mergeBatch(run, batch);
-    // Nothing lands before the recipe has returned.
-    const complete = !busy && (state.conclusion !== null || state.landAsked);
+    if (batch.length > 0) return () => (separate ? branchBatch : mergeBatch)(run, batch);
+    // Unless it is asked for, nothing lands before the recipe has returned and every task is decided.
+    const complete = !busy && (state.landAsked || (state.conclusion !== null && !this.#expectsMore()));
+    if (complete && state.conflicts === null) return () => compareBranches(run);
     return complete && !state.error && this.#lander.hasWork ? () => this.#lander.step() : null;
   }
 

@@ -36,8 +36,9 @@ export class Lander {
     if (lands && !(await orBlocked(run, "land", (destination) => this.#isCurrent(destination)))) return;
     const { onto, tip } = state;
     const verdict = await check(run, tip);
-    if (!verdict.green) return this.#endedRed(verdict);
+    if (!verdict.green) return this.#endedRed(verdict, (await check(run, onto)).green);
     this.#approved = tip;
+    if (!state.lands && state.recalled.size === 0) this.#offerResult();
     if (!lands || !state.lands || state.recalled.size > 0) return;
     await orBlocked(run, "land", async (destination) => {
       if (await makeMove(run, destination, { purpose: "land", from: onto, to: tip })) this.#rebuilds = 0;
@@ -68,18 +69,29 @@ export class Lander {
     this.#run.append({ type: "rebuilt", onto });
   }
 
-  /** The base was red, and no task has turned it green. Nobody is to blame, but the last agent gets to try. */
-  #endedRed(verdict: Verdict): void {
+  #offerResult(): void {
+    const run = this.#run;
+    const { header, offers, onto, tip } = run.state;
+    const branch = resultBranch(header.id);
+    if (offers.get(branch)?.commit !== tip)
+      run.append({ type: "offered", of: null, branch, commit: tip, parent: onto, into: header.target });
+  }
+
+  /** The base was red too, or the check was deferred. Nobody is to blame, but the last agent gets to try. */
+  #endedRed(verdict: Verdict, baseIsGreen: boolean): void {
     const run = this.#run;
     const { state } = run;
+    const { id } = state.header;
     const last = state.links.findLast(({ task }) => hasAgent(task.spec))?.task;
     if (state.recalled.size > 0) return;
     if (last && hasRepairsLeft(state, last)) return sendBack(run, last, { kind: "check", verdict });
     const error = [
       `nothing landed, because the result is red: ${verdict.account}`,
-      `The check fails without the tasks' work too. Its log: ${verdict.log}`,
-      `The result is on ${resultBranch(state.header.id)}.`,
-      `Mend ${destinationName(state)}, then run: pleach land ${state.header.id}`,
+      `The check ${baseIsGreen ? "passes without the tasks' work" : "fails without the tasks' work too"}. Its log: ${verdict.log}`,
+      `The result is on ${resultBranch(id)}.`,
+      baseIsGreen
+        ? `Have an agent go on: pleach retry ${id}/TASK MESSAGE. Or mend it on a branch from that one, and pleach merge it.`
+        : `Mend ${destinationName(state)}, then run: pleach land ${id}`,
     ];
     run.append({ type: "blocked", error: error.join("\n") });
   }

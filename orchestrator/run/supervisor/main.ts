@@ -5,8 +5,8 @@ import { tryLock } from "../../../system/lock.ts";
 import { openRepository, type Repository } from "../../../worktrees/repository.ts";
 import { RunFiles } from "../journal/files.ts";
 import { Journal } from "../journal/journal.ts";
-import type { Handoff, HandoffReply } from "../protocol.ts";
-import { consider, type Decision } from "./requests.ts";
+import type { Decision, Handoff, HandoffReply } from "../protocol.ts";
+import { consider } from "./requests.ts";
 import { Supervisor } from "./supervisor.ts";
 
 const [handoff] = (await once(process, "message")) as [Handoff];

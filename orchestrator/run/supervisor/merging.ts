@@ -7,7 +7,7 @@ import { hasAgent } from "../plan/spec.ts";
 import { hasRepairsLeft } from "../state/limits.ts";
 import type { RunState, Task } from "../state/state.ts";
 import { describeSetback } from "../summary.ts";
-import { check } from "./checker.ts";
+import { check, UNCHECKED } from "./checker.ts";
 import { commitMessage } from "./commit-message.ts";
 import type { Run } from "./context.ts";
 
@@ -16,7 +16,7 @@ export async function checkBase(run: Run): Promise<void> {
   if (!green)
     run.append({
       type: "notice",
-      text: `the base is red before any task: ${account} (${log}). Work lands only if the result turns green`,
+      text: `the base is red before any task: ${account} (${log}). ${run.state.settings.separate ? "A task gets its branch only if it turns that green" : "Work lands only if the result turns green"}`,
     });
 }
 
@@ -28,7 +28,7 @@ export async function mergeBatch(run: Run, batch: readonly Task[]): Promise<void
       run.halted.throwIfAborted();
       return link(repo, onto, submissions.get(task) ?? toSubmission(state, task));
     },
-    check: (commit) => check(run, commit),
+    check: async (commit) => (state.settings.deferCheck ? UNCHECKED : check(run, commit)),
     needs: (task, other) => task.spec.after.includes(other.spec.id),
   });
   const links = [];

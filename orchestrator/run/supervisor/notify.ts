@@ -2,6 +2,8 @@ import PQueue from "p-queue";
 import { runShell } from "../../../system/shell.ts";
 import { subMark } from "../../../system/sweep.ts";
 import { printable } from "../../../system/text.ts";
+import type { Step } from "../journal/records.ts";
+import type { Task } from "../state/state.ts";
 import type { Run } from "./context.ts";
 
 const TIMEOUT_MS = 10_000;
@@ -10,12 +12,26 @@ const TIMEOUT_MS = 10_000;
 export class Notifier {
   readonly #run: Run;
   readonly #queue: PQueue = new PQueue({ concurrency: 1 });
+  readonly #out: Set<string> = new Set();
 
   constructor(run: Run) {
     this.#run = run;
   }
 
-  tell(event: "waiting" | "finished" | "interrupted", message: string, task?: string): void {
+  /** Call with each step once it is journalled, and the tasks whose state it changed. */
+  heed(step: Step, moved: readonly Task[]): void {
+    if (step.type === "asked" && step.question !== null)
+      this.tell("waiting", `${step.task} is waiting: ${step.question}`, step.task);
+    for (const { spec, state, holds } of moved)
+      if (state === "held" && !holds) this.tell("held", `${spec.id} is held for review`, spec.id);
+    if (step.type === "recovered") this.#out.delete(step.provider);
+    if (step.type === "outage" && !this.#out.has(step.provider)) {
+      this.#out.add(step.provider);
+      this.tell("outage", `${step.provider} is out: ${step.why}`);
+    }
+  }
+
+  tell(event: "waiting" | "held" | "outage" | "finished" | "interrupted", message: string, task?: string): void {
     const { state, repo, files, env, mark } = this.#run;
     const command = state.settings.notify;
     if (command === undefined) return;

@@ -1,18 +1,22 @@
 import { commitTree, mergeBase, treeOf } from "../../../worktrees/commits.ts";
 import { subjectsBetween } from "../../../worktrees/history.ts";
 import { mergeChange } from "../../../worktrees/merge.ts";
-import type { Step } from "../journal/records.ts";
+import type { Ending, Step } from "../journal/records.ts";
 import { isReadOnly } from "../plan/spec.ts";
 import { type Task, taskOf } from "../state/state.ts";
 import { firstMessage, returnMessage, REWOUND } from "./briefing.ts";
 import type { Run } from "./context.ts";
+import { floorOf } from "./separate.ts";
 
 export type Opening = Omit<Extract<Step, { type: "started" }>, "type" | "task"> & { fresh: boolean };
 
 /** Where a task's next attempt starts, and what it is told. First attempts, repairs, retries and resumes alike. */
-export async function openAttempt({ repo, state }: Run, task: Task): Promise<Opening> {
+export async function openAttempt(run: Run, task: Task): Promise<Opening | Ending> {
+  const { repo, state } = run;
   const { spec, change } = task;
-  const { tip } = state;
+  const floor = await floorOf(run, task);
+  if ("error" in floor) return floor;
+  const tip = floor.commit;
   const first = task.attempts === 0 ? [firstMessage(state, spec)] : [];
   const onTip = { base: tip, start: tip, conflicts: [], fresh: true };
   const source =

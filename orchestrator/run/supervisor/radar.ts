@@ -44,7 +44,8 @@ export class Radar {
 
   #scan(work: () => Promise<void>): Promise<void> {
     // A warning that is missed costs a repair later, which is no reason to fail anything.
-    return this.#run.state.settings.radar
+    const { radar, separate } = this.#run.state.settings;
+    return radar && !separate
       ? this.#turns.add(work).catch((error: unknown) => console.error(error))
       : Promise.resolve();
   }

@@ -3,10 +3,9 @@ import PQueue from "p-queue";
 import type { RecipeRun, RecipeTask, TaskResult } from "../../../api/index.d.ts";
 import { failure } from "../../../system/error.ts";
 import { clip, oneLine } from "../../../system/text.ts";
-import { patch } from "../../../worktrees/history.ts";
 import { link } from "../../../worktrees/link.ts";
 import { admitTasks } from "../admission.ts";
-import { taskChanges } from "../changes.ts";
+import { taskPatch } from "../changes.ts";
 import type { CallKey, RecipeCall } from "../journal/records.ts";
 import { findTask } from "../lookup.ts";
 import { toSpecs } from "../plan/graph.ts";
@@ -21,6 +20,7 @@ import { check } from "./checker.ts";
 import type { Run } from "./context.ts";
 import { toSubmission } from "./merging.ts";
 import { isAtRest, type Replay } from "./replay.ts";
+import { floorOf } from "./separate.ts";
 
 const DIFF_CHARACTERS = 60_000;
 
@@ -96,18 +96,16 @@ export function recipeCalls(run: Run, replay: Replay, { prompts, cwd }: RecipeCa
     check: (key, id) =>
       replay.call(key, ["check", id], async () => {
         const task = resting(id);
-        const applied = task.change && !task.link ? await link(repo, state.tip, toSubmission(state, task)) : null;
+        const floor = await floorOf(run, task);
+        if ("error" in floor) return { green: false, output: floor.error };
+        const applied = task.change && !task.link ? await link(repo, floor.commit, toSubmission(state, task)) : null;
         if (applied?.kind === "refused") return { green: false, output: describeSetback(applied.refusal) };
-        const { green, account, output } = await check(run, applied?.kind === "linked" ? applied.commit : state.tip);
+        const { green, account, output } = await check(run, applied?.kind === "linked" ? applied.commit : floor.commit);
         return { green, output: `${account}\n${output}`.trim() };
       }),
     diff: (key, id) =>
       replay.call(key, ["diff", id], async () => {
-        const ranges = await taskChanges(repo, state, resting(id));
-        return clip(
-          (await Promise.all(ranges.map(([from, to]) => patch(repo, from, to, { binary: false })))).join(""),
-          DIFF_CHARACTERS,
-        );
+        return clip(await taskPatch(repo, state, resting(id)), DIFF_CHARACTERS);
       }),
     step: (key, action) => replay.call(key, ["step"], action),
     note(text) {

@@ -113,7 +113,7 @@ export class Replay {
 export function isAtRest(task: Task): boolean {
   const { state, ending } = task;
   if (ending) return !ending.cut || ending.reason === "timeout" || ending.reason === "turns";
-  return state === "held" || standing(task) !== "open";
+  return (state === "held" && task.holds) || standing(task) !== "open";
 }
 
 function sortKeys(_: string, value: unknown): unknown {

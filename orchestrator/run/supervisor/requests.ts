@@ -1,9 +1,11 @@
 // Each request becomes journal steps, or is refused with nothing changed. The engine does the rest.
 import { z } from "zod";
 import { usageError } from "../../../system/error.ts";
+import { openRepository } from "../../../worktrees/repository.ts";
 import { admitTasks } from "../admission.ts";
+import { requireWorkable } from "../aim.ts";
 import { requireFacilities } from "../facilities.ts";
-import type { Ending, Step } from "../journal/records.ts";
+import type { Ending } from "../journal/records.ts";
 import { findTask } from "../lookup.ts";
 import { probeModels } from "../models.ts";
 import { toSpecs } from "../plan/graph.ts";
@@ -11,15 +13,11 @@ import { settingsSchema, tasksSchema } from "../plan/schema.ts";
 import { layerSettings } from "../plan/settings.ts";
 import { hasAgent } from "../plan/spec.ts";
 import { describePath, validate } from "../plan/validate.ts";
-import type { Request } from "../protocol.ts";
-import { findRewind } from "../rewind.ts";
+import type { Decision, Request } from "../protocol.ts";
 import type { RunState, Task } from "../state/state.ts";
 import { standing } from "../state/tasks.ts";
-
-export interface Decision {
-  tasks: string[];
-  steps: Step[];
-}
+import { retry } from "./retry.ts";
+import { decide } from "./review.ts";
 
 const MAX_MESSAGE = 1_000_000;
 const message = z
@@ -36,9 +34,9 @@ export async function consider(checkout: string, state: RunState, request: Reque
   const { requestId: id } = parseParams(request.params, { requestId: z.string().max(100).optional() });
   const answered = id === undefined ? undefined : state.receipts.get(id);
   if (answered) return () => ({ tasks: answered, steps: [] });
-  const decide = await weigh(checkout, state, request);
+  const conclude = await weigh(checkout, state, request);
   return () => {
-    const { tasks, steps } = decide();
+    const { tasks, steps } = conclude();
     return {
       tasks,
       steps: steps.map((step, at) =>
@@ -68,7 +66,9 @@ async function weigh(checkout: string, state: RunState, { method, params }: Requ
     }
     case "resume": {
       const { settings = {} } = parseParams(params, {
-        settings: settingsSchema.omit({ into: true, withChanges: true, include: true, role: true }).optional(),
+        settings: settingsSchema
+          .omit({ into: true, withChanges: true, separate: true, include: true, role: true })
+          .optional(),
       });
       const moves = (["cluster", "remote"] as const).some(
         (key) => key in settings && settings[key] !== state.settings[key],
@@ -77,6 +77,7 @@ async function weigh(checkout: string, state: RunState, { method, params }: Requ
         throw usageError("a live run cannot change its cluster or remote", "Stop it first: pleach stop");
       const cut = (): Task[] => [...state.tasks.values()].filter((task) => task.ending?.cut);
       const merged = layerSettings(state.settings, settings);
+      await requireWorkable(await openRepository(checkout), merged);
       await requireFacilities(merged);
       const probed = settings.model
         ? await probeModels(
@@ -106,7 +107,20 @@ async function weigh(checkout: string, state: RunState, { method, params }: Requ
         );
     case "stop":
       return () => stopIdle(state, parseParams(params, { task: z.string().optional() }).task);
+    case "accept":
+    case "reject":
+      return decide(
+        checkout,
+        state,
+        parseParams(params, { tasks: z.array(z.string()).optional() }).tasks,
+        method === "accept",
+      );
     case "land":
+      if (state.settings.separate)
+        throw usageError(
+          `run ${state.header.id} keeps each task on a branch of its own`,
+          "To land such branches together: pleach merge BRANCH...",
+        );
       return () => ({ tasks: [], steps: [{ type: "wanted", action: "land" }] });
     case "undo":
       return () => undo(state);
@@ -132,65 +146,6 @@ function send(
   );
   if (tasks.length === 0) throw usageError("no agent is at work or waiting to start");
   return { tasks, steps: [{ type: "sent", tasks, text, followUp, named: named !== null }] };
-}
-
-function retry(
-  state: RunState,
-  {
-    tasks: ids,
-    message: text,
-    fromTurn,
-  }: { tasks?: string[] | undefined; message?: string | undefined; fromTurn?: number | undefined },
-): Decision {
-  const canWork = ({ spec }: Task): boolean => spec.kind !== "branch" || spec.resolve;
-  const chosen = ids
-    ? [...new Set(ids)].map((id) => findTask(state, id))
-    : [...state.tasks.values()].filter((task) => task.ending && canWork(task));
-  if (chosen.length === 0) throw usageError(`run ${state.header.id} has no failed or stopped task to retry`);
-  for (const task of chosen) {
-    const { id, after } = task.spec;
-    const missing = after
-      .map((name) => findTask(state, name))
-      .find((before) => (before.ending || standing(before) === "lost") && !chosen.includes(before));
-    if (!canWork(task))
-      throw usageError(
-        `${id} is a branch, with no agent to try again`,
-        "Mend it and run `pleach merge` again, or have an agent do that: pleach merge --resolve",
-      );
-    if (ids && missing)
-      throw usageError(
-        `${id} comes after ${missing.spec.id}, which has not made it`,
-        `Retry that one, and ${id} will follow: pleach retry ${state.header.id}/${missing.spec.id}`,
-      );
-    if (!task.ending && task.state !== "held" && standing(task) === "open")
-      throw usageError(`${id} has not ended: it is ${task.state}`, `To steer it: pleach send ${id} MESSAGE`);
-    if (ids && text !== undefined && !hasAgent(task.spec))
-      throw usageError(`${id} is a command, so it cannot read a message`, "Retry it without one.");
-  }
-  if (fromTurn !== undefined) {
-    const [task, second] = chosen;
-    if (!ids || !task || second) throw usageError("--from-turn goes with one task");
-    const tasks = [task.spec.id];
-    return {
-      tasks,
-      steps: [{ type: "retried", tasks, message: text ?? null, rewind: findRewind(state, task, fromTurn) }],
-    };
-  }
-  const step = (tasks: Task[], said: string | null): Step[] =>
-    tasks.length > 0 ? [{ type: "retried", tasks: tasks.map(({ spec }) => spec.id), message: said }] : [];
-  return {
-    tasks: chosen.map(({ spec }) => spec.id),
-    steps: [
-      ...step(
-        chosen.filter(({ spec }) => hasAgent(spec)),
-        text ?? null,
-      ),
-      ...step(
-        chosen.filter(({ spec }) => !hasAgent(spec)),
-        null,
-      ),
-    ],
-  };
 }
 
 export const STOPPED: Ending = { state: "stopped", reason: null, error: "it was told to stop" };

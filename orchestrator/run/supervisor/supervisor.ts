@@ -67,8 +67,7 @@ export class Supervisor implements Run {
     this.#control = new Control(this, this.#engine, () => this.stop());
     this.#notifier = new Notifier(this);
     journal.onRecord = (step, moved) => {
-      if (step.type === "asked" && step.question !== null)
-        this.#notifier.tell("waiting", `${step.task} is waiting: ${step.question}`, step.task);
+      this.#notifier.heed(step, moved);
       this.#engine.heed(step, moved);
       this.#control.announce();
     };

@@ -14,6 +14,7 @@ export interface Actions {
   diff(task: Task): Promise<string>;
   send(task: string, text: string): Promise<unknown>;
   retry(task: string, text: string | undefined): Promise<unknown>;
+  decide(task: string, method: "accept" | "reject"): Promise<unknown>;
   /** False if it had ended already. */
   stop(task: string): Promise<boolean>;
   attach(task: string): void;
@@ -42,6 +43,8 @@ export class Board {
   /** A task and not a position, since rows move. Null until a key is pressed: then it is whichever is on top. */
   #selected: Task | null = null;
   #readMore: (() => void) | null = null;
+  /** The diff that was last drawn, and whose it is. */
+  #diff: { pager: Pager; task: Task; change: Task["change"] } | null = null;
 
   constructor(view: RunView, actions: Actions) {
     this.view = view;
@@ -51,6 +54,12 @@ export class Board {
   list(): { tasks: Task[]; at: number } {
     const tasks = orderTasks(this.view.state, this.view.activities);
     return { tasks, at: this.#selected ? tasks.indexOf(this.#selected) : 0 };
+  }
+
+  /** The held task whose diff, as it is now, is on the screen. Only that can be decided on. */
+  get underReview(): Task | null {
+    const { pager, task, change } = this.#diff ?? {};
+    return pager === this.pager && task?.state === "held" && task.change === change ? task : null;
   }
 
   /** Call when the run has changed. */
@@ -99,11 +108,20 @@ export class Board {
 
     const { id } = task.spec;
     if (key === "enter" || key === "l") this.#showTranscript(task);
-    if (key === "d") this.#try(this.#showDiff(task), () => null);
+    const decides = task.state === "held" && (key === "y" || key === "n");
+    if (decides && this.underReview === task) this.#decide(id, key === "y");
+    else if (decides || key === "d") this.#try(this.#showDiff(task), () => null);
     if (key === "s") this.prompt = { kind: "send", task: id, text: "" };
     if (key === "r") this.prompt = { kind: "retry", task: id, text: "" };
     if (key === "x") this.prompt = { kind: "stop", task: id };
     if (key === "a") this.#actions.attach(id);
+  }
+
+  #decide(task: string, accept: boolean): void {
+    [this.pager, this.#selected] = [null, null];
+    this.#try(this.#actions.decide(task, accept ? "accept" : "reject"), () =>
+      accept ? `Accepted ${task}.` : `Rejected ${task}. Its branch is kept.`,
+    );
   }
 
   #answer(prompt: Prompt, key: Key): void {
@@ -138,7 +156,9 @@ export class Board {
   async #showDiff(task: Task): Promise<void> {
     const pager = new Pager(`${task.spec.id}: diff`, { follow: false });
     [this.pager, this.#readMore] = [pager, null];
+    const { change } = task;
     pager.append(patchLines((await this.#actions.diff(task)) || "No changes yet."));
+    this.#diff = { pager, task, change };
   }
 
   #try<T>(action: Promise<T>, success: (result: T) => string | null): void {

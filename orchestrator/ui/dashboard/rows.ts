@@ -5,7 +5,7 @@ import type { Activities } from "../../run/protocol.ts";
 import { filesOf, runCost, toTaskReport } from "../../run/report.ts";
 import type { RunState, Task, TaskState } from "../../run/state/state.ts";
 import { standing } from "../../run/state/tasks.ts";
-import { describeSetback, destinationName } from "../../run/summary.ts";
+import { describeOutage, describeSetback, destinationName } from "../../run/summary.ts";
 import { describeActivity, isSilent } from "../activity.ts";
 
 export interface Row {
@@ -21,11 +21,11 @@ export interface Row {
 
 const ORDER: readonly Row["state"][] = [
   "waiting",
+  "held",
   "failed",
   "silent",
   "stopped",
   "running",
-  "held",
   "ready",
   "queued",
   "skipped",
@@ -68,20 +68,25 @@ export function titleLine(state: RunState): string {
   return `${state.header.id} → ${destination}${state.halt ? " · stopping" : ""} · ${counts.join(", ")}`;
 }
 
-export function queueLine({ byState, checking, settings, links, checks }: RunState, now: number): string {
+export function queueLine({ byState, checking, settings, links, offers, checks }: RunState, now: number): string {
   const ready = [...byState.ready].map(({ spec }) => spec.id);
   const command = oneLine(settings.check ?? "", 200);
-  const check = checking
-    ? `running for ${duration(now - checking.since)}: ${command}`
-    : settings.check
-      ? `idle, ran ${checks}×`
-      : "none";
-  return `${links.length} to land · queue: ${some(ready, 2) || "empty"} · check: ${check}`;
+  const check =
+    checking.size > 0
+      ? `running for ${duration(now - Math.min(...checking.values()))}: ${command}`
+      : settings.check
+        ? `idle, ran ${checks}×`
+        : "none";
+  return `${settings.separate ? `${offers.size} on their branches` : `${links.length} to land`} · queue: ${some(ready, 2) || "empty"} · check: ${check}`;
 }
 
 /** What the selected row has no room for, such as the whole question. Else what there is to say about the run. */
-export function detailLine({ notices, tmux, header }: RunState, selected: Row | undefined): string {
+export function detailLine({ notices, outages, tmux, header }: RunState, selected: Row | undefined): string {
   if (selected && ["waiting", "failed", "stopped"].includes(selected.state)) return `${selected.id}: ${selected.now}`;
+  if (outages.size > 0)
+    return [...outages].map(([provider, outage]) => describeOutage({ provider, ...outage })).join(" · ");
+  if (selected?.state === "held")
+    return `${selected.id} is held: d shows its diff, where y accepts it and n rejects it`;
   const panes = tmux?.detached && !process.env["TMUX"] ? [`to see the agents: a, or pleach attach ${header.id}`] : [];
   return [...panes, ...notices.slice(-1)].join(" · ");
 }
@@ -114,7 +119,8 @@ function describeIdle(state: RunState, task: Task): string {
   if (task.state === "queued" && task.setback) return `for repair: ${describeSetback(task.setback)}`;
   if (task.state === "queued" && task.awaiting > 0) return `after ${some(task.delegated.map(({ spec }) => spec.id))}`;
   if (task.state === "queued" && task.unmet > 0) return `after ${some(task.spec.after)}`;
-  return toTaskReport(state, task).error ?? titleOf(task.spec);
+  if (task.state === "held" && task.accepted) return `changed since you accepted it: ${titleOf(task.spec)}`;
+  return toTaskReport(state, task).error ?? (task.state === "done" ? task.offer?.branch : null) ?? titleOf(task.spec);
 }
 
 /** Until the conflict has come to a repair, or the other task has dropped out. */

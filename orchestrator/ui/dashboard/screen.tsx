@@ -78,7 +78,7 @@ function Screen({ board }: { board: Board }): ReactElement {
   const bar = "█".repeat(Math.floor(share * barWidth)).padEnd(barWidth, "░");
   const selected = shown[at - first];
   const footer = wrapAnsi(
-    prompt ? promptText(prompt) : oneLine(board.remark ?? detailLine(state, selected), 600),
+    prompt ? promptText(prompt) : oneLine(board.remark ?? (board.underReview ? "" : detailLine(state, selected)), 600),
     columns,
     {
       hard: true,
@@ -158,8 +158,12 @@ function promptText(prompt: Prompt): string {
   return `${label}: ${prompt.text.slice(-500).replace(/\s/g, " ")}▌`;
 }
 
-function keyHelp({ prompt, pager }: Board, { narrow }: Layout): string {
+function keyHelp({ prompt, pager, underReview }: Board, { narrow }: Layout): string {
   if (prompt) return prompt.kind === "stop" ? "" : "enter send  esc cancel";
+  if (underReview)
+    return narrow
+      ? "y accept  n reject  s send  esc"
+      : "↑↓ scroll  y accept  n reject  s ask for changes  enter log  esc back";
   if (narrow) return `↑↓ enter d s a x r  ${pager ? "esc back" : "q leave"}`;
   return pager
     ? "↑↓ scroll  enter log  d diff  s send  a attach  x stop  r retry  esc back"

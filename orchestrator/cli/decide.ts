@@ -1,0 +1,43 @@
+// `accept` and `reject`.
+import { usageError } from "../../system/error.ts";
+import { some } from "../../system/text.ts";
+import { submit } from "../run/client.ts";
+import { refuseFromTask } from "../run/enclosure.ts";
+import { phaseOf } from "../run/report.ts";
+import { awaitingReview } from "../run/state/scheduler.ts";
+import { RunView } from "../run/view.ts";
+import { answer } from "../ui/print.ts";
+import { type JsonOption, selectRun, selectTask } from "./select.ts";
+
+type Options = JsonOption & { all?: boolean };
+
+export const accept = (names: string[], options: Options): Promise<void> => decide("accept", names, options);
+export const reject = (names: string[], options: Options): Promise<void> => decide("reject", names, options);
+
+async function decide(method: "accept" | "reject", names: string[], { all, json }: Options): Promise<void> {
+  if (all ? names.length > 1 : names.length === 0)
+    throw usageError(
+      "which tasks?",
+      `pleach ${method} TASK..., or for all that are held: pleach ${method} --all [RUN]`,
+    );
+  const named = all ? [] : await Promise.all(names.map(selectTask));
+  const { repo, files } = named[0] ?? (await selectRun(names[0]));
+  if (named.some((other) => other.files.id !== files.id))
+    throw usageError("these tasks are of different runs", "Name each as RUN/id, with one run in a command.");
+  await refuseFromTask(repo, `\`pleach ${method}\``);
+  const { tasks } = await submit(repo, files, { method, params: all ? {} : { tasks: named.map(({ task }) => task) } });
+
+  const { state } = await RunView.glance(files);
+  const held = awaitingReview(state).map(({ spec }) => spec.id);
+  const skipped = method === "reject" ? [...state.byState.skipped].map(({ spec }) => spec.id) : [];
+  const paused = [...state.byState.stopped].some(({ ending }) => ending?.cut === "run");
+  const running = phaseOf(state) === "running";
+  answer(json, { run: files.id, tasks, held }, [
+    method === "accept" ? `Accepted ${some(tasks, 20)}.` : `Rejected ${some(tasks, 20)}. The work stays on its branch.`,
+    ...(skipped.length > 0 ? [`Skipped, for lack of earlier work: ${some(skipped, 20)}.`] : []),
+    ...(paused ? [`Other tasks were interrupted. To go on with them: pleach resume ${files.id}`] : []),
+    held.length > 0
+      ? `Still held: ${some(held, 20)}.`
+      : `For the outcome: pleach ${running ? "wait" : "status"} ${files.id}`,
+  ]);
+}

@@ -1,0 +1,175 @@
+import { once } from "node:events";
+import { createServer } from "node:net";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { readOutage } from "../orchestrator/run/supervisor/outage.ts";
+import { journalOf } from "./support/ordeal.ts";
+import { configurePi } from "./support/parent.ts";
+import { createProject } from "./support/project.ts";
+import { say, write } from "./support/script.ts";
+
+const LIMITED = { status: 429, error: "Rate limit reached" };
+
+/** Each agent writes the file that its prompt names, unless `refusal` has another reply for it. */
+function working(refusal) {
+  return (request) => {
+    const wrote = request.body.messages.some(({ role }) => role === "tool");
+    return refusal(request) ?? (wrote ? say() : write(request.said[0], "1"));
+  };
+}
+
+const names = (count) => Array.from({ length: count }, (_, at) => `f${at}`);
+const records = (project, type) => journalOf(project).filter((record) => record.type === type);
+
+describe("a provider that is out", () => {
+  test("50 tasks wait it out and all land, with few wasted calls", { timeout: 600_000 }, async () => {
+    const project = createProject();
+    let [answered, refused] = [0, 0];
+    // It goes out after 20 replies, and stays out until three probes have failed.
+    const isOut = () => answered >= 20 && records(project, "outage").length < 4;
+    await project.model(working(() => (isOut() ? (refused++, LIMITED) : void answered++)));
+    const report = await project.run({ tasks: names(50), jobs: 4, maxTurns: 6 });
+
+    expect(report).toMatchObject({ exitCode: 0, landed: true, outages: [] });
+    expect(project.landedTasks()).toHaveLength(50);
+    // Pi makes each call four times: the four tasks at work, and the three probes.
+    expect(refused).toBeLessThanOrEqual(4 * (4 + 3));
+    expect(answered).toBe(100);
+    expect(report.stderr).toMatch(
+      /scripted is out, so its tasks wait \(next try \S+\): rate limit: 429.*Rate limit reached/,
+    );
+    expect(records(project, "outage").map(({ at, until }) => Math.ceil((until - at) / 1000))).toEqual([2, 4, 8, 16]);
+
+    const journal = journalOf(project);
+    const back = journal.findIndex(({ type }) => type === "recovered");
+    let atWork = 0;
+    const load = journal.map(
+      ({ type }) => (atWork += Number(type === "started") - Number(/^(finished|postponed)$/.test(type))),
+    );
+    const firstFinish = journal.findIndex(({ type }, at) => at > back && type === "finished");
+    expect(Math.max(...load.slice(back, firstFinish))).toBeLessThanOrEqual(2);
+    expect(Math.max(...load.slice(back))).toBe(4);
+  });
+
+  test("a stated reset time is kept, while another provider's tasks and commands go on", async () => {
+    const project = createProject();
+    await project.model(
+      working(({ body }) => (body.model === "model" ? { ...LIMITED, headers: { "retry-after": "3600" } } : null)),
+    );
+    const file = `${project.home}/.pi/agent/models.json`;
+    const { providers } = JSON.parse(project.read(file));
+    project.write({ [file]: JSON.stringify({ providers: { ...providers, other: providers.scripted } }) });
+    configurePi(project, { retry: { enabled: false } });
+    const tasks = [
+      "f0",
+      "f1",
+      { id: "other", prompt: "f2", model: "other/thinker" },
+      { id: "shell", command: "touch f3" },
+    ];
+    const notify = 'echo "$PLEACH_EVENT: $PLEACH_MESSAGE" >> ../news';
+    await project.run({ tasks, jobs: 1, notify }, "--detach");
+    await project.event({ task: "shell", state: "merged" });
+
+    const report = await project.json("status");
+    expect(report).toMatchObject({ state: "running", states: { t1: "queued", t2: "queued", other: "merged" } });
+    expect(report.outages).toEqual([
+      { provider: "scripted", why: expect.stringContaining("rate limit"), until: expect.any(Number) },
+    ]);
+    expect(Math.ceil((report.outages[0].until - records(project, "outage")[0].at) / 60_000)).toBe(60);
+    expect((await project.pleach("status")).stdout).toContain("scripted is out, so its tasks wait");
+    expect(project.requests.filter(({ body }) => body.model === "model")).toHaveLength(1);
+    expect(await project.json("stop")).toMatchObject({ state: "interrupted", landed: false });
+    expect(project.read("../news")).toMatch(/^outage: scripted is out: rate limit/);
+  });
+
+  test.each([
+    ["a login that stays refused", { status: 401, error: "key expired" }, "3s", "login refused"],
+    [
+      "a reset beyond the limit",
+      { status: 429, error: "Usage limit reached. Try again in 3 days." },
+      "6h",
+      "quota used up",
+    ],
+  ])("%s ends the run as interrupted, and resume goes on", async (_, reply, outageTimeout, cause) => {
+    let out = true;
+    const project = await createProject().model(working(() => (out ? reply : null)));
+    const report = await project.run({ tasks: names(4), jobs: 1, outageTimeout });
+
+    expect(report).toMatchObject({ exitCode: 130, state: "interrupted", error: expect.stringContaining(cause) });
+    expect(report.error).toContain("scripted is out for longer than the outageTimeout");
+    expect(new Set(Object.values(report.states))).toEqual(new Set(["stopped"]));
+    out = false;
+    expect(await project.json("resume", "-j", "4")).toMatchObject({ ok: true, landed: true });
+  });
+
+  test("a network that is down holds tasks back too", async () => {
+    const project = await createProject().model(working(() => null));
+    const file = `${project.home}/.pi/agent/models.json`;
+    const reachable = project.read(file);
+    const line = createServer((socket) => socket.destroy()).listen(0, "127.0.0.1");
+    onTestFinished(() => void line.close());
+    await once(line, "listening");
+    project.write({ [file]: reachable.replace(/:\d+\/v1/, `:${line.address().port}/v1`) });
+    await project.run({ tasks: names(2), jobs: 1 }, "--detach");
+    expect((await project.event({ type: "provider", state: "out" })).text).toContain("unreachable");
+    project.write({ [file]: reachable });
+    expect(await project.json("wait")).toMatchObject({ ok: true, landed: true });
+  });
+
+  test("a request that the server alone chokes on fails only its task", async () => {
+    const project = await createProject().model(
+      working(({ said }) => (said[0] === "f0" ? { status: 500, error: "oops" } : null)),
+    );
+    const report = await project.run({ tasks: names(3) });
+    expect(report).toMatchObject({
+      state: "finished",
+      landed: true,
+      states: { t1: "failed", t2: "merged", t3: "merged" },
+    });
+    expect(report.task.t1).toMatchObject({ reason: "agent", error: expect.stringContaining("oops") });
+  });
+});
+
+describe("reading an error", () => {
+  const NOW = Date.UTC(2030, 0, 1);
+
+  test.each([
+    ['429 {"type":"error","error":{"type":"rate_limit_error"}}', "rate limit"],
+    ['{"code":429,"status":"RESOURCE_EXHAUSTED"}', "rate limit"],
+    ['400 {"message":"Your credit balance is too low"}', "quota used up"],
+    ["402 Payment Required", "quota used up"],
+    ["You have hit your usage limit. Try again in ~42 min.", "quota used up"],
+    ["401: bad key", "login refused"],
+    ["400 API key not valid", "login refused"],
+    ["OAuth refresh failed for acme", "login refused"],
+    ["Pi has no credentials for acme/large", "login refused"],
+    ["529 Overloaded", "unavailable"],
+    ["Connection error.", "unreachable"],
+    ["connect ECONNREFUSED 127.0.0.1:404", "unreachable"],
+    ["Request timed out.", "failing"],
+    ["400 messages.3: the rate limit field is unknown", undefined],
+    ["403 this request was blocked by the content filter", undefined],
+    ["404 no such model", undefined],
+    ["429 Request too large for this model on tokens per min", undefined],
+    ["prompt is too long: 500 tokens over", undefined],
+    ["Pi exited with status 1 before it had finished\nextension: fetch failed", undefined],
+    ["the model's reply was cut off at its length limit", undefined],
+  ])("%s", (error, cause) => expect(readOutage(error, NOW)?.cause).toBe(cause));
+
+  test.each([
+    ["Please try again in 1m30.5s.", 90.5],
+    ["Try again in 250ms", 0.25],
+    ["Try again in ~42 min.", 2520],
+    ["resets in 2 hours and 5 minutes", 7500],
+    ['{"retryDelay": "34s"}', 34],
+    ['{"resets_in_seconds":120}', 120],
+    ["try again in 2s (Retry-After: 30)", 30],
+    ["(Retry-After: Tue, 01 Jan 2030 00:10:00 GMT)", 600],
+    ["Your limit resets at 2030-01-01T05:00:00Z", 18_000],
+    [`{"resets_at":${NOW / 1000 + 77}}`, 77],
+    ["Limit 30000, Used 29000, Requested 5000. Please try again in 8s.", 8],
+    ["resets at 2029-01-01T05:00:00Z", null],
+    ["slow down", null],
+  ])("the reset time in: %s", (words, seconds) => {
+    expect(readOutage(`429 ${words}`, NOW).resetsAt).toBe(seconds && NOW + seconds * 1000);
+  });
+});
