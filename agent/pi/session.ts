@@ -64,6 +64,30 @@ export function appendToSession(file: string, entries: readonly NewEntry[], afte
   );
 }
 
+/** For a file that nobody else writes meanwhile, and that `reopenSession` has readied. Each call appends one entry. */
+export function sessionWriter(file: string): (entry: NewEntry) => SessionEntry {
+  let last = readSession(file).at(-1)?.id ?? null;
+  return (fields) => {
+    const line = chain([fields], last);
+    appendFileSync(file, line);
+    const entry = JSON.parse(line) as SessionEntry;
+    last = entry.id;
+    return entry;
+  };
+}
+
+/** The entries that lead to the last one, without those that a rewind has left behind. */
+export function activeBranch(entries: readonly SessionEntry[]): SessionEntry[] {
+  let wanted: string | null | undefined = entries.at(-1)?.id;
+  const branch: SessionEntry[] = [];
+  for (const entry of entries.toReversed()) {
+    if (entry.id !== wanted) continue;
+    branch.push(entry);
+    wanted = entry.parentId;
+  }
+  return branch.reverse();
+}
+
 /** Null for a damaged line, which Pi passes over too. */
 export function parseEntry(line: string): SessionEntry | null {
   try {

@@ -1,5 +1,8 @@
+import type { SessionEntry } from "@earendil-works/pi-coding-agent";
+import { clip, printable } from "../../system/text.ts";
 import { REWIND_TYPE } from "./protocol.ts";
-import { parseEntry } from "./session.ts";
+
+const RESULT_LINES = 8;
 
 /** One step of a conversation. The text is as it was written, escapes included. */
 export interface Utterance {
@@ -9,9 +12,8 @@ export interface Utterance {
 
 type Content = string | readonly { type: string; text?: string }[];
 
-/** What one line of a session file says to a reader. */
-export function toUtterances(line: string): Utterance[] {
-  const entry = parseEntry(line);
+/** What one entry of a session file says to a reader. */
+export function toUtterances(entry: SessionEntry | null): Utterance[] {
   if (entry?.type === "compaction") return [{ role: "note", text: "The conversation so far was compacted." }];
   if (entry?.type === "custom" && entry.customType === REWIND_TYPE)
     return [{ role: "note", text: "The task goes back to an earlier turn here." }];
@@ -21,8 +23,10 @@ export function toUtterances(line: string): Utterance[] {
   switch (message.role) {
     case "user":
       return [{ role: "user", text: textOf(message.content) }];
-    case "toolResult":
-      return [{ role: message.isError ? "error" : "result", text: textOf(message.content) }];
+    case "toolResult": {
+      const text = textOf(message.content);
+      return text ? [{ role: message.isError ? "error" : "result", text }] : [];
+    }
     case "assistant": {
       const parts = message.content.flatMap((part): Utterance[] => {
         if (part.type === "toolCall") return [{ role: "call", text: describeCall(part.name, part.arguments) }];
@@ -32,6 +36,29 @@ export function toUtterances(line: string): Utterance[] {
     }
     default:
       return [];
+  }
+}
+
+/** For a screen. Tool results are cut to their last lines. */
+export function utteranceLines({ role, text }: Utterance): string[] {
+  const lines = printable(text).trimEnd().split("\n");
+  const prefixed = (first: string, rest: string, shown: readonly string[] = lines): string[] =>
+    shown.map((line, at) => ((at === 0 ? first : rest) + line).trimEnd());
+  const left = lines.length - RESULT_LINES;
+  const end = (left > 1 ? [`… ${left} earlier lines`, ...lines.slice(left)] : lines).map((line) => clip(line, 300));
+  switch (role) {
+    case "user":
+      return ["", ...prefixed("> ", "> "), ""];
+    case "call":
+      return prefixed("* ", "  ");
+    case "result":
+      return prefixed("    ", "    ", end);
+    case "error":
+      return prefixed("  ! ", "  ! ", end);
+    case "note":
+      return prefixed("# ", "# ");
+    case "assistant":
+      return lines;
   }
 }
 

@@ -7,11 +7,13 @@ export interface Turn {
   last: string;
 }
 
+/** An ACP agent's reply comes in pieces, of which all but the first are marked with `continues`. */
 export function isTurn(entry: SessionEntry | null): boolean {
   return (
     entry?.type === "message" &&
     entry.message.role === "assistant" &&
-    !["error", "aborted"].includes(entry.message.stopReason)
+    !["error", "aborted"].includes(entry.message.stopReason) &&
+    !("continues" in entry.message && entry.message.continues)
   );
 }
 

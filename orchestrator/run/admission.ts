@@ -1,26 +1,33 @@
+import { looseLimits, requireAgents } from "./acp-terms.ts";
 import { requireWithin } from "./inheritance.ts";
 import type { Step } from "./journal/records.ts";
-import { probeModels } from "./models.ts";
-import type { TaskSpec } from "./plan/spec.ts";
+import { DEFAULT_MODEL, probeModels } from "./models.ts";
+import { agentChoices, hasAgent, type TaskSpec } from "./plan/spec.ts";
 import { projectTrust } from "./recipes/find.ts";
 import { applyRoles } from "./recipes/roles.ts";
 import type { RunState } from "./state/state.ts";
 
-type Terms = Pick<RunState, "settings" | "models"> & { header: Pick<RunState["header"], "ceiling" | "trust"> };
+type Terms = Pick<RunState, "settings" | "models"> & {
+  notices?: readonly string[];
+  header: Pick<RunState["header"], "ceiling" | "trust">;
+};
 
 /**
  * The one way into a run, for a plan's tasks and for those that a person, an agent or a recipe adds. Throws unless
- * each may run. Returns them with their roles filled in, and what the journal should hear first.
+ * each may run. Returns them with their agents and roles filled in, and what the journal should hear first.
  */
 export async function admitTasks(
   checkout: string,
-  { settings, models, header }: Terms,
+  { settings, models, notices = [], header }: Terms,
   tasks: readonly TaskSpec[],
   ceiling: readonly string[] | null = header.ceiling,
 ): Promise<{ specs: TaskSpec[]; steps: Step[] }> {
   if (ceiling) requireWithin(ceiling, tasks);
   const trust = header.trust ?? undefined;
-  const specs = await applyRoles(checkout, tasks, settings, projectTrust(checkout, trust), ceiling);
-  const unproven = specs.filter((spec) => !models.has(spec.model ?? settings.model ?? ""));
-  return { specs, steps: await probeModels(checkout, unproven, settings, trust) };
+  const assigned = tasks.map((spec) => (hasAgent(spec) ? { ...spec, agent: spec.agent ?? settings.agent } : spec));
+  requireAgents(checkout, assigned, settings, ceiling);
+  const specs = await applyRoles(checkout, assigned, settings, projectTrust(checkout, trust), ceiling);
+  const unproven = specs.filter((spec) => !models.has(agentChoices(spec, settings).model ?? DEFAULT_MODEL));
+  const probed = await probeModels(checkout, unproven, settings, trust);
+  return { specs, steps: [...probed, ...looseLimits(specs, settings, notices)] };
 }

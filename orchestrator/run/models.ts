@@ -3,11 +3,15 @@ import { type Probe, probePi, probeProject } from "../../agent/pi/probe.ts";
 import { didYouMean } from "../../system/text.ts";
 import { workEnvironment } from "./environment.ts";
 import type { Step } from "./journal/records.ts";
+import { PI } from "./plan/agents.ts";
 import type { Settings } from "./plan/settings.ts";
-import { hasAgent, type TaskSpec } from "./plan/spec.ts";
+import { agentChoices, agentOf, type TaskSpec, usesPi } from "./plan/spec.ts";
+
+/** Stands for Pi's default among the models that are known to work. */
+export const DEFAULT_MODEL = "";
 
 /**
- * Throws unless Pi can use each model that these tasks need. Returns what the journal should know of it. Without
+ * Throws unless Pi can use each model that its tasks among these need. Returns what the journal should know of it. Without
  * `trusted`, Pi says whether it trusts the project.
  */
 export async function probeModels(
@@ -16,8 +20,8 @@ export async function probeModels(
   settings: Settings,
   trusted?: boolean,
 ): Promise<Step[]> {
-  const agents = specs.filter(hasAgent);
-  const models = [...new Set(agents.map((spec) => spec.model ?? settings.model))];
+  const agents = specs.filter(usesPi);
+  const models = [...new Set(agents.map((spec) => agentChoices(spec, settings).model))];
   const env = workEnvironment(process.env, checkout);
   if (settings.cluster && models.length > 0) {
     // Logins and the default model are each worker's own.
@@ -46,13 +50,15 @@ export async function probeModels(
   const unknownTools = [...new Set(agents.flatMap((spec) => spec.tools ?? settings.tools ?? []))]
     .filter((tool) => /^(?!mcp__)\w[\w-]*$/.test(tool) && !first.tools.includes(tool))
     .map((tool) => [`Pi has no tool named "${tool}".`, ...didYouMean(tool, first.tools)].join(" "));
+  // Pi's default becomes the run's model, unless the run's model is another agent's.
+  const pinned = agentOf(settings) === PI ? probes[models.indexOf(undefined)]?.model : undefined;
   return [
     {
       type: "probed",
       trusted: first.trusted,
       context: first.context,
-      model: probes[models.indexOf(undefined)]?.model ?? null,
-      models: probes.map((probe, at) => models[at] ?? probe.model),
+      model: pinned ?? null,
+      models: models.map((model) => model ?? pinned ?? DEFAULT_MODEL),
     },
     ...[...unpriced, ...unknownTools].map((text): Step => ({ type: "notice", text })),
   ];

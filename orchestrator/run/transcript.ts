@@ -24,12 +24,15 @@ export function transcriptReader(files: RunFiles, spec: TaskSpec): (complete: bo
     const file = `${stats?.ino} ${stats?.birthtimeMs}`;
     const replaced = file !== session.file;
     if (replaced) session = { reader: new LineReader(path), file };
-    const lines = session.reader.read().slice(replaced ? seen : 0);
-    seen += lines.length;
+    const entries = session.reader
+      .read()
+      .slice(replaced ? seen : 0)
+      .map(parseEntry);
+    seen += entries.length;
     // A forked session starts with its parent's conversation, which is not the task's.
-    return lines.slice(lines.findLastIndex((line) => isTaskStart(parseEntry(line))) + 1).flatMap((line) => {
-      const turn = isTurn(parseEntry(line)) ? ++turns : undefined;
-      return toUtterances(line).map((utterance, at): Entry => (turn && at === 0 ? { ...utterance, turn } : utterance));
+    return entries.slice(entries.findLastIndex(isTaskStart) + 1).flatMap((entry) => {
+      const turn = isTurn(entry) ? ++turns : undefined;
+      return toUtterances(entry).map((utterance, at): Entry => (turn && at === 0 ? { ...utterance, turn } : utterance));
     });
   };
 }

@@ -1,5 +1,6 @@
 import { namesThinking, onlyReads } from "../../../agent/pi/arguments.ts";
 import { oneLine } from "../../../system/text.ts";
+import { PI } from "./agents.ts";
 import type { TaskInput } from "./schema.ts";
 import type { Settings } from "./settings.ts";
 
@@ -22,15 +23,32 @@ export type TaskSpec = Omit<TaskInput, "id" | "after" | "prompt" | "command"> & 
     | { kind: "branch"; name: string; commit: string; squash: boolean; resolve: boolean }
   );
 
-/** Whether Pi works on it, and so whether it has a conversation, a cost and repairs. */
+/** Whether an agent works on it, and so whether it has a conversation, a cost and repairs. */
 export function hasAgent(spec: TaskSpec): boolean {
   return spec.kind === "agent" || (spec.kind === "branch" && spec.resolve);
 }
 
-/** A task's own choices win over the run's, and so does the thinking level in its own `model:level`. */
+/** The run's `agent` is filled in when a task is admitted, so a task keeps its agent for good. */
+export function agentOf({ agent }: Pick<TaskInput, "agent">): string {
+  return agent ?? PI;
+}
+
+export function usesPi(spec: TaskSpec): boolean {
+  return hasAgent(spec) && agentOf(spec) === PI;
+}
+
+export function usesAcp(spec: TaskSpec): boolean {
+  return hasAgent(spec) && agentOf(spec) !== PI;
+}
+
+/**
+ * A task's own choices win over the run's, and so does the thinking level in its own `model:level`. The run's model
+ * and thinking are for the run's agent, and would mean nothing to another.
+ */
 export function agentChoices(spec: TaskSpec, settings: Settings): Pick<TaskInput, "model" | "thinking" | "tools"> {
-  const thinking = spec.thinking ?? (namesThinking(spec.model) ? undefined : settings.thinking);
-  return { model: spec.model ?? settings.model, thinking, tools: spec.tools ?? settings.tools };
+  const usual: Partial<Settings> = agentOf(spec) === agentOf(settings) ? settings : {};
+  const thinking = spec.thinking ?? (namesThinking(spec.model) ? undefined : usual.thinking);
+  return { model: spec.model ?? usual.model, thinking, tools: spec.tools ?? settings.tools };
 }
 
 export function isReadOnly(spec: TaskSpec, settings: Settings): boolean {

@@ -7,7 +7,7 @@ import { didYouMean, printable } from "../../../system/text.ts";
 import { mayGrant } from "../inheritance.ts";
 import { taskFields } from "../plan/schema.ts";
 import type { Settings } from "../plan/settings.ts";
-import { hasAgent, type TaskSpec } from "../plan/spec.ts";
+import { agentChoices, hasAgent, type TaskSpec, usesPi } from "../plan/spec.ts";
 import { describePath, validate } from "../plan/validate.ts";
 import { roleSources, type Source, type Trust } from "./find.ts";
 
@@ -56,23 +56,17 @@ export async function applyRoles(
     const role = roles.get(nameOf(spec));
     if (!role) return spec;
     // Beside a role for the whole run, the run's own model and tools are the more deliberate choice.
-    const {
-      model = role.model,
-      thinking = role.thinking,
-      tools = role.tools,
-    } = spec.role === undefined ? { ...settings, ...defined(spec) } : spec;
+    const { model, thinking, tools = role.tools } = spec.role === undefined ? agentChoices(spec, settings) : spec;
+    // Roles are kept in Pi's folders, and name Pi's models.
+    const usual: Partial<Role> = usesPi(spec) ? role : {};
     return {
       ...spec,
-      model,
-      thinking,
+      model: model ?? usual.model,
+      thinking: thinking ?? usual.thinking,
       tools: tools?.filter((tool) => !ceiling || mayGrant(ceiling, tool)),
       instructions: role.instructions,
     };
   });
-}
-
-function defined(spec: TaskSpec): Partial<TaskSpec> {
-  return Object.fromEntries(Object.entries(spec).filter(([, value]) => value !== undefined));
 }
 
 async function findRole(all: readonly Role[], name: string, trusted: Trust): Promise<Role> {

@@ -1,15 +1,20 @@
 // Starts the kind of agent that a task calls for, in a folder that is ready for it.
 import { join } from "node:path";
-import type { Agent, Workplace } from "../../../agent/agent.ts";
+import type { AcpTask } from "../../../agent/acp/conversation.ts";
+import { startAcp } from "../../../agent/acp/driver.ts";
+import { toGrant } from "../../../agent/acp/permissions.ts";
+import type { Agent, Message, Workplace } from "../../../agent/agent.ts";
 import { startCommand } from "../../../agent/command.ts";
 import { piArguments } from "../../../agent/pi/arguments.ts";
 import { startPi } from "../../../agent/pi/driver.ts";
 import { type Assignment, REWIND_TYPE } from "../../../agent/pi/protocol.ts";
 import { appendToSession } from "../../../agent/pi/session.ts";
 import type { Panes } from "../../../agent/tmux/panes.ts";
+import { type Showing, startInPane } from "../../../agent/tmux/screen.ts";
 import { paneTerminal } from "../../../agent/tmux/terminal.ts";
 import type { ShellResult } from "../../../system/shell.ts";
-import { agentChoices } from "../plan/spec.ts";
+import { findAgent } from "../plan/agents.ts";
+import { agentChoices, agentOf, usesPi } from "../plan/spec.ts";
 import { openTaskSession } from "../sessions.ts";
 import { forkNotice, movedNotice, setupNotice } from "./notices.ts";
 import type { AttemptOrder } from "./runner.ts";
@@ -29,37 +34,30 @@ let sockets = 0;
 
 export function startAgent(order: AttemptOrder, placement: Placement): Agent {
   const { spec } = order;
-  return spec.kind === "command"
-    ? startCommand(placement.place, spec.command, placement.site.files.log("command", spec.id))
-    : startPiTask(order, placement);
+  const { site, place, panes } = placement;
+  const socket = join(site.sockets, String(++sockets));
+  if (usesPi(spec)) return startPiTask(order, placement, socket);
+  const start: Showing =
+    spec.kind === "command"
+      ? (at, show) => startCommand(at, spec.command, site.files.log("command", spec.id), show)
+      : (at, show) => startAcpTask(order, { ...placement, place: at }, show);
+  return panes ? startInPane(start, place, panes, spec.id, socket) : start(place, () => {});
 }
 
-function startPiTask(order: AttemptOrder, { site, place, panes, setupFailure, peek }: Placement): Agent {
-  const { terms, spec, lineage, opening, team, rewindTo } = order;
-  const { files, repo, pool } = site;
-  const opened = openTaskSession(files, spec, lineage, place.cwd);
-  if (rewindTo !== null)
-    appendToSession(files.session(spec.id), [{ type: "custom", customType: REWIND_TYPE }], rewindTo);
-  const notices = [
-    lineage.forked && order.turns === 0 && forkNotice(repo.root, place.cwd),
-    opened && movedNotice(opened, place.cwd),
-    setupFailure && setupNotice(setupFailure),
-  ];
+function startPiTask(order: AttemptOrder, placement: Placement, socket: string): Agent {
+  const { terms, spec, lineage, team } = order;
+  const { place, panes } = placement;
+  const { session, fence, opening, turned } = prepareConversation(order, placement);
   let tools: readonly string[] = [];
   return startPi(place, {
-    args: piArguments({
-      session: files.session(spec.id),
-      trusted: order.trusted,
-      ...agentChoices(spec, terms.settings),
-    }),
-    socket: join(site.sockets, String(++sockets)),
+    args: piArguments({ session, trusted: order.trusted, ...agentChoices(spec, terms.settings) }),
+    socket,
     terminal: panes && paneTerminal(panes, spec.id),
     team: (call) => team(call, tools),
-    turned: (entry, wrote) => order.onTurn(entry, wrote ? peek : null),
+    turned,
     assign(greeting): Assignment {
       tools = greeting.activeTools;
-      const message = opening();
-      const text = [message.text, ...notices].filter(Boolean).join("\n\n");
+      const { text, ...message } = opening();
       // A template would take all that follows its name for arguments.
       const own =
         spec.kind === "agent" && spec.prompt.startsWith("/") && text.startsWith(spec.prompt) ? spec.prompt : text;
@@ -69,8 +67,42 @@ function startPiTask(order: AttemptOrder, { site, place, panes, setupFailure, pe
         aside: text.slice(own.length).trim() || null,
         context: order.context,
         placeless: lineage.forked,
-        fence: { own: place.cwd, forbidden: [repo.root, repo.commonDir, pool.folder] },
+        fence,
       };
     },
   });
+}
+
+function startAcpTask(order: AttemptOrder, placement: Placement, show: (text: string) => void): Agent {
+  const { terms, spec, briefing } = order;
+  const { session, ...conversation } = prepareConversation(order, placement);
+  const { model, thinking, tools } = agentChoices(spec, terms.settings);
+  const agent = findAgent(agentOf(spec), terms.settings.agents);
+  const task = { ...conversation, agent, grant: toGrant(tools), model, thinking, briefing };
+  return startAcp(placement.place, task, session, show);
+}
+
+/** Readies the task's session file, and returns what every kind of agent is given. */
+function prepareConversation(
+  order: AttemptOrder,
+  { site: { files, repo, pool }, place: { cwd }, setupFailure, peek }: Placement,
+): Pick<AcpTask, "fence" | "opening" | "turned"> & { session: string } {
+  const { spec, lineage, rewindTo } = order;
+  const session = files.session(spec.id);
+  const movedFrom = openTaskSession(files, spec, lineage, cwd);
+  if (rewindTo !== null) appendToSession(session, [{ type: "custom", customType: REWIND_TYPE }], rewindTo);
+  const notices = [
+    lineage.forked && order.turns === 0 && forkNotice(repo.root, cwd),
+    movedFrom && movedNotice(movedFrom, cwd),
+    setupFailure && setupNotice(setupFailure),
+  ];
+  return {
+    session,
+    fence: { own: cwd, forbidden: [repo.root, repo.commonDir, pool.folder] },
+    opening(): Message {
+      const message = order.opening();
+      return { ...message, text: [message.text, ...notices].filter(Boolean).join("\n\n") };
+    },
+    turned: (entry, wrote) => order.onTurn(entry, wrote ? peek : null),
+  };
 }

@@ -1,0 +1,39 @@
+import type { ToolCallUpdate } from "@agentclientprotocol/sdk";
+
+/** All that an agent has said of one tool call. It says it in pieces, each of which replaces the fields that it has. */
+export type Call = ToolCallUpdate;
+
+export function withUpdate(call: Call | undefined, update: ToolCallUpdate): Call {
+  const given = Object.entries(update).filter(([, value]) => value !== null && value !== undefined);
+  return { ...call, ...Object.fromEntries(given), toolCallId: update.toolCallId };
+}
+
+export function pathsOf({ locations, content }: Call): string[] {
+  const changed = content?.flatMap((part) => (part.type === "diff" ? [part] : [])) ?? [];
+  return [...new Set([...(locations ?? []), ...changed].map(({ path }) => path))];
+}
+
+/** Gemini gives the command only as the title. */
+export function commandOf({ rawInput, title }: Call): string {
+  const command = (rawInput as { command?: unknown } | undefined)?.command;
+  return typeof command === "string" ? command : Array.isArray(command) ? command.join(" ") : (title ?? "");
+}
+
+export function changesFiles({ kind }: Call): boolean {
+  return kind === "edit" || kind === "delete" || kind === "move";
+}
+
+/** In Pi's words, so that all agents read alike: "bash", "npm test". Paths inside `cwd` are made relative. */
+export function nameCall(call: Call, cwd: string): [tool: string, subject: string] {
+  if (call.kind === "execute") return ["bash", commandOf(call)];
+  const paths = changesFiles(call) || call.kind === "read" ? pathsOf(call).join(", ") : "";
+  const tool = call.kind && call.kind !== "other" ? call.kind : (call.name ?? "tool");
+  return [tool, (paths || (call.title ?? "")).replaceAll(`${cwd}/`, "")];
+}
+
+export function resultOf({ content, rawOutput }: Call): string {
+  const texts = content?.flatMap((part) =>
+    part.type === "content" && part.content.type === "text" ? [part.content.text] : [],
+  );
+  return typeof rawOutput === "string" ? rawOutput : (texts ?? []).join("\n");
+}

@@ -1,0 +1,45 @@
+import { accessSync, constants, statSync } from "node:fs";
+import { homedir } from "node:os";
+import { delimiter, resolve } from "node:path";
+import { usageError } from "../../system/error.ts";
+import type { AcpAgent } from "./presets.ts";
+
+/** The agent's program, as it would be found from `cwd`. Throws how to install it. */
+export function locateAgent({ name, argv, package: source }: AcpAgent, cwd: string, env: NodeJS.ProcessEnv): string {
+  const [program = ""] = argv;
+  const found = findProgram(program, cwd, env);
+  if (found) return found;
+  throw usageError(
+    `the agent ${name} is not installed: ${program} is ${program.includes("/") ? "no executable file" : "not on PATH"}`,
+    source ? `Install it: npm install -g ${source}` : "Install it, or correct its entry under `agents`.",
+  );
+}
+
+/** One line that says which are installed. */
+export function surveyAgents(agents: readonly AcpAgent[], cwd: string, env: NodeJS.ProcessEnv): string {
+  const groups = Object.groupBy(agents, ({ argv }) =>
+    findProgram(argv[0] ?? "", cwd, env) ? "installed" : "not installed",
+  );
+  return (["installed", "not installed"] as const)
+    .flatMap((state) => (groups[state] ? [`${state}: ${groups[state].map(({ name }) => name).join(", ")}`] : []))
+    .join("; ");
+}
+
+/** No shell is there to expand a `~`. */
+export function fromHome(word: string): string {
+  return word.replace(/^~(?=\/)/, () => homedir());
+}
+
+function findProgram(program: string, cwd: string, env: NodeJS.ProcessEnv): string | undefined {
+  const folders = program.includes("/") ? ["."] : (env["PATH"] ?? "").split(delimiter);
+  return folders.map((folder) => resolve(cwd, folder, fromHome(program))).find(isProgram);
+}
+
+function isProgram(path: string): boolean {
+  try {
+    accessSync(path, constants.X_OK);
+    return statSync(path).isFile();
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,124 @@
+// What pleach knows of particular agents, beyond the protocol. Each fact was seen by running the agent.
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import type { SessionUpdate } from "@agentclientprotocol/sdk";
+import type { StateFolder } from "../../system/launch.ts";
+import type { Grant } from "./permissions.ts";
+
+type Env = NodeJS.ProcessEnv;
+
+export interface AcpAgent {
+  name: string;
+  argv: readonly string[];
+  /** The npm package that installs it. */
+  package?: string;
+  /** How a person logs in to it. */
+  login?: string;
+  /** Whether it reports dollars. Those that do, do so only when they have finished answering a message. */
+  reportsCost?: boolean;
+  /** A second prompt joins the work under way, rather than cancel it or wait for it. */
+  joinsPrompts?: boolean;
+  /** It can load a session in another folder than the one that it began in, and then works in the new one. */
+  moves?: boolean;
+  /** The mode in which it asks us for permission, rather than decide alone. */
+  mode?(grant: Grant): string;
+  env?(grant: Grant, env: Env): Env;
+  state?(env: Env): StateFolder[];
+  /** For an agent that passes off a provider's error as its reply. */
+  signalsFailure?(update: SessionUpdate): boolean;
+}
+
+const home = (named: string | undefined, usual: string): string => named || join(homedir(), usual);
+
+export const PRESETS: readonly AcpAgent[] = [
+  {
+    name: "gemini",
+    // It would take each new worktree for an untrusted folder, and leave out the project's instructions.
+    argv: ["gemini", "--acp", "--skip-trust", "--approval-mode", "default"],
+    package: "@google/gemini-cli",
+    login: "gemini",
+    reportsCost: false,
+    env: () => ({ GEMINI_CLI_NO_RELAUNCH: "true" }),
+    state: (env) => [
+      {
+        path: join(home(env["GEMINI_CLI_HOME"], "."), ".gemini"),
+        own: ["tmp", "history", "projects.json"],
+        logins: ["oauth_creds.json", "gemini-credentials.json"],
+      },
+    ],
+  },
+  {
+    name: "opencode",
+    argv: ["opencode", "acp"],
+    package: "opencode-ai",
+    login: "opencode auth login",
+    reportsCost: true,
+    joinsPrompts: true,
+    // It asks about nothing inside its folder. Making it ask would replace the user's own denials, so these only add
+    // to them: "bash*" matches the same tool as their "bash", under another key.
+    env: ({ write, shell }, env) => ({
+      OPENCODE_PERMISSION: JSON.stringify({
+        ...(JSON.parse(env["OPENCODE_PERMISSION"] || "{}") as object),
+        "bash*": shell ? { "git stash*": "deny" } : "deny",
+        ...(!write && { "edit*": "deny" }),
+      }),
+    }),
+    state: (env) => [
+      {
+        path: join(home(env["XDG_DATA_HOME"], ".local/share"), "opencode"),
+        own: [
+          "opencode.db",
+          "opencode.db-shm",
+          "opencode.db-wal",
+          "log",
+          "repos",
+          "snapshot",
+          "storage",
+          "tool-output",
+        ],
+        logins: ["auth.json"],
+      },
+      { path: join(home(env["XDG_STATE_HOME"], ".local/state"), "opencode"), own: ["locks"] },
+      { path: join(home(env["XDG_CACHE_HOME"], ".cache"), "opencode") },
+      { path: join(home(env["XDG_CONFIG_HOME"], ".config"), "opencode") },
+    ],
+  },
+  {
+    name: "claude",
+    argv: ["claude-agent-acp"],
+    package: "@agentclientprotocol/claude-agent-acp",
+    login: "claude /login",
+    reportsCost: true,
+    mode: () => "default",
+    // A suggestion for the next prompt is one more call to the model, which nobody would read.
+    env: () => ({ CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION: "false" }),
+    state: (env) => [
+      {
+        path: home(env["CLAUDE_CONFIG_DIR"], ".claude"),
+        own: ["projects", "sessions", "session-env", "shell-snapshots", "file-history", "todos", "backups", "debug"],
+        logins: [".credentials.json"],
+      },
+      ...(env["CLAUDE_CONFIG_DIR"] ? [] : [{ path: join(homedir(), ".claude.json") }]).filter(({ path }) =>
+        existsSync(path),
+      ),
+    ],
+  },
+  {
+    name: "codex",
+    argv: ["codex-acp"],
+    package: "@agentclientprotocol/codex-acp",
+    login: "codex login",
+    reportsCost: false,
+    mode: ({ write, shell }) => (write || shell ? "workspace-write" : "read-only"),
+    state: (env) => [
+      {
+        path: home(env["CODEX_HOME"], ".codex"),
+        own: ["sessions", "shell_snapshots", "thread-writer-locks", "log", "tmp", ".tmp"],
+        logins: ["auth.json"],
+      },
+    ],
+    signalsFailure: ({ _meta }) =>
+      (_meta?.["codex"] as { threadStatus?: { type?: string } } | undefined)?.threadStatus?.type === "systemError",
+  },
+];

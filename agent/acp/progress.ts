@@ -1,0 +1,121 @@
+import type { ContentChunk, SessionUpdate, ToolCallUpdate, UsageUpdate } from "@agentclientprotocol/sdk";
+import { printable } from "../../system/text.ts";
+import type { Listener } from "../agent.ts";
+import { type Call, changesFiles, nameCall, pathsOf, resultOf, withUpdate } from "./calls.ts";
+import type { SessionRecord } from "./record.ts";
+
+export interface Turn {
+  /** Its first entry in the record. */
+  entry: string;
+  wrote: boolean;
+}
+
+/**
+ * Turns an agent's stream of updates into the record, activity and turns. The protocol does not show model calls, so
+ * a turn is taken to be a round of tool calls, or the last reply.
+ */
+export class Progress {
+  readonly #cwd: string;
+  readonly #record: SessionRecord;
+  readonly #listener: Listener;
+  readonly #onRound: (turn: Turn) => void;
+  readonly #calls: Map<string, { call: Call; recorded: boolean; ended: boolean }> = new Map();
+  /** `open` are its calls that have yet to end. Once one has ended, any new one belongs to the next turn. */
+  #turn: (Turn & { open: Set<string>; answered: boolean }) | null = null;
+  #message: { id: string | null; text: string } = { id: null, text: "" };
+
+  /** `onRound` is called when the agent is about to call its model again. */
+  constructor(cwd: string, record: SessionRecord, listener: Listener, onRound: (turn: Turn) => void) {
+    this.#cwd = cwd;
+    this.#record = record;
+    this.#listener = listener;
+    this.#onRound = onRound;
+  }
+
+  take(update: SessionUpdate): void {
+    this.#listener.active({});
+    switch (update.sessionUpdate) {
+      case "agent_message_chunk":
+        return this.#say(update);
+      case "tool_call":
+      case "tool_call_update":
+        // A call is often announced before its arguments are known.
+        return void this.call(
+          update,
+          update.sessionUpdate === "tool_call" && (update.status ?? "pending") === "pending",
+        );
+      case "usage_update":
+        return this.#use(update);
+      default:
+    }
+  }
+
+  /** Returns all that is known of the call. */
+  call(update: ToolCallUpdate, early: boolean = false): Call {
+    const id = update.toolCallId;
+    const known = this.#calls.get(id) ?? { call: update, recorded: false, ended: false };
+    this.#calls.set(id, known);
+    const call = (known.call = withUpdate(known.call, update));
+    if (early || known.ended) return call;
+    if (!known.recorded) this.#begin(call);
+    known.recorded = true;
+    if (call.status === "completed" || call.status === "failed") {
+      // Its output can be large, and is in the record now.
+      Object.assign(known, { ended: true, call: { toolCallId: id } });
+      this.#end(call);
+    }
+    return call;
+  }
+
+  /** Call when the agent has stopped. Returns its last reply, and the turn that this ends. */
+  finish(): { reply: string | null; turn: Turn | null } {
+    const reply = this.#message.text.trim() || null;
+    if (reply) this.#store(null);
+    const turn = this.#turn;
+    this.#turn = null;
+    this.#calls.clear();
+    return { reply, turn };
+  }
+
+  #say({ content, messageId: id = null }: ContentChunk): void {
+    if (content.type !== "text") return;
+    if (id !== null && id !== this.#message.id && this.#message.text.trim()) this.#store(null);
+    this.#message = { id, text: this.#message.text + content.text };
+    this.#record.stream(printable(content.text));
+  }
+
+  #begin(call: Call): void {
+    if (this.#turn?.answered) this.#endRound();
+    const [tool, subject] = nameCall(call, this.#cwd);
+    const turn = this.#store({ id: call.toolCallId, tool, subject });
+    turn.open.add(call.toolCallId);
+    turn.wrote ||= call.kind !== "read" && call.kind !== "search";
+    this.#listener.active({ doing: `${tool} ${subject}`, file: changesFiles(call) ? pathsOf(call)[0] : undefined });
+  }
+
+  #end(call: Call): void {
+    this.#record.result(call.toolCallId, resultOf(call), call.status === "failed");
+    if (!this.#turn?.open.delete(call.toolCallId)) return;
+    this.#turn.answered = true;
+    if (this.#turn.open.size === 0) this.#endRound();
+  }
+
+  #endRound(): void {
+    if (this.#turn) this.#onRound(this.#turn);
+    this.#turn = null;
+    this.#listener.active({ doing: "thinking" });
+  }
+
+  #store(call: Parameters<SessionRecord["reply"]>[1]): Turn & { open: Set<string> } {
+    const entry = this.#record.reply(this.#message.text, call, this.#turn !== null);
+    this.#message = { id: null, text: "" };
+    return (this.#turn ??= { entry, wrote: false, open: new Set(), answered: false });
+  }
+
+  #use({ used, size, cost }: UsageUpdate): void {
+    if (size > 0) this.#listener.active({ context: (100 * used) / size });
+    // An agent reports 0 for a model whose prices it does not know.
+    if (cost && cost.amount > 0 && cost.currency.toUpperCase() === "USD")
+      this.#listener.spent(this.#record.spend(cost.amount));
+  }
+}

@@ -1,0 +1,59 @@
+import { explain } from "../../system/error.ts";
+import { printable } from "../../system/text.ts";
+import type { Agent, Outcome, Workplace } from "../agent.ts";
+import type { Panes } from "./panes.ts";
+import { openPane, type Viewer } from "./terminal.ts";
+
+/** What is kept for a pane that is not up yet, or not reading. The log has the rest. */
+const BACKLOG_CHARACTERS = 64_000;
+
+/** Starts an agent that has no terminal of its own, and passes all that it has to show. */
+export type Showing = (place: Workplace, show: (text: string) => void) => Agent;
+
+/** Shows such an agent's output in a pane. A line that is typed there answers or steers it, and closing it stops it. */
+export function startInPane(start: Showing, place: Workplace, panes: Panes, name: string, socket: string): Agent {
+  const closed = new AbortController();
+  let viewer: Viewer | null = null;
+  let backlog = "";
+  const flush = (): void => {
+    if (!viewer || !backlog) return;
+    viewer.notify("show", { text: backlog });
+    backlog = "";
+  };
+  const show = (text: string): void => {
+    backlog = (backlog + printable(text.replace(/\r\n?/g, "\n"))).slice(-BACKLOG_CHARACTERS);
+    if (!viewer?.congested) flush();
+  };
+  const waiting = (question: string | null): void => {
+    if (question !== null) show(`? ${question}\n`);
+    place.listener.waiting(question);
+  };
+  const signal = AbortSignal.any([place.signal, closed.signal]);
+  const agent = start({ ...place, signal, listener: { ...place.listener, waiting } }, show);
+
+  async function typed(text: string): Promise<void> {
+    try {
+      if (text.trim() && !(await agent.answer(text))) agent.send({ ids: [], text, followUp: false });
+    } catch (error) {
+      show(`${explain(error)}\n`);
+    }
+  }
+
+  async function run(): Promise<Outcome> {
+    const opening = openPane(panes, name, socket, null, typed).then(async (pane) => {
+      void pane.exited.then(() => closed.abort());
+      viewer = await Promise.race([pane.viewer, pane.exited.then(() => null)]);
+      flush();
+      return pane;
+    });
+    opening.catch(() => closed.abort());
+    const outcome = await agent.ended;
+    const pane = await opening;
+    const left = outcome.kind === "stopped" && closed.signal.aborted;
+    flush();
+    viewer?.close();
+    await pane.close({ keepScreen: "error" in outcome });
+    return left ? { kind: "closed" } : outcome;
+  }
+  return { ...agent, ended: run() };
+}
