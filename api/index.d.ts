@@ -179,8 +179,8 @@ export interface TaskReport {
 export interface Recipe<Options extends z.ZodObject = z.ZodObject> {
   description: string;
   options?: Options;
-  /** False for a recipe that starts only commands, and so needs no model. */
-  agents?: boolean;
+  /** False for a recipe that starts only commands. A function may name the agents that it needs in place of the run's. */
+  agents?: boolean | ((options: z.output<Options>) => boolean | readonly string[]);
   /** How many prompts it takes. The default is any number. */
   prompts?: "one" | "some";
   /** Run again from the top by each resume. An `error` fails the run, and an `answer` ends its summary. */

@@ -1,3 +1,4 @@
+import { locateAgent, surveyAgents } from "../../agent/acp/locate.ts";
 import { locatePi } from "../../agent/pi/locate.ts";
 import { probePi } from "../../agent/pi/probe.ts";
 import { requireTmux } from "../../agent/tmux/tmux.ts";
@@ -5,8 +6,10 @@ import { toProblem, usageError } from "../../system/error.ts";
 import { openRepository, requireGitVersion } from "../../worktrees/repository.ts";
 import { aimRun } from "../run/aim.ts";
 import { environmentRemarks, workEnvironment } from "../run/environment.ts";
+import { acpAgents, findAgent, PI } from "../run/plan/agents.ts";
 import { readStandingSettings } from "../run/plan/read.ts";
 import { layerSettings } from "../run/plan/settings.ts";
+import { agentOf } from "../run/plan/spec.ts";
 import { answer } from "../ui/print.ts";
 import type { JsonOption } from "./select.ts";
 
@@ -56,16 +59,17 @@ export default async function doctor({ json }: JsonOption): Promise<number> {
   });
   for (const detail of repo ? environmentRemarks(process.env, root) : [])
     findings.push({ name: "venv", state: "warning", detail, remedy: null });
-  if (await examine("Pi", "error", () => locatePi().version)) {
-    await examine("model", "error", async () => {
-      const { model, priced } = await probePi(
-        root,
-        repo ? workEnvironment(process.env, root) : process.env,
-        settings.model,
-      );
+  const env = repo ? workEnvironment(process.env, root) : process.env;
+  const chosen = agentOf(settings);
+  const forPi = chosen === PI ? "error" : "warning";
+  if (await examine("Pi", forPi, () => locatePi().version)) {
+    await examine("model", forPi, async () => {
+      const { model, priced } = await probePi(root, env, chosen === PI ? settings.model : undefined);
       return `${model} has credentials (it was not called)${priced ? "" : ", but no prices, so a budget cannot limit it"}`;
     });
   }
+  if (chosen !== PI) await examine(chosen, "error", () => locateAgent(findAgent(chosen, settings.agents), root, env));
+  await examine("agents", "warning", () => surveyAgents(acpAgents(settings.agents), root, env));
   await examine("tmux", settings.tmux ? "error" : "warning", () => requireTmux(process.env));
 
   const ok = findings.every(({ state }) => state !== "error");

@@ -81,7 +81,7 @@ export function buildProgram(): Command {
   command("stop [run|task]", "stop, and save the work so far", () => import("./stop.ts"));
   addSettingFlags(
     command("resume [run]", "go on after a stop, a limit or a crash", () => import("./resume.ts")).option(...DETACH),
-    ["into", "withChanges", "separate", "include", "role"],
+    ["agent", "into", "withChanges", "separate", "include", "role"],
   );
   command("retry [task] [message]", "give an ended task another go", () => import("./retry.ts"))
     .option("--from-turn <n>", "go back to the files and conversation at the end of this turn")

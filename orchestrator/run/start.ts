@@ -79,7 +79,7 @@ export async function draftPlan(
   return draftRun(repo, await aimRun(repo, settings), settings, work, parent);
 }
 
-/** A recipe's tasks are not known yet. The `sample` stands for them, so that a missing model is found out now. */
+/** A recipe's tasks are not known yet. The `sample` stands for them, so that a missing agent or model is found out now. */
 async function resolveRecipe(
   repo: Repository,
   { recipe: call }: Work,
@@ -88,10 +88,14 @@ async function resolveRecipe(
   if (!call) return { recipe: null, sample: [] };
   const file = await findRecipe(repo.root, call, projectTrust(repo.root, trust ?? undefined));
   const recipe = await loadRecipe(file);
-  parseCall(recipe, call);
-  const work =
-    recipe.agents === false ? { kind: "command" as const, command: "" } : { kind: "agent" as const, prompt: "" };
-  return { recipe: { ...call, file }, sample: [{ id: call.name, after: [], ...work }] };
+  const options = parseCall(recipe, call);
+  const agents = (typeof recipe.agents === "function" ? recipe.agents(options) : recipe.agents) ?? true;
+  const task = { id: call.name, after: [] };
+  const sample: TaskSpec[] =
+    agents === false
+      ? [{ ...task, kind: "command", command: "" }]
+      : (agents === true ? [undefined] : agents).map((agent) => ({ ...task, kind: "agent", prompt: "", agent }));
+  return { recipe: { ...call, file }, sample };
 }
 
 /** Returns once the run's supervisor is up. */

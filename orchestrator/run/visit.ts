@@ -15,7 +15,7 @@ import { workEnvironment } from "./environment.ts";
 import { parentOf } from "./inbox.ts";
 import type { RunFiles } from "./journal/files.ts";
 import { claimParentSession } from "./parent-session.ts";
-import { hasAgent } from "./plan/spec.ts";
+import { usesPi } from "./plan/spec.ts";
 import { lineageOf, openTaskSession } from "./sessions.ts";
 import type { RunState, Task } from "./state/state.ts";
 import { latestSnapshot, saveAndRelease, taskWorktree } from "./task-files.ts";
@@ -41,7 +41,7 @@ export async function visitParent(repo: Repository, files: RunFiles, state: RunS
 /** Restores the task's files, and opens its conversation there, or a shell. Returns the files that were changed and saved. */
 export async function visitTask(repo: Repository, files: RunFiles, state: RunState, task: Task): Promise<string[]> {
   const { spec } = task;
-  const pi = hasAgent(spec) ? locatePi() : null;
+  const pi = usesPi(spec) ? locatePi() : null;
   const lock = tryLock(files.taskLock(spec.id));
   if (!lock) throw usageError(`${spec.id} is open elsewhere`);
   try {

@@ -1,3 +1,4 @@
+import { PI } from "./agents.ts";
 import type { SettingsInput } from "./schema.ts";
 
 export const DEFAULTS = {
@@ -24,8 +25,17 @@ export const DEFAULTS = {
 
 export type Settings = SettingsInput & Required<Pick<SettingsInput, keyof typeof DEFAULTS>>;
 
-/** Later layers win, key by key. */
+/** Later layers win, key by key, and their `agents` name by name. */
 export function layerSettings(...layers: readonly SettingsInput[]): Settings {
-  const given = layers.flatMap((layer) => Object.entries(layer)).filter(([, value]) => value !== undefined);
-  return { ...DEFAULTS, ...Object.fromEntries(given) };
+  return layers.reduce<Settings>(overlay, { ...DEFAULTS });
+}
+
+function overlay(below: Settings, layer: SettingsInput): Settings {
+  // A model and its thinking were chosen for one agent, and do not pass to another.
+  const { model: _model, thinking: _thinking, ...rest } = below;
+  return {
+    ...(layer.agent === undefined || layer.agent === (below.agent ?? PI) ? below : rest),
+    ...Object.fromEntries(Object.entries(layer).filter(([, value]) => value !== undefined)),
+    ...(layer.agents && { agents: { ...below.agents, ...layer.agents } }),
+  };
 }

@@ -1,6 +1,6 @@
 // How tasks change state, and what that means for the tasks that wait for them.
 import type { Ending } from "../journal/records.ts";
-import { hasAgent, isReadOnly, type TaskSpec } from "../plan/spec.ts";
+import { isReadOnly, type TaskSpec, usesPi } from "../plan/spec.ts";
 import { type RunState, type Task, taskOf, type TaskState } from "./state.ts";
 
 type Standing = "made" | "lost" | "open";
@@ -124,8 +124,8 @@ function newTask(spec: TaskSpec): Task {
     worktree: null,
     lastWorktree: null,
     worker: null,
-    // A command may well be an agent of its own, whose cost we cannot know.
-    cost: hasAgent(spec) ? 0 : null,
+    // An ACP agent may never report its cost, and a command may well be an agent of its own.
+    cost: usesPi(spec) ? 0 : null,
     used: { repairs: 0, turns: 0, ms: 0 },
     usedBefore: { repairs: 0, turns: 0, ms: 0 },
     dependents: [],

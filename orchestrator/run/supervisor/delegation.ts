@@ -4,7 +4,7 @@ import { some } from "../../../system/text.ts";
 import { admitTasks } from "../admission.ts";
 import { toSpecs } from "../plan/graph.ts";
 import { tasksSchema } from "../plan/schema.ts";
-import { agentChoices, type TaskSpec } from "../plan/spec.ts";
+import { agentChoices, type TaskSpec, usesPi } from "../plan/spec.ts";
 import type { Task } from "../state/state.ts";
 import { depthOf } from "../state/tasks.ts";
 import type { Run } from "./context.ts";
@@ -33,18 +33,18 @@ export async function delegate(run: Run, parent: Task, call: unknown, activeTool
   if (tasks.length === 0) throw usageError('"tasks" is empty');
 
   // They may come after each other, and after nothing else: a task that waits for their parent would wait for ever.
-  const own = toSpecs(tasks, []);
+  const own = toSpecs(tasks, []).map((spec) => ({ ...spec, agent: spec.agent ?? parent.spec.agent }));
   const tools = activeTools.filter((tool) => tool !== TEAM_TOOL);
   const admitted = await admitTasks(repo.root, state, own, tools);
   const { model, thinking } = agentChoices(parent.spec, state.settings);
   const { id: from, timeout, maxTurns, protect = [] } = parent.spec;
   const inherited = admitted.specs.map((spec): TaskSpec => ({
     ...spec,
-    ...(spec.kind === "agent" && {
+    ...(usesPi(spec) && {
       model: spec.model ?? model,
       thinking: spec.thinking ?? (spec.model ? undefined : thinking),
-      tools: spec.tools ?? tools,
     }),
+    ...(spec.kind === "agent" && { tools: spec.tools ?? tools }),
     timeout,
     maxTurns,
     protect: [...protect, ...(spec.protect ?? []).filter((pattern) => !pattern.startsWith("!"))],

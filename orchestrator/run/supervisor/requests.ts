@@ -2,6 +2,7 @@
 import { z } from "zod";
 import { usageError } from "../../../system/error.ts";
 import { openRepository } from "../../../worktrees/repository.ts";
+import { looseLimits } from "../acp-terms.ts";
 import { admitTasks } from "../admission.ts";
 import { requireWorkable } from "../aim.ts";
 import { requireFacilities } from "../facilities.ts";
@@ -67,7 +68,7 @@ async function weigh(checkout: string, state: RunState, { method, params }: Requ
     case "resume": {
       const { settings = {} } = parseParams(params, {
         settings: settingsSchema
-          .omit({ into: true, withChanges: true, separate: true, include: true, role: true })
+          .omit({ agent: true, into: true, withChanges: true, separate: true, include: true, role: true })
           .optional(),
       });
       const moves = (["cluster", "remote"] as const).some(
@@ -79,15 +80,13 @@ async function weigh(checkout: string, state: RunState, { method, params }: Requ
       const merged = layerSettings(state.settings, settings);
       await requireWorkable(await openRepository(checkout), merged);
       await requireFacilities(merged);
-      const probed = settings.model
-        ? await probeModels(
-            checkout,
-            [...state.tasks.values()].map(({ spec }) => spec),
-            merged,
-            state.header.trust ?? undefined,
-          )
-        : [];
-      return () => ({ tasks: cut().map(({ spec }) => spec.id), steps: [{ type: "resumed", settings }, ...probed] });
+      const specs = [...state.tasks.values()].map(({ spec }) => spec);
+      const probed = settings.model ? await probeModels(checkout, specs, merged, state.header.trust ?? undefined) : [];
+      const loose = looseLimits(specs, merged, state.notices);
+      return () => ({
+        tasks: cut().map(({ spec }) => spec.id),
+        steps: [{ type: "resumed", settings }, ...probed, ...loose],
+      });
     }
     case "send":
       return () =>
