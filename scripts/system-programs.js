@@ -5,6 +5,8 @@ import { spawnSync } from "node:child_process";
 const NEEDED = {
   tmux: ["tmux -V", "the tmux and dashboard suites"],
   "git-lfs": ["git-lfs version", "the Git LFS test"],
+  zsh: ["zsh --version", "a test of completion"],
+  fish: ["fish --version", "a test of completion"],
   bubblewrap: ["bwrap --version", "the sandbox suite"],
   "redis-server": ["redis-server --version", "the cluster suite"],
   "python3-venv": ["/usr/bin/python3 -c 'import ensurepip'", "the Python project tests"],

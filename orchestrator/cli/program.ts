@@ -3,6 +3,7 @@ import { Command } from "commander";
 import { usageError } from "../../system/error.ts";
 import { packageVersion } from "../../system/places.ts";
 import { oneLine, printable } from "../../system/text.ts";
+import { EXAMPLES } from "./examples.ts";
 import { addSettingFlags, collect } from "./flags.ts";
 
 /** A command gets its arguments, then its options, and returns the exit status. */
@@ -17,16 +18,20 @@ export function buildProgram(): Command {
     .version(packageVersion())
     .option("-C <dir>", "run as if started in this folder")
     .exitOverride()
-    .configureHelp({ showGlobalOptions: true })
+    .configureHelp({
+      showGlobalOptions: true,
+      subcommandTerm: (shown) => `${shown.name()} ${shown.usage().replace("[options]", "").trim()}`,
+    })
     .configureOutput({ outputError: (text, write) => write(explainMisuse(text)) })
     .addHelpText(
       "after",
-      '\nRUN defaults to the latest run. TASK is an id, or RUN/id.\n\nExample:\n  pleach run "add --json to export" "fix the date parser" --check "npm test"',
+      `\nA run defaults to the latest. A task is an id, or RUN/id.\n\nTo begin:\n  pleach demo\n  pleach init\n  ${EXAMPLES["run"]?.[0]}`,
     )
     .hook("preAction", () => changeFolder(program.opts<{ C?: string }>().C));
 
   function command(usage: string, summary: string, load: Loader, json: string | null = "print JSON"): Command {
-    const added = program.command(usage).description(summary);
+    const added = program.command(usage, { hidden: summary === "" }).description(summary);
+    added.addHelpText("after", ["\nExamples:", ...(EXAMPLES[added.name()] ?? [])].join("\n  "));
     if (json) added.option("--json", json);
     return added.action(async (...args: unknown[]) => {
       process.exitCode = (await (await load()).default(...args)) ?? 0;
@@ -38,7 +43,7 @@ export function buildProgram(): Command {
     command("run [prompt...]", "start a run, with a task for each prompt", () => import("./run.ts"))
       .option(...PLAN)
       .option(...DETACH)
-      .option("-r, --recipe <name|file>", "let a recipe decide on the tasks: see `pleach recipes`")
+      .option("-r, --recipe <recipe|file>", "let a recipe decide on the tasks: see `pleach recipes`")
       .option("-o, --option <key=value>", "an option of the recipe's (repeatable)", collect)
       .option("--parent <session-file>", "add the summary to this Pi session")
       .option("--fork", "start the agents from the parent's conversation"),
@@ -66,7 +71,7 @@ export function buildProgram(): Command {
     () => import("./logs.ts"),
     "print JSON lines, with tool results in full",
   ).option("-f, --follow", "go on until the task ends");
-  command("diff [task]", "print the changes of a task, or of a whole run", () => import("./diff.ts")).option(
+  command("diff [task|run]", "print the changes of a task, or of a whole run", () => import("./diff.ts")).option(
     "--stat",
     "only count the lines in each file",
   );
@@ -77,7 +82,7 @@ export function buildProgram(): Command {
   command("send <task> [message]", "steer or answer an agent", () => import("./send.ts"))
     .option("--follow-up", "deliver it after the current work")
     .option("--all", "to every agent: pleach send --all MESSAGE");
-  command("attach [task]", "go to a task's pane, or open its session in Pi", () => import("./attach.ts"), null);
+  command("attach [task|run]", "go to a task's pane, or open its session in Pi", () => import("./attach.ts"), null);
   command("stop [run|task]", "stop, and save the work so far", () => import("./stop.ts"));
   addSettingFlags(
     command("resume [run]", "go on after a stop, a limit or a crash", () => import("./resume.ts")).option(...DETACH),
@@ -105,18 +110,21 @@ export function buildProgram(): Command {
     "--force",
     "replace an existing one",
   );
-  command("doctor", "check Node, git, Pi, the model and tmux", () => import("./doctor.ts"));
+  command("doctor", "examine the set-up, and name what to mend", () => import("./doctor.ts"));
   command("clean", "free disk: idle worktrees, merged branches, old runs", () => import("./clean.ts"))
     .option("--dry-run", "only show what would go")
     .option("--older-than <time>", "the age at which a run is old", "30d")
     .option("--force", "also remove unmerged work, with its run");
   command("recipes", "list recipes and roles, with their options", () => import("./recipes.ts"));
+  command("schema", "print the JSON Schema of plans, for editors", () => import("./schema.ts"), null);
+  command("completion <shell>", "print Tab completion for bash, zsh or fish", () => import("./completion.ts"), null);
+  command("complete [word...]", "", () => import("./complete.ts"), null);
   command("mcp", "serve pleach's tools to another agent, over stdio", () => import("./mcp.ts"), null);
   command("demo", "see a whole run, with no key and no network", () => import("./demo.ts")).option(
     "--tmux",
     "run the agents in tmux panes",
   );
-  return program.helpCommand("help [command]", "show a command's flags");
+  return program.helpCommand("help [command]", "show a command's flags and examples");
 }
 
 function explainMisuse(text: string): string {

@@ -22,6 +22,8 @@ export async function readPlan(source: Readable, name: string): Promise<PlanFile
   const { data, warnings, locate } = parseText(await readText(source, name), name);
   const bare = Array.isArray(data);
   const where = (path: Path): string => locate(bare ? path.slice(1) : path);
+  // `$schema` is for the editor.
+  if (data instanceof Object && "$schema" in data) delete data.$schema;
   const { tasks = [], ...settings } = validate(
     planSchema,
     bare ? { tasks: data } : (data ?? {}),

@@ -1,4 +1,5 @@
 // Tells from an agent's error whether its provider is out, or only refused this one request. Agents give us text.
+import { toMs } from "../plan/duration.ts";
 
 export interface Outage {
   cause: string;
@@ -44,8 +45,6 @@ const SIGNS: readonly { cause: string; status: RegExp; always?: RegExp; words?: 
   },
 ];
 
-const UNITS: Readonly<Record<string, number>> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
-const SPAN = /(\d+(?:\.\d+)?) ?(ms|milli|[smhd])/gi;
 const WAIT =
   /(?:again in|retry.?(?:after|in|delay)|resets?.(?:after|in)(?:.seconds)?|server requested)[\s"':=~\\]*((?:\d+(?:\.\d+)? ?(?:ms|[smhd])[a-z]*(?:,? (?:and )?)?)+|\d+(?:\.\d+)?)/gi;
 const MOMENT =
@@ -64,11 +63,8 @@ export function readOutage(error: string, now: number): Outage | null {
 
 /** The latest of the times that the text names. A bare number is seconds. */
 function statedReset(text: string, now: number): number | null {
-  const waits = [...text.matchAll(WAIT)].map(([, span = ""]) =>
-    [...(/\d$/.test(span) ? `${span}s` : span).matchAll(SPAN)].reduce(
-      (at, [, amount, unit = ""]) => at + Number(amount) * (UNITS[unit.toLowerCase()] ?? 1),
-      now,
-    ),
+  const waits = [...text.matchAll(WAIT)].map(
+    ([, span = ""]) => now + toMs(span.replace(/,|\band\b/g, "").replace(/\d$/, "$&s")),
   );
   const moments = [...text.matchAll(MOMENT)].map(([, at = ""]) =>
     /^\d+$/.test(at) ? Number(at) * 1000 : Date.parse(at),

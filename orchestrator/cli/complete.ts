@@ -1,0 +1,61 @@
+// Answers a shell's Tab key, from the table of commands and the repository's runs.
+import type { Command } from "commander";
+import { THINKING_LEVELS } from "../../agent/pi/arguments.ts";
+import { listBranches } from "../../worktrees/branches.ts";
+import { openRepository } from "../../worktrees/repository.ts";
+import { listRuns } from "../run/journal/files.ts";
+import { Journal } from "../run/journal/journal.ts";
+import { acpAgents, PI } from "../run/plan/agents.ts";
+import { recipeSources, roleSources } from "../run/recipes/find.ts";
+import { print } from "../ui/print.ts";
+import { SHELLS } from "./completion.ts";
+
+/** The last of the `words` is the one being typed. */
+export default async function complete(words: string[], _: object, { parent: program }: Command): Promise<void> {
+  const typed = words.at(-1) ?? "";
+  const offered = program ? await candidates(program, words.slice(0, -1), typed).catch(() => []) : [];
+  const fitting = [...new Set(offered)].filter((word) => word.startsWith(typed));
+  if (fitting.length > 0) print(fitting.join("\n"));
+}
+
+async function candidates(program: Command, before: string[], typed: string): Promise<string[]> {
+  const help = program.createHelp();
+  const commands = help.visibleCommands(program);
+  const [name, ...rest] = program.parseOptions(before).operands;
+  process.chdir(program.opts<{ C?: string }>().C ?? ".");
+  const command = program.commands.find((candidate) => candidate.name() === name);
+  if (typed.startsWith("-")) return (command ?? program).options.flatMap(({ long, short }) => long ?? short ?? []);
+  if (!command) return commands.map((candidate) => candidate.name());
+
+  const flag = command.options.find(({ long, short }) => [long, short].includes(before.at(-1) ?? ""));
+  if (flag?.required) return valuesOf(/--(agent|role|thinking)|<.*/.exec(flag.flags)?.[0] ?? "", command, typed);
+  const { registeredArguments: slots } = command;
+  const slot = slots[rest.length] ?? slots.findLast(({ variadic }) => variadic);
+  return slot ? valuesOf(slot.name(), command, typed) : [];
+}
+
+/** `wanted` is how the help names the value, as in "run|task". */
+async function valuesOf(wanted: string, command: Command, typed: string): Promise<string[]> {
+  const kinds = wanted.match(/[a-z]+/g) ?? [];
+  const values: Record<string, () => Promise<readonly string[]> | readonly string[]> = {
+    shell: () => SHELLS,
+    thinking: () => THINKING_LEVELS,
+    agent: () => [PI, ...acpAgents().map(({ name }) => name)],
+    role: async () => roleSources((await openRepository(".")).root).map(({ name }) => name),
+    recipe: async () => recipeSources((await openRepository(".")).root).map(({ name }) => name),
+    branch: async () =>
+      (await listBranches(await openRepository("."), "")).flatMap(({ name, shelved }) => (shelved ? [] : name)),
+    run: async () => listRuns(await openRepository(".")).map(({ id }) => id),
+    task: () => taskNames(typed, command.name()),
+  };
+  return (await Promise.all(kinds.map(async (kind) => values[kind]?.() ?? []))).flat();
+}
+
+async function taskNames(typed: string, command: string): Promise<string[]> {
+  const prefix = typed.slice(0, typed.indexOf("/") + 1);
+  const run = listRuns(await openRepository(".")).findLast(({ id }) => !prefix || prefix === `${id}/`);
+  if (!run) return [];
+  const { tasks, byState } = new Journal(run.journal).catchUp().state;
+  const fitting = command === "accept" || command === "reject" ? byState.held : tasks.values();
+  return [...fitting].map(({ spec }) => prefix + spec.id);
+}

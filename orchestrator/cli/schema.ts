@@ -1,0 +1,60 @@
+// A JSON Schema of plans and settings files, for editors. It is drawn from the schema that reads them.
+import { z } from "zod";
+import { settingsSchema, taskFields } from "../run/plan/schema.ts";
+import { DEFAULTS } from "../run/plan/settings.ts";
+import { print } from "../ui/print.ts";
+import { FLAGS, type SettingKey } from "./flags.ts";
+
+type Properties = Record<string, object>;
+
+const TASK_HELP: Readonly<Record<string, string>> = {
+  id: "the task's name, for `after` and the commands",
+  title: "its commit's subject",
+  prompt: "what the agent is asked",
+  command: "a shell command in place of an agent",
+  check: "its own check, which it must pass before it joins the merge queue",
+  after: "the tasks that must be merged first",
+};
+
+export default async function schema(): Promise<void> {
+  const task = {
+    properties: propertiesOf(taskFields, (key) => ({ description: TASK_HELP[key] ?? helpOf(key) })),
+    type: "object",
+    additionalProperties: false,
+    oneOf: [{ required: ["prompt"] }, { required: ["command"] }],
+  };
+  const tasks = { $ref: "#/definitions/tasks" };
+  const settings = propertiesOf(settingsSchema, (key) => ({
+    description: helpOf(key),
+    default: (DEFAULTS as Record<string, unknown>)[key],
+  }));
+  const plan = {
+    $schema: "http://json-schema.org/draft-07/schema#",
+    title: "A pleach plan, or settings",
+    if: { type: "array" },
+    // oxlint-disable-next-line unicorn/no-thenable
+    then: tasks,
+    else: {
+      type: ["object", "null"],
+      properties: { $schema: { type: "string" }, ...settings, tasks },
+      additionalProperties: false,
+    },
+    definitions: { tasks: { type: "array", items: { anyOf: [task, { type: "string", description: "a prompt" }] } } },
+  };
+  print(JSON.stringify(plan, null, 2));
+}
+
+function propertiesOf(shape: z.ZodObject, annotate: (key: string) => object): Properties {
+  const { properties = {} } = z.toJSONSchema(shape, { io: "input", unrepresentable: "any", target: "draft-7" });
+  return Object.fromEntries(
+    Object.entries(properties as Properties).map(([key, property]) => {
+      // Wherever a list goes, a single value is read too.
+      const widened = "items" in property ? { type: ["array", "string", "number"] } : {};
+      return [key, { ...property, ...widened, ...annotate(key) }];
+    }),
+  );
+}
+
+function helpOf(key: string): string {
+  return key === "agents" ? "your own ACP agents, each a name with its argv" : FLAGS[key as SettingKey].help;
+}

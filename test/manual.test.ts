@@ -1,0 +1,154 @@
+// Holds the docs, the help and the JSON Schema to the code.
+import { execFileSync } from "node:child_process";
+import { existsSync, globSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { Ajv } from "ajv";
+import { describe, expect, test, vi } from "vitest";
+import { parse } from "yaml";
+import { EXAMPLES } from "../orchestrator/cli/examples.ts";
+import { FLAGS } from "../orchestrator/cli/flags.ts";
+import { buildProgram } from "../orchestrator/cli/program.ts";
+import { planSchema, settingsSchema, taskFields } from "../orchestrator/run/plan/schema.ts";
+import { DEFAULTS } from "../orchestrator/run/plan/settings.ts";
+import { TASK_STATES } from "../orchestrator/run/state/state.ts";
+import { plan } from "./support/commands.ts";
+import { BIN, createProject, ROOT } from "./support/project.ts";
+
+// It looks for package.json from dist/.
+vi.mock("../system/places.ts", async (original) => ({ ...(await original()), packageVersion: () => "0" }));
+
+const read = (file) => readFileSync(join(ROOT, file), "utf8");
+const PAGES = globSync(["*.md", "docs/*.md", "skills/**/*.md"], { cwd: ROOT });
+const blocks = (page, language) =>
+  [...read(page).matchAll(new RegExp(`^\`\`\`${language}\n([^]*?)^\`\`\``, "gm"))].map(([, text]) => text);
+/** The rows of the table under this heading cell, each as its cells. */
+const table = (page, heading) =>
+  read(page)
+    .split("\n\n")
+    .find((paragraph) => paragraph.startsWith(heading))
+    .split("\n")
+    .slice(2)
+    .map((row) =>
+      row
+        .split(/(?<!\\)\|/)
+        .slice(1, -1)
+        .map((cell) => cell.trim()),
+    );
+const named = (cell) => [...cell.matchAll(/`([\w-]+)[^`]*`/g)].map(([, name]) => name);
+
+const program = buildProgram();
+const commands = program
+  .createHelp()
+  .visibleCommands(program)
+  .filter((command) => command.name() !== "help");
+const names = commands.map((command) => command.name()).sort();
+
+describe("the references", () => {
+  test("name each command, and each has examples", () => {
+    expect(
+      table("docs/commands.md", "| Command")
+        .flatMap(([cell]) => named(cell))
+        .sort(),
+    ).toEqual(names);
+    expect(Object.keys(EXAMPLES).sort()).toEqual(names);
+  });
+
+  test("give each setting with its default, and each key of a task", () => {
+    const rows = table("docs/plans.md", "| Key | Default");
+    expect(rows.flatMap(([cell]) => named(cell)).sort()).toEqual(Object.keys(settingsSchema.shape).sort());
+    const defaults = Object.fromEntries(rows.map(([key, value]) => [named(key)[0], value.replaceAll("`", "")]));
+    expect(defaults).toMatchObject(
+      Object.fromEntries(Object.entries(DEFAULTS).map(([key, value]) => [key, String(value)])),
+    );
+    expect(
+      table("docs/plans.md", "| Key | Means")
+        .flatMap(([cell]) => named(cell))
+        .sort(),
+    ).toEqual(Object.keys(taskFields.shape).sort());
+  });
+
+  test("hold each setting to its flag and to the library's types", () => {
+    for (const [key, { flag }] of Object.entries(FLAGS))
+      expect(flag).toContain(`--${key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`);
+    for (const key of Object.keys(planSchema.shape)) expect(read("api/index.d.ts")).toContain(` ${key}?: `);
+  });
+
+  test("show the report's every field and state", async () => {
+    const { stdout } = await createProject().pleach("run", "--json", "-f", "-", {
+      input: JSON.stringify(plan({ a: "true" })),
+    });
+    const [real, shown] = [JSON.parse(stdout), JSON.parse(blocks("docs/commands.md", "json")[0])];
+    expect(Object.keys(shown)).toEqual(Object.keys(real));
+    expect(Object.keys(shown.tasks[0])).toEqual(Object.keys(real.tasks[0]));
+    expect(table("docs/commands.md", "| Task `state`").flatMap(([cell]) => named(cell))).toEqual(TASK_STATES);
+  });
+
+  test("use only commands and flags that exist, also in the help and in messages", () => {
+    const sources = globSync("{orchestrator,agent,worktrees,system}/**/*.ts", { cwd: ROOT });
+    const uses = [...PAGES, ...sources].flatMap((file) =>
+      [...read(file).matchAll(/(?:^|[`'"(]|: )pleach ([a-z]+)( -[^`\n#|]*?)?(?=$|[`#|,)]|"[,\]])/gm)].map(
+        ([text, name, rest]) => ({ file, text, name, rest }),
+      ),
+    );
+    const wrong = uses.filter(({ name, rest = "" }) => {
+      const command = program.commands.find((candidate) => candidate.name() === name);
+      const known = [...program.options, ...(command?.options ?? [])].flatMap(({ long, short }) => [long, short]);
+      const flags = rest.replace(/"[^"]*("|$)| -- .*/g, "").match(/(?<= )--?[a-z][\w-]*/gi) ?? [];
+      return !command || flags.some((flag) => !known.includes(flag));
+    });
+    expect(uses.length).toBeGreaterThan(100);
+    expect(wrong).toEqual([]);
+  });
+});
+
+test("every link leads to a file and a heading, and the README lists every page", () => {
+  const anchors = (page) =>
+    [...read(page).matchAll(/^#+ (.*)/gm)].map(([, title]) =>
+      title
+        .toLowerCase()
+        .replace(/[^\w -]/g, "")
+        .replaceAll(" ", "-"),
+    );
+  const broken = PAGES.flatMap((page) =>
+    [...read(page).matchAll(/\]\((?!http)([^)#]*)#?([^)]*)\)/g)].flatMap(([link, path, anchor]) => {
+      const target = path ? join(dirname(page), path) : page;
+      return existsSync(join(ROOT, target)) && (!anchor || anchors(target).includes(anchor))
+        ? []
+        : [`${page}: ${link}`];
+    }),
+  );
+  expect(broken).toEqual([]);
+  expect(PAGES.filter((page) => page.startsWith("docs/") && !read("README.md").includes(`(${page})`))).toEqual([]);
+});
+
+describe("the JSON Schema", () => {
+  const fits = new Ajv({ allowUnionTypes: true }).compile(
+    JSON.parse(execFileSync(process.execPath, [BIN, "schema"], { env: {} })),
+  );
+
+  test("takes every plan in the docs, and so does pleach", () => {
+    const plans = PAGES.flatMap((page) => blocks(page, "yaml").map((text) => parse(text))).filter(
+      (data) => !data.services,
+    );
+    expect(plans.length).toBeGreaterThan(5);
+    for (const data of plans)
+      expect([data, fits(data), planSchema.safeParse(data).success]).toEqual([data, true, true]);
+    expect(fits(["a prompt", { command: "true", after: "t1" }])).toBe(true);
+  });
+
+  test.each([
+    { job: 4 },
+    { jobs: 0 },
+    { thinking: "deep" },
+    { tasks: [{ id: "a" }] },
+    { tasks: [{ prompt: "a", needs: "b" }] },
+  ])("refuses %j, as pleach does", (data) =>
+    expect([fits(data), planSchema.safeParse(data).success]).toEqual([false, false]),
+  );
+
+  test("a JSON plan may name it", async () => {
+    expect(await createProject().run({ $schema: "pleach.schema.json", ...plan({ a: "true" }) })).toMatchObject({
+      ok: true,
+    });
+  });
+});
