@@ -1,9 +1,42 @@
 import { randomUUID } from "node:crypto";
-import { linkSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import {
+  closeSync,
+  constants,
+  fstatSync,
+  openSync,
+  linkSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { hasCode } from "./error.ts";
 
 export function readIfExists(path: string): string | null {
   return unlessMissing(() => readFileSync(path, "utf8"), null);
+}
+
+/** For a place that a sandbox can write. Null unless a plain file is there: a link leads out, and a pipe would block. */
+export function openPlainFile(path: string): number | null {
+  try {
+    const fd = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+    if (fstatSync(fd).isFile()) return fd;
+    closeSync(fd);
+  } catch (error) {
+    if (!hasCode(error, "ENOENT", "ENOTDIR", "ELOOP", "ENXIO")) throw error;
+  }
+  return null;
+}
+
+export function readPlainFile(path: string): { content: Buffer; modifiedMs: number } | null {
+  const fd = openPlainFile(path);
+  if (fd === null) return null;
+  try {
+    return { content: readFileSync(fd), modifiedMs: fstatSync(fd).mtimeMs };
+  } finally {
+    closeSync(fd);
+  }
 }
 
 export function listIfExists(folder: string): string[] {

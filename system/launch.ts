@@ -16,6 +16,8 @@ export interface StateFolder {
   own?: readonly string[];
   /** Files in it that hold a login. They are the user's real ones, so that a refreshed token is not lost. */
   logins?: readonly string[];
+  /** By name in it, files of ours that it finds there instead, read-only. */
+  given?: Readonly<Record<string, string>>;
 }
 
 /** What one kind of program needs of the world outside its worktree. */
@@ -27,6 +29,8 @@ export interface Needs {
   state?: readonly StateFolder[];
   /** It runs on a terminal that a person types into. */
   terminal?: boolean;
+  /** It gets a loopback of its own, and no other network. */
+  offline?: boolean;
 }
 
 /** Turns a launch into one inside the run's sandbox. Put the mark in its `env` first, and start it as it is returned. */

@@ -20,6 +20,10 @@ export function builtFile(name: "cli.js" | "supervisor.js" | "reaper.js" | "pane
   return fileURLToPath(new URL(name, import.meta.url));
 }
 
+export function expandHome(path: string): string {
+  return path.replace(/^~(?=\/|$)/, () => homedir());
+}
+
 /** True for the folder itself too. */
 export function isInside(path: string, folder: string): boolean {
   const way = relative(folder, path);

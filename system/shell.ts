@@ -3,7 +3,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import { execa } from "execa";
 import { BoundedLog } from "./bounded-log.ts";
 import { Countdown } from "./countdown.ts";
-import { type Confine, unconfined } from "./launch.ts";
+import { type Confine, type Needs, unconfined } from "./launch.ts";
 import { type Mark, markEnv, signal, sweep } from "./sweep.ts";
 import { duration } from "./text.ts";
 
@@ -13,6 +13,7 @@ export interface ShellCommand {
   env: NodeJS.ProcessEnv;
   mark: Mark;
   confine?: Confine;
+  needs?: Needs;
   log: string;
   signal: AbortSignal;
   timeoutMs?: number;
@@ -37,11 +38,14 @@ const DRAIN_MS = 1000;
 /** Runs `sh -c` contained: no stdin, bounded output, bounded time, and nothing of it left running afterwards. */
 export async function runShell(run: ShellCommand): Promise<ShellResult> {
   const { confine = unconfined } = run;
-  const launch = confine({
-    argv: ["/bin/sh", "-c", run.command],
-    cwd: run.cwd,
-    env: { ...run.env, ...markEnv(run.mark) },
-  });
+  const launch = confine(
+    {
+      argv: ["/bin/sh", "-c", run.command],
+      cwd: run.cwd,
+      env: { ...run.env, ...markEnv(run.mark) },
+    },
+    run.needs,
+  );
   const [file = "", ...args] = launch.argv;
   const log = new BoundedLog(run.log);
   const subprocess = execa(file, args, {

@@ -1,7 +1,10 @@
 // The one door to git.
 import { existsSync } from "node:fs";
-import { execa } from "execa";
+import { join } from "node:path";
+import { pipeline } from "node:stream";
+import { execa, type Options, type ResultPromise } from "execa";
 import { failure, usageError } from "../system/error.ts";
+import { type Confine, unconfined } from "../system/launch.ts";
 
 /** Where a command runs. With `gitDir`, git ignores the folder's own `.git`, which others may have replaced. */
 export interface Place {
@@ -11,7 +14,11 @@ export interface Place {
   index?: string;
   /** `latin1` keeps output that is not text byte for byte. */
   encoding?: "latin1";
+  /** Where a sandbox can write, git runs in one too: config there could have it start any program. */
+  confine?: Confine | undefined;
 }
+
+type Command = [place: Place, args: readonly string[]];
 
 export interface GitResult {
   code: number;
@@ -52,8 +59,16 @@ const GIT_SETTINGS: readonly string[] = [
   "submodule.recurse=false",
 ];
 
+/** Such a program may never end. */
+const CONFINED_PATIENCE_MS = 10 * 60_000;
+
 export function withoutRepositoryVariables(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   return Object.fromEntries(Object.entries(env).filter(([name]) => !REPOSITORY_VARIABLES.has(name)));
+}
+
+/** A submodule of the place. */
+export function within({ root, confine }: Place, path: string): Place {
+  return { root: join(root, path), confine };
 }
 
 /** The output without its last newline. Any failure throws, with git's own message. */
@@ -75,17 +90,43 @@ export async function gitMaybe(place: Place, args: readonly string[], input?: st
   return result.code === 0 ? result.stdout : null;
 }
 
-export async function tryGit(place: Place, args: readonly string[], input?: string): Promise<GitResult> {
-  const location = place.gitDir ? [`--git-dir=${place.gitDir}`, `--work-tree=${place.root}`] : [];
+export function tryGit(place: Place, args: readonly string[], input?: string): Promise<GitResult> {
+  return finish(place, start(place, args, input === undefined ? { stdin: "ignore" } : { input }));
+}
+
+/** Feeds one command's output to another, byte for byte. Throws if either fails. */
+export async function pipeGit(source: Command, sink: Command, input: string): Promise<void> {
+  const first = start(...source, { input, buffer: { stdout: false } });
+  const second = start(...sink, {});
+  if (first.stdout && second.stdin) pipeline(first.stdout, second.stdin, () => {});
+  const [sent, received] = await Promise.all([finish(source[0], first), finish(sink[0], second)]);
+  // If the sink gives up, the source fails without a word.
+  if (sent.code !== 0 && (sent.stderr.includes("fatal") || received.code === 0)) throw gitFailure(source[1], sent);
+  if (received.code !== 0) throw gitFailure(sink[1], received);
+}
+
+function start(place: Place, args: readonly string[], streams: Options): ResultPromise {
+  const { root, gitDir, confine } = place;
+  // In a sandbox `.git` cannot be replaced, and leads to the path that the user's conditional config expects.
+  const location = gitDir ? [`--git-dir=${confine ? ".git" : gitDir}`, `--work-tree=${root}`] : [];
   const settings = GIT_SETTINGS.flatMap((setting) => ["-c", setting]);
-  const result = await execa("git", ["--no-optional-locks", ...settings, ...location, ...args], {
-    cwd: place.root,
+  const {
+    argv: [file = "", ...rest],
+    cwd,
+    env,
+  } = (confine ?? unconfined)({
+    argv: ["git", "--no-optional-locks", ...settings, ...location, ...args],
+    cwd: root,
     env: {
       ...withoutRepositoryVariables(process.env),
       GIT_INDEX_FILE: place.index,
       GIT_TERMINAL_PROMPT: "0",
       LANGUAGE: "en",
     },
+  });
+  const options = {
+    cwd,
+    env,
     extendEnv: false,
     reject: false,
     // It would take a carriage return with it.
@@ -94,17 +135,24 @@ export async function tryGit(place: Place, args: readonly string[], input?: stri
     maxBuffer: 500_000_000,
     // Left to finish when we exit: a git that is cut short leaves locks behind.
     cleanup: false,
-    ...(input === undefined ? { stdin: "ignore" } : { input }),
-  });
+    timeout: confine ? CONFINED_PATIENCE_MS : 0,
+    ...streams,
+  };
+  return execa(file, rest, options as Options);
+}
+
+async function finish(place: Place, subprocess: ResultPromise): Promise<GitResult> {
+  const result = await subprocess;
   if (result.code === "ENOENT" && existsSync(place.root)) {
     throw usageError("git is not installed, or not on PATH", "Install git 2.38 or newer.");
   }
+  const [stdout = "", stderr = ""] = [result.stdout, result.stderr] as (string | undefined)[];
   return {
     code: result.exitCode ?? 128,
-    stdout: result.stdout?.replace(/\n$/, "") ?? "",
+    stdout: stdout.replace(/\n$/, ""),
     stderr: result.signal
       ? `it was ended by ${result.signal} (${result.signalDescription})`
-      : result.stderr?.trim() || (result.originalMessage ?? ""),
+      : stderr.trim() || (result.originalMessage ?? ""),
   };
 }
 

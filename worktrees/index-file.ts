@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
-import { copyFileSync, rmSync, statSync, utimesSync } from "node:fs";
+import { lutimesSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { unlessMissing } from "../system/files.ts";
+import { readPlainFile } from "../system/files.ts";
 import type { Blob } from "./commits.ts";
 import { git, gitList, nulTerminated, type Place } from "./git.ts";
 import type { Checkout } from "./repository.ts";
@@ -48,18 +48,18 @@ export async function withIndexCopy<T>(
   work: (place: Place & { index: string }) => Promise<T>,
   prefix: string = "pleach-index-",
 ): Promise<T> {
-  const real = join(checkout.gitDir, "index");
   const place = {
     root: checkout.root,
     gitDir: checkout.gitDir,
+    confine: checkout.confine,
     index: join(checkout.gitDir, `${prefix}${randomUUID()}`),
   };
   try {
-    const stat = unlessMissing(() => statSync(real), null);
-    if (stat) {
-      copyFileSync(real, place.index);
+    const real = readPlainFile(join(checkout.gitDir, "index"));
+    if (real) {
+      writeFileSync(place.index, real.content, { flag: "wx" });
       // git rereads the files that are as new as the index, so the copy must not look newer.
-      utimesSync(place.index, stat.atime, Math.floor(stat.mtimeMs / 1000));
+      lutimesSync(place.index, new Date(), Math.floor(real.modifiedMs / 1000));
     } else {
       await git(place, ["read-tree", "HEAD"]);
     }

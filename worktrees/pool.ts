@@ -7,11 +7,15 @@ import type { Repository } from "./repository.ts";
 import { readFacts, removeSlot } from "./slot.ts";
 import { type Lease, Worktree } from "./worktree.ts";
 
-/** The two kinds never mix, so no ignored file that someone left in a `work` slot can sway a check. */
-export type SlotKind = "work" | "check";
+/**
+ * How many idle worktrees of each kind `trim` keeps for a repository. The kinds never mix, so no ignored file that
+ * someone left in a `work` slot can sway a check, and none that was written in a sandbox is run outside one.
+ */
+export const POOL_CAP = { work: 16, check: 2, "sandbox-work": 16, "sandbox-check": 2 } as const;
 
-/** How many idle worktrees `trim` keeps for a repository. */
-export const POOL_CAP: Readonly<Record<SlotKind, number>> = { work: 16, check: 2 };
+export type SlotKind = keyof typeof POOL_CAP;
+
+const KINDS = Object.keys(POOL_CAP) as SlotKind[];
 
 /** A repository's warm worktrees, shared by all processes. */
 export class Pool {
@@ -29,7 +33,8 @@ export class Pool {
   /** Leases the preferred slot if it is free, else the first free one, which is warm if any is. */
   acquire(kind: SlotKind, owner: string, preferred: string | null = null): Worktree {
     mkdirSync(this.folder, { recursive: true });
-    let worktree = preferred && dirname(preferred) === this.folder ? this.#claim(preferred, owner) : null;
+    const fits = preferred && dirname(preferred) === this.folder && kindOf(preferred) === kind;
+    let worktree = fits ? this.#claim(preferred, owner) : null;
     for (let number = 1; !worktree; number++) worktree = this.#claim(join(this.folder, `${kind}-${number}`), owner);
     return worktree;
   }
@@ -65,8 +70,8 @@ export class Pool {
     });
   }
 
-  idle(kind: SlotKind): string[] {
-    return idleIn(this.folder, kind);
+  idle(): string[] {
+    return idleIn(this.folder);
   }
 
   /** Idle worktrees of repositories that have been moved or deleted, which nothing else would ever free. */
@@ -74,14 +79,14 @@ export class Pool {
     const home = dirname(this.folder);
     return listIfExists(home)
       .filter((name) => name !== basename(this.folder))
-      .flatMap((name) => [...idleIn(join(home, name), "work"), ...idleIn(join(home, name), "check")])
+      .flatMap((name) => idleIn(join(home, name)))
       .filter((root) => !existsSync(readFacts(root)?.gitDir ?? root));
   }
 
   /** Removes the idle worktrees past the cap. */
   async trim(owner: string): Promise<void> {
-    for (const kind of ["work", "check"] as const) {
-      for (const root of this.idle(kind).slice(POOL_CAP[kind])) await this.removeIdle(root, owner);
+    for (const kind of KINDS) {
+      for (const root of idleIn(this.folder, [kind]).slice(POOL_CAP[kind])) await this.removeIdle(root, owner);
     }
   }
 
@@ -110,16 +115,22 @@ export class Pool {
   }
 }
 
-function idleIn(folder: string, kind: SlotKind): string[] {
-  return listIfExists(folder)
-    .filter((name) => new RegExp(`^${kind}-\\d+$`).test(name))
-    .sort((a, b) => a.length - b.length || a.localeCompare(b))
-    .map((name) => join(folder, name))
-    .filter((root) => !existsSync(`${root}.lease`));
+function idleIn(folder: string, kinds: readonly SlotKind[] = KINDS): string[] {
+  return kinds.flatMap((kind) =>
+    listIfExists(folder)
+      .filter((name) => kindOf(name) === kind)
+      .sort((a, b) => a.length - b.length || a.localeCompare(b))
+      .map((name) => join(folder, name))
+      .filter((root) => !existsSync(`${root}.lease`)),
+  );
+}
+
+function kindOf(root: string): SlotKind | undefined {
+  return KINDS.find((kind) => kind === /^(.*)-\d+$/.exec(basename(root))?.[1]);
 }
 
 /** Who has this folder, if it is a leased worktree of a pool. */
 export function leaseOwner(root: string): string | undefined {
-  const lease = /\/(work|check)-\d+$/.test(root) ? readIfExists(`${root}.lease`) : null;
+  const lease = kindOf(root) ? readIfExists(`${root}.lease`) : null;
   return lease ? (JSON.parse(lease) as Lease).owner : undefined;
 }

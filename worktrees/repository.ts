@@ -3,11 +3,10 @@ import { join, resolve } from "node:path";
 import { usageError } from "../system/error.ts";
 import { unlessMissing } from "../system/files.ts";
 import { withLock } from "../system/lock.ts";
-import { git, gitMaybe, tryGit } from "./git.ts";
+import { git, gitMaybe, type Place, tryGit } from "./git.ts";
 
 /** A working tree, with its own git folder. */
-export interface Checkout {
-  root: string;
+export interface Checkout extends Pick<Place, "root" | "confine"> {
   gitDir: string;
 }
 

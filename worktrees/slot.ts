@@ -1,11 +1,17 @@
 // A slot is one place in the pool: the worktree NAME, what we know of it in NAME.json, and NAME.lease while in use.
+// A sandboxed one also has NAME.git.
 import { existsSync, mkdirSync, realpathSync, rmSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
+import { failure } from "../system/error.ts";
 import { listIfExists, readIfExists, replaceFile } from "../system/files.ts";
+import { isInside, realPath } from "../system/places.ts";
+import { confineBriefly } from "../system/sandbox/bubblewrap.ts";
+import type { Room } from "../system/sandbox/mounts.ts";
 import { isGitlink } from "./commits.ts";
-import { git, type Place } from "./git.ts";
+import { git, type Place, within } from "./git.ts";
 import { readIndex } from "./index-file.ts";
+import { fillPrivateGitDir, privateGitDir, withWorktree } from "./private-git.ts";
 import { type Checkout, type Repository, withRepositoryLock } from "./repository.ts";
 import type { SetupStamp } from "./setup-stamp.ts";
 
@@ -15,7 +21,9 @@ export interface SlotFacts {
 }
 
 /** All else in a worktree's git folder is its last user's: a rebase, a lock, a reflog, sparse patterns. */
-const KEPT_IN_GIT_DIR: ReadonlySet<string> = new Set(["HEAD", "commondir", "gitdir", "index", "modules"]);
+const KEPT: RegExp = /^(index|sharedindex\..*|modules)$/;
+/** These make it a linked worktree. A private git folder is made anew. */
+const LINKING: RegExp = /^(HEAD|commondir|gitdir)$/;
 
 export function readFacts(root: string): SlotFacts | null {
   return JSON.parse(readIfExists(`${root}.json`) || "null") as SlotFacts | null;
@@ -25,12 +33,18 @@ export function writeFacts(root: string, facts: SlotFacts): void {
   replaceFile(`${root}.json`, JSON.stringify(facts));
 }
 
+/** How our own git reaches a slot's files. With a room, that is from inside a sandbox. */
+export function slotCheckout(repo: Repository, root: string, gitDir: string, room: Room | undefined): Checkout {
+  if (!room) return { root, gitDir };
+  return { root, gitDir: privateGitDir(root), confine: confineBriefly(withWorktree(room, repo, root, gitDir)) };
+}
+
 /** Makes the slot hold the commit's files on a detached HEAD. Of what was there, only ignored files stay. */
-export async function resetSlot(repo: Repository, root: string, commit: string): Promise<Checkout> {
-  const gitDir = readFacts(root)?.gitDir;
-  if (gitDir && linkedGitDir(root) === gitDir && isRegistered(gitDir, root)) {
+export async function resetSlot(repo: Repository, root: string, commit: string, room?: Room): Promise<Checkout> {
+  const known = readFacts(root)?.gitDir;
+  if (known && linkedGitDir(root) === known && isRegistered(known, root)) {
     try {
-      return await checkOut({ root, gitDir }, commit);
+      return await checkOut(repo, slotCheckout(repo, root, known, room), commit);
     } catch {
       // Whatever its last user did to it, a new worktree is the cure.
     }
@@ -38,15 +52,16 @@ export async function resetSlot(repo: Repository, root: string, commit: string):
   await removeSlot(repo, root);
   // Only this short step needs the lock. The files are written outside it.
   await withRepositoryLock(repo, () => git(repo, ["worktree", "add", "--no-checkout", "--detach", root, commit]));
-  const checkout = await checkOut({ root, gitDir: linkedGitDir(root) ?? "" }, commit);
-  writeFacts(root, { gitDir: checkout.gitDir });
+  const gitDir = linkedGitDir(root) ?? "";
+  const checkout = await checkOut(repo, slotCheckout(repo, root, gitDir, room), commit);
+  writeFacts(root, { gitDir });
   return checkout;
 }
 
 /** Removes this worktree alone. `git worktree prune` would also forget the user's own on an unmounted disk. */
 export async function removeSlot(repo: Repository, root: string): Promise<void> {
   rmSync(`${root}.json`, { force: true });
-  await rm(root, { recursive: true, force: true });
+  for (const folder of [root, privateGitDir(root)]) await rm(folder, { recursive: true, force: true });
   await withRepositoryLock(repo, async () => {
     const folder = join(repo.commonDir, "worktrees");
     for (const name of listIfExists(folder)) {
@@ -55,19 +70,21 @@ export async function removeSlot(repo: Repository, root: string): Promise<void> 
   });
 }
 
-async function checkOut(checkout: Checkout, commit: string): Promise<Checkout> {
-  const { gitDir } = checkout;
+async function checkOut(repo: Repository, checkout: Checkout, commit: string): Promise<Checkout> {
+  const { gitDir, confine } = checkout;
   for (const name of listIfExists(gitDir)) {
-    if (!KEPT_IN_GIT_DIR.has(name) && !name.startsWith("sharedindex."))
+    if (!KEPT.test(name) && (confine || !LINKING.test(name)))
       rmSync(join(gitDir, name), { recursive: true, force: true });
   }
+  if (confine) await fillPrivateGitDir(repo, gitDir, commit);
   if (existsSync(join(gitDir, "index"))) {
     const entries = [...(await readIndex(checkout)).values()];
     if (entries.some((entry) => entry.skipWorktree || entry.assumeUnchanged)) rmSync(join(gitDir, "index"));
   }
   await resetFiles(checkout, commit);
   // Git adds to a reflog that exists whatever the settings say, and this one will list the next user's commits alone.
-  mkdirSync(join(gitDir, "logs"), { recursive: true });
+  rmSync(join(gitDir, "logs"), { recursive: true, force: true });
+  mkdirSync(join(gitDir, "logs"));
   replaceFile(join(gitDir, "logs", "HEAD"), "");
   return checkout;
 }
@@ -78,9 +95,11 @@ async function resetFiles(place: Place, commit: string): Promise<void> {
   await git(place, ["clean", "--quiet", "-ffd"]);
   if (!existsSync(join(place.root, ".gitmodules"))) return;
   for (const [path, { blob }] of await readIndex(place)) {
-    const root = join(place.root, path);
     if (!isGitlink(blob)) continue;
-    if (existsSync(join(root, ".git"))) await resetFiles({ root }, blob.slice(blob.indexOf(" ") + 1));
+    const submodule = within(place, path);
+    const { root } = submodule;
+    if (!isInside(realPath(root), place.root)) throw failure(`${root} leads out of its worktree`);
+    if (existsSync(join(root, ".git"))) await resetFiles(submodule, blob.slice(blob.indexOf(" ") + 1));
     else for (const name of listIfExists(root)) rmSync(join(root, name), { recursive: true, force: true });
   }
 }

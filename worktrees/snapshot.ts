@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { failure } from "../system/error.ts";
 import { listIfExists, unlessMissing } from "../system/files.ts";
 import { type Blob, changedPaths, commitTree, isGitlink, pathChanges, treeOf } from "./commits.ts";
-import { git, gitList, gitMaybe } from "./git.ts";
+import { git, gitList, gitMaybe, type Place, within } from "./git.ts";
 import { readIndex, withIndexCopy, writeEntries } from "./index-file.ts";
 import type { Checkout } from "./repository.ts";
 
@@ -110,7 +110,7 @@ export async function requireWhole(
   }
   const moved = (await pathChanges(checkout, start, tree)).filter(({ to }) => isGitlink(to));
   for (const { path, to } of moved) {
-    if (!(await isPublished(join(checkout.root, path), to))) {
+    if (!(await isPublished(within(checkout, path), to))) {
       throw failure(
         `the submodule ${path} is at a commit that no remote has`,
         `Push it from ${join(checkout.root, path)}.`,
@@ -118,7 +118,7 @@ export async function requireWhole(
     }
   }
   for (const path of submodules) {
-    if (await hasEdits(join(checkout.root, path))) {
+    if (await hasEdits(within(checkout, path))) {
       throw failure(
         `files changed inside the submodule ${path}, and this repository cannot hold them`,
         `Commit and push them, or move them, from ${join(checkout.root, path)}.`,
@@ -139,14 +139,15 @@ async function strayLinks(checkout: Checkout, start: string, links: readonly str
   );
 }
 
-async function isPublished(root: string, link: Blob): Promise<boolean> {
-  if (!existsSync(join(root, ".git"))) return true;
+async function isPublished(submodule: Place, link: Blob): Promise<boolean> {
+  if (!existsSync(join(submodule.root, ".git"))) return true;
   return (
-    (await git({ root }, ["rev-list", "-1", link?.split(" ")[1] ?? "HEAD", "--not", "--remotes", "--tags"])) === ""
+    (await git(submodule, ["rev-list", "-1", link?.split(" ")[1] ?? "HEAD", "--not", "--remotes", "--tags"])) === ""
   );
 }
 
-async function hasEdits(root: string): Promise<boolean> {
+async function hasEdits(submodule: Place): Promise<boolean> {
+  const { root } = submodule;
   if (!existsSync(join(root, ".git"))) return listIfExists(root).length > 0;
-  return (await gitList({ root }, ["status", "--porcelain", "-z", "--untracked-files=normal"])).length > 0;
+  return (await gitList(submodule, ["status", "--porcelain", "-z", "--untracked-files=normal"])).length > 0;
 }

@@ -1,15 +1,18 @@
 import { existsSync, rmSync } from "node:fs";
-import { join } from "node:path";
-import { readIfExists, replaceFile } from "../system/files.ts";
+import { basename, join } from "node:path";
+import { failure } from "../system/error.ts";
+import { readPlainFile, replaceFile } from "../system/files.ts";
+import type { Room } from "../system/sandbox/mounts.ts";
 import { findBranch, setBranch } from "./branches.ts";
 import { changedPaths, commitTree, treeOf } from "./commits.ts";
 import { git, gitList } from "./git.ts";
 import { copyIncluded, removeIncluded } from "./include.ts";
 import { readIndex } from "./index-file.ts";
 import { foldersOf } from "./paths.ts";
+import { exportObjects, withWorktree } from "./private-git.ts";
 import { type Checkout, type Repository, resolveCommit } from "./repository.ts";
 import { isManifest, setupInputs, stillHolds } from "./setup-stamp.ts";
-import { readFacts, resetSlot, writeFacts } from "./slot.ts";
+import { readFacts, resetSlot, slotCheckout, writeFacts } from "./slot.ts";
 import { requireWhole, snapshot } from "./snapshot.ts";
 
 /** A durable claim on a slot. It outlives a crash, and so keeps others away from work that is not saved yet. */
@@ -17,6 +20,8 @@ export interface Lease {
   owner: string;
   /** The included files: never saved, and removed on release. */
   hidden: string[];
+  /** Its sandbox, which also holds whoever reads or saves its files later. */
+  room?: Room;
   /** Set once the worktree is handed over. Until then nothing in it is anyone's work. */
   work?: { start: string; prepared?: string };
 }
@@ -25,6 +30,8 @@ export interface Preparation {
   commit: string;
   /** Untracked files to copy from the user's checkout. */
   include: readonly string[];
+  /** For a sandboxed slot, and for no other. */
+  room?: Room | undefined;
   /** `run` is called unless the command has already run here on the same manifests. It says if it succeeded. */
   setup?: { command: string; run(): Promise<boolean> } | undefined;
 }
@@ -38,12 +45,12 @@ export interface Saved {
 /** A leased worktree. Its life is: prepare, (someone works), save, release. */
 export class Worktree {
   readonly root: string;
-  readonly #repo: Repository;
+  readonly repo: Repository;
   #lease: Lease;
   #setupRan: boolean = false;
 
   constructor(repo: Repository, root: string, lease: Lease) {
-    this.#repo = repo;
+    this.repo = repo;
     this.root = root;
     this.#lease = lease;
   }
@@ -57,28 +64,42 @@ export class Worktree {
     return this.#lease.work !== undefined && existsSync(this.root);
   }
 
+  /** What a sandbox around it shows and hides, once it is being prepared. Null if it has none. */
+  get room(): Room | null {
+    const { room } = this.#lease;
+    return room ? withWorktree(room, this.repo, this.root, this.#gitDir()) : null;
+  }
+
   /** The tree of its files as they stand. Nothing is saved, and whoever works there notices nothing. */
   async peek(): Promise<string | null> {
     const { work, hidden } = this.#lease;
-    return work && this.inUse ? (await snapshot(this.#checkout(), { ...work, hidden })).tree : null;
+    if (!work || !this.inUse) return null;
+    const checkout = this.#checkout();
+    const { tree } = await snapshot(checkout, { ...work, hidden });
+    if (checkout.confine) await exportObjects(this.repo, checkout, work.start, [tree]);
+    return tree;
   }
 
   /** Afterwards its tracked files are exactly the commit's, whatever setup did. */
-  async prepare({ commit, include, setup }: Preparation): Promise<void> {
-    const checkout = await resetSlot(this.#repo, this.root, commit);
+  async prepare({ commit, include, room, setup }: Preparation): Promise<void> {
+    if (basename(this.root).startsWith("sandbox-") !== (room !== undefined))
+      throw failure(`${this.root} is the wrong kind of worktree for a run ${room ? "with" : "without"} a sandbox`);
+    if (room) this.#record({ ...this.#lease, room });
+    const checkout = await resetSlot(this.repo, this.root, commit, room);
     const index = setup || include.length > 0 ? await readIndex(checkout) : new Map();
     const hidden = include.filter((path) => ![...foldersOf(path), path].some((part) => index.has(part)));
     if (hidden.length > 0) this.#record({ ...this.#lease, hidden });
-    copyIncluded(this.#repo.root, this.root, hidden);
+    copyIncluded(this.repo.root, this.root, hidden);
     if (!setup) return;
 
     const inputs = setupInputs(setup.command, index);
     if (stillHolds(readFacts(this.root)?.setup, inputs, this.root)) return;
-    writeFacts(this.root, { gitDir: checkout.gitDir });
+    const gitDir = this.#gitDir();
+    writeFacts(this.root, { gitDir });
     const succeeded = await setup.run();
     await git(checkout, ["reset", "--quiet", "--hard", commit]);
     const outputs = await gitList(checkout, ["ls-files", "-z", "--others", "--directory"]);
-    if (succeeded) writeFacts(this.root, { gitDir: checkout.gitDir, setup: { inputs, outputs } });
+    if (succeeded) writeFacts(this.root, { gitDir, setup: { inputs, outputs } });
     this.#setupRan = true;
   }
 
@@ -87,7 +108,7 @@ export class Worktree {
     const prepared = this.#setupRan
       ? (await snapshot(this.#checkout(), { start, hidden: this.#lease.hidden })).tree
       : undefined;
-    const changed = prepared !== undefined && prepared !== (await treeOf(this.#repo, start));
+    const changed = prepared !== undefined && prepared !== (await treeOf(this.repo, start));
     this.#record({ ...this.#lease, work: changed ? { start, prepared } : { start } });
   }
 
@@ -101,21 +122,22 @@ export class Worktree {
     const checkout = this.#checkout();
     const [taken, seen, made] = await Promise.all([
       snapshot(checkout, { ...work, hidden }),
-      findBranch(this.#repo, branch),
+      findBranch(this.repo, branch),
       this.#commitsMade(work.start),
     ]);
     await requireWhole(checkout, work.start, taken);
+    if (checkout.confine) await exportObjects(this.repo, checkout, work.start, [taken.tree, ...made]);
 
     const known = [...new Set([work.start, ...made, ...(seen ? [seen.commit] : [])])];
     const heads =
-      known.length > 1 ? (await git(checkout, ["merge-base", "--independent", ...known])).split("\n") : known;
+      known.length > 1 ? (await git(this.repo, ["merge-base", "--independent", ...known])).split("\n") : known;
     const [head = work.start] = heads;
-    const committed = heads.length === 1 && taken.tree === (await treeOf(checkout, head));
-    const commit = committed ? head : await commitTree(this.#repo, taken.tree, heads, message);
-    await setBranch(this.#repo, branch, commit, seen);
+    const committed = heads.length === 1 && taken.tree === (await treeOf(this.repo, head));
+    const commit = committed ? head : await commitTree(this.repo, taken.tree, heads, message);
+    await setBranch(this.repo, branch, commit, seen);
     // Whoever changed a manifest may have installed for it, which the next user must not inherit.
-    if (readFacts(this.root)?.setup && (await changedPaths(checkout, work.start, commit)).some(isManifest)) {
-      writeFacts(this.root, { gitDir: checkout.gitDir });
+    if (readFacts(this.root)?.setup && (await changedPaths(this.repo, work.start, commit)).some(isManifest)) {
+      writeFacts(this.root, { gitDir: this.#gitDir() });
     }
     return { commit, unmerged: taken.unmerged };
   }
@@ -129,9 +151,9 @@ export class Worktree {
   /** Commits that HEAD has been at, so those that a reset or a half-done rebase has abandoned too. */
   async #commitsMade(start: string): Promise<string[]> {
     const checkout = this.#checkout();
-    const reflog = readIfExists(join(checkout.gitDir, "logs", "HEAD"))?.match(/(?<=^\w+ )\w+/gm) ?? [];
-    const head =
-      readIfExists(join(checkout.gitDir, "HEAD"))?.trim() === start ? start : await resolveCommit(checkout, "HEAD");
+    const read = (path: string): string | undefined => readPlainFile(join(checkout.gitDir, path))?.content.toString();
+    const reflog = read("logs/HEAD")?.match(/(?<=^\w+ )\w+/gm) ?? [];
+    const head = read("HEAD")?.trim() === start ? start : await resolveCommit(checkout, "HEAD");
     const commits = [...new Set([head, ...reflog])].filter(
       (id): id is string => id !== null && id !== start && !/^0+$/.test(id),
     );
@@ -150,7 +172,11 @@ export class Worktree {
   }
 
   #checkout(): Checkout {
-    return { root: this.root, gitDir: readFacts(this.root)?.gitDir ?? join(this.root, ".git") };
+    return slotCheckout(this.repo, this.root, this.#gitDir(), this.#lease.room);
+  }
+
+  #gitDir(): string {
+    return readFacts(this.root)?.gitDir ?? join(this.root, ".git");
   }
 
   #record(lease: Lease): void {

@@ -1,25 +1,23 @@
 import { rmSync } from "node:fs";
 import { failure } from "../../system/error.ts";
+import { unconfined } from "../../system/launch.ts";
 import { builtFile } from "../../system/places.ts";
 import { listen, openPeer, type Peer } from "../../system/rpc.ts";
 import { markEnv, sweep } from "../../system/sweep.ts";
 import { printable } from "../../system/text.ts";
 import type { Agent, Outcome, Workplace } from "../agent.ts";
 import type { Exit, Hosted, Terminal } from "../host.ts";
-import { type DialogMethods, Dialogs } from "./dialogs.ts";
+import { checked, type Served } from "./calls.ts";
+import { Dialogs } from "./dialogs.ts";
 import { startHeadless } from "./headless.ts";
 import { locatePi } from "./locate.ts";
-import {
-  type Assignment,
-  type BridgeMethods,
-  type DriverMethods,
-  type Greeting,
-  SOCKET_VARIABLE,
-  START_COMMAND,
-} from "./protocol.ts";
+import { LentLogin } from "./login.ts";
+import { type Assignment, type BridgeMethods, type Greeting, SOCKET_VARIABLE, START_COMMAND } from "./protocol.ts";
 
 export interface PiOptions {
   args: string[];
+  /** The file that `args` name, which a sandbox must let it write. */
+  session?: string;
   /** Where the bridge connects. The host may use paths that start with it. */
   socket: string;
   /** Without one Pi runs headless. */
@@ -34,9 +32,10 @@ export interface PiOptions {
 }
 
 /** Runs one Pi process, joined to us by the bridge. */
-export function startPi({ cwd, env, mark, signal, listener }: Workplace, options: PiOptions): Agent {
+export function startPi({ cwd, env, mark, confine, signal, listener }: Workplace, options: PiOptions): Agent {
   const { promise: outcome, resolve: settle } = Promise.withResolvers<Outcome>();
   let bridge: Peer<BridgeMethods> | undefined;
+  let login: LentLogin | undefined;
   let over = false;
   /** Why it waits for a person in its pane, which no answer from here can end. */
   let held: string | null = null;
@@ -45,7 +44,7 @@ export function startPi({ cwd, env, mark, signal, listener }: Workplace, options
   };
   const dialogs: Dialogs = new Dialogs(reportWaiting);
 
-  const methodsFor = (connection: () => Peer<BridgeMethods>): DriverMethods & DialogMethods => ({
+  const methodsFor = (connection: () => Peer<BridgeMethods>): Served => ({
     hello(greeting): Assignment | null {
       if (bridge) throw failure("this task already has its agent");
       bridge = connection();
@@ -53,9 +52,10 @@ export function startPi({ cwd, env, mark, signal, listener }: Workplace, options
       if (!assignment) settle({ kind: "stopped" });
       return assignment;
     },
-    async permit({ turn, cost, delivered }): Promise<boolean> {
+    async permit({ turn, cost, delivered, provider }): Promise<boolean> {
       listener.spent(cost);
       if (delivered.length > 0) listener.delivered(delivered);
+      if (provider) await login?.renew(provider);
       return !signal.aborted && listener.mayCallModel(turn);
     },
     spent: ({ cost }): void => listener.spent(cost),
@@ -73,21 +73,36 @@ export function startPi({ cwd, env, mark, signal, listener }: Workplace, options
   });
 
   async function host(): Promise<Hosted> {
-    const argv = [...locatePi().argv, "--extension", builtFile("bridge.mjs"), ...options.args];
-    const launch = { argv, cwd, env: { ...env, ...markEnv(mark), [SOCKET_VARIABLE]: options.socket } };
-    if (!options.terminal) return startHeadless(launch);
-    return options.terminal({ ...launch, argv: [...argv, `/${START_COMMAND}`] }, `${options.socket}.host`);
+    const { args, session, socket, terminal } = options;
+    const argv = [
+      ...locatePi().argv,
+      "--extension",
+      builtFile("bridge.mjs"),
+      ...args,
+      ...(terminal ? [`/${START_COMMAND}`] : []),
+    ];
+    if (confine !== unconfined) login = new LentLogin(`${socket}.login`);
+    const launch = confine(
+      { argv, cwd, env: { ...env, ...markEnv(mark), [SOCKET_VARIABLE]: socket } },
+      {
+        sockets: [socket],
+        files: session ? [session] : [],
+        state: login ? [login.state] : [],
+        terminal: terminal !== null,
+      },
+    );
+    return terminal ? terminal(launch, `${socket}.host`) : startHeadless(launch);
   }
 
   async function run(): Promise<Outcome> {
     const stop = (): void => settle({ kind: "stopped" });
     if (signal.aborted) return { kind: "stopped" };
     signal.addEventListener("abort", stop);
+    let connections = 0;
     const server = await listen(options.socket, (socket) => {
-      const peer: Peer<BridgeMethods> = openPeer(
-        socket,
-        methodsFor(() => peer),
-      );
+      const methods = checked(methodsFor(() => peer));
+      // The bridge connects before the agent can act. Whoever comes later is in the agent's shell.
+      const peer: Peer<BridgeMethods> = openPeer(socket, ++connections === 1 ? methods : { team: methods.team });
     });
     try {
       const hosted = await host();
@@ -104,6 +119,7 @@ export function startPi({ cwd, env, mark, signal, listener }: Workplace, options
       signal.removeEventListener("abort", stop);
       bridge?.close();
       server.close();
+      login?.close();
       rmSync(options.socket, { force: true });
     }
   }
@@ -121,6 +137,6 @@ function unexpected(exit: Exit, interactive: boolean): Outcome {
   if (exit.kind === "closed" || (interactive && exit.code === 0)) return { kind: "closed" };
   const how = exit.signal ? `was ended by ${exit.signal}` : `exited with status ${exit.code}`;
   const error = `Pi ${how} before it had finished\n${printable(exit.stderr)}`.trim();
-  // Pi turns SIGHUP and SIGTERM into these statuses.
-  return { kind: exit.signal || exit.code === 129 || exit.code === 143 ? "killed" : "failed", error };
+  // Pi turns SIGHUP and SIGTERM into a status, and a sandbox does so with SIGKILL.
+  return { kind: exit.signal || [129, 137, 143].includes(exit.code ?? 0) ? "killed" : "failed", error };
 }

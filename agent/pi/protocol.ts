@@ -3,6 +3,8 @@ import type { Activity, Message, Outcome } from "../agent.ts";
 import type { Fence } from "../fence.ts";
 
 export const SOCKET_VARIABLE = "PLEACH_SOCKET";
+/** Names the provider whose login this Pi was started to refresh. */
+export const RENEW_VARIABLE = "PLEACH_RENEW";
 /** Given to Pi as its first prompt. Pi takes that up only once every extension has started. */
 export const START_COMMAND = "pleach-start";
 
@@ -48,7 +50,12 @@ export interface DriverMethods {
   /** Null means that there is nothing to do. */
   hello(greeting: Greeting): Assignment | null;
   /** `delivered` travels here because Pi has stored a message by the time it calls the model. */
-  permit(params: { turn: boolean; cost: number | null; delivered: number[] }): Promise<boolean>;
+  permit(params: {
+    turn: boolean;
+    cost: number | null;
+    delivered: number[];
+    provider?: string | undefined;
+  }): Promise<boolean>;
   spent(params: { cost: number | null }): void;
   active(activity: Activity): void;
   waiting(params: { question: string | null }): void;

@@ -46,7 +46,7 @@ export async function clean(repo: Repository, options: CleanOptions): Promise<vo
       if (pool.isBorrowed(worktree)) continue;
       if (await offer(options, "worktree", worktree.root, worktree.inUse)) await pool.remove(worktree);
     }
-    for (const root of [...pool.idle("work"), ...pool.idle("check"), ...pool.orphans()]) {
+    for (const root of [...pool.idle(), ...pool.orphans()]) {
       if (await offer(options, "worktree", root, false)) await pool.removeIdle(root, CLEANER);
     }
   } finally {

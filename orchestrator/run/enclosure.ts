@@ -4,6 +4,7 @@ import { gitMaybe } from "../../worktrees/git.ts";
 import { leaseOwner } from "../../worktrees/pool.ts";
 import type { Repository } from "../../worktrees/repository.ts";
 import { listRuns } from "./journal/files.ts";
+import { SANDBOX_VARIABLE } from "./sandbox.ts";
 import { RunView } from "./view.ts";
 
 /** Marks a cluster worker's copy of a repository, whose runs have their journals on other machines. */
@@ -14,6 +15,8 @@ export const MIRROR_SETTING = "pleach.mirror";
  * stripped the environment, and then the worktree that we are in tells.
  */
 export async function enclosingRun(repo: Repository): Promise<string | null> {
+  // A sandbox shows no journal, and the run that it belongs to is live.
+  if (process.env[SANDBOX_VARIABLE] === repo.root) return process.env["PLEACH_RUN"] ?? null;
   const claimed = [process.env["PLEACH_RUN"], leaseOwner(repo.root)?.split("/")[0]];
   const named = claimed.find(Boolean);
   if (!named) return null;

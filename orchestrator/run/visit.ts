@@ -1,12 +1,17 @@
 // A person at the keyboard opens a session or an ended task's files. No bridge and no limits apply.
-import { existsSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
+import { join } from "node:path";
 import { execa } from "execa";
 import { piArguments } from "../../agent/pi/arguments.ts";
 import { locatePi } from "../../agent/pi/locate.ts";
-import { reopenSession } from "../../agent/pi/session.ts";
+import { LentLogin } from "../../agent/pi/login.ts";
+import { readSession, reopenSession } from "../../agent/pi/session.ts";
 import { explain, failure, usageError } from "../../system/error.ts";
+import { type Confine, type Launch, unconfined } from "../../system/launch.ts";
 import { tryLock } from "../../system/lock.ts";
 import { homeFolder } from "../../system/places.ts";
+import { makeSocketFolder } from "../../system/rpc.ts";
+import { requireBubblewrap } from "../../system/sandbox/bubblewrap.ts";
 import { markEnv, newMark, sweep } from "../../system/sweep.ts";
 import { changedPaths } from "../../worktrees/commits.ts";
 import { Pool } from "../../worktrees/pool.ts";
@@ -16,6 +21,7 @@ import { parentOf } from "./inbox.ts";
 import type { RunFiles } from "./journal/files.ts";
 import { claimParentSession } from "./parent-session.ts";
 import { usesPi } from "./plan/spec.ts";
+import { confinementOf, slotKind } from "./sandbox.ts";
 import { lineageOf, openTaskSession } from "./sessions.ts";
 import type { RunState, Task } from "./state/state.ts";
 import { latestSnapshot, saveAndRelease, taskWorktree } from "./task-files.ts";
@@ -32,7 +38,7 @@ export async function visitParent(repo: Repository, files: RunFiles, state: RunS
   try {
     // A session of our own follows a checkout that has moved. The user's is not ours to rewrite.
     if (!state.header.parent) reopenSession(files.ownSession, repo.root);
-    await interact([...argv, "--session", file ?? files.ownSession], repo.root, process.env);
+    await interact({ argv: [...argv, "--session", file ?? files.ownSession], cwd: repo.root, env: process.env });
   } finally {
     lock.release();
   }
@@ -42,20 +48,30 @@ export async function visitParent(repo: Repository, files: RunFiles, state: RunS
 export async function visitTask(repo: Repository, files: RunFiles, state: RunState, task: Task): Promise<string[]> {
   const { spec } = task;
   const pi = usesPi(spec) ? locatePi() : null;
+  if (state.settings.sandbox) await requireBubblewrap();
   const lock = tryLock(files.taskLock(spec.id));
   if (!lock) throw usageError(`${spec.id} is open elsewhere`);
   try {
     const pool = new Pool(repo, homeFolder());
     const start = (await latestSnapshot(repo, files.id, task)) ?? state.tip;
     const worktree =
-      taskWorktree(pool, files.id, spec.id) ?? pool.acquire("work", `${files.id}/${spec.id}`, task.lastWorktree);
+      taskWorktree(pool, files.id, spec.id) ??
+      pool.acquire(slotKind("work", state.settings), `${files.id}/${spec.id}`, task.lastWorktree);
     const mark = newMark();
     const enter = async (env: NodeJS.ProcessEnv): Promise<void> => {
-      if (pi) openTaskSession(files, spec, lineageOf(files, state, spec), worktree.root);
-      const argv = pi
-        ? [...pi.argv, ...piArguments({ session: files.session(spec.id), trusted: state.trusted })]
-        : [process.env["SHELL"] || "/bin/sh"];
-      await interact(argv, worktree.root, { ...env, ...markEnv(mark), PLEACH_TASK: spec.id });
+      const place = { cwd: worktree.root, env: { ...env, ...markEnv(mark), PLEACH_TASK: spec.id } };
+      const confine = confinementOf(worktree);
+      if (pi) {
+        openTaskSession(files, spec, lineageOf(files, state, spec), worktree.root);
+        const session = files.session(spec.id);
+        await interactWithPi(
+          { ...place, argv: [...pi.argv, ...piArguments({ session, trusted: state.trusted })] },
+          session,
+          confine,
+        );
+      } else {
+        await interactWithShell({ ...place, argv: [process.env["SHELL"] || "/bin/sh"] }, confine);
+      }
       await sweep(mark);
     };
 
@@ -84,8 +100,28 @@ export async function visitTask(repo: Repository, files: RunFiles, state: RunSta
   }
 }
 
+async function interactWithPi(launch: Launch, session: string, confine: Confine): Promise<void> {
+  if (confine === unconfined) return interact(launch);
+  const folder = makeSocketFolder();
+  const login = new LentLogin(join(folder, "login"));
+  try {
+    await login.renew(readSession(session).findLast((entry) => entry.type === "model_change")?.provider ?? "");
+    await interact(confine(launch, { files: [session], state: [login.state], terminal: true }));
+  } finally {
+    login.close();
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+function interactWithShell(launch: Launch, confine: Confine): Promise<void> {
+  if (confine === unconfined) return interact(launch);
+  const confined = confine(launch, { terminal: true });
+  // A shell takes the terminal, and cannot give it back to processes that it does not see. This outer one can.
+  return interact({ ...confined, argv: ["/bin/sh", "-mc", '"$@"; exit', "sh", ...confined.argv] });
+}
+
 /** We outlive Ctrl-C and a closed terminal, which are for the program, so that its work still gets saved. */
-async function interact([file = "", ...args]: readonly string[], cwd: string, env: NodeJS.ProcessEnv): Promise<void> {
+async function interact({ argv: [file = "", ...args], cwd, env }: Launch): Promise<void> {
   const subprocess = execa(file, args, { cwd, env, extendEnv: false, stdio: "inherit", reject: false, cleanup: false });
   const ignore = (): void => {};
   let hungUp = false;

@@ -1,13 +1,17 @@
 import { failure, type PleachError } from "../../system/error.ts";
-import { type Confine, unconfined } from "../../system/launch.ts";
+import type { Confine } from "../../system/launch.ts";
 import { leasePorts } from "../../system/ports.ts";
 import { runShell, type ShellResult } from "../../system/shell.ts";
 import type { Mark } from "../../system/sweep.ts";
 import type { Worktree } from "../../worktrees/worktree.ts";
 import { toMs } from "./plan/duration.ts";
 import type { Settings } from "./plan/settings.ts";
+import { confinementOf, roomOf } from "./sandbox.ts";
 import type { RunState } from "./state/state.ts";
 import { withOwnVenv } from "./venvs.ts";
+
+const IN_A_SANDBOX =
+  "The sandbox lets it write only there and in /tmp, and hides secrets. If it needs more: --sandbox-write ~/.npm, --sandbox-hide '!~/.npmrc'";
 
 /** What is the same in every workspace of a run. */
 export interface Terms {
@@ -56,7 +60,7 @@ export async function withWorkspace<T>(
       PLEACH_BASE: terms.base,
       PLEACH_PORT: String(ports.first),
     };
-    const workspace: Workspace = { env, confine: unconfined, setupFailure: null };
+    let setupFailure: ShellResult | null = null;
     const command = options.setup ? settings.setup : undefined;
     const runSetup = async (): Promise<boolean> => {
       const timeoutMs = toMs(settings.checkTimeout);
@@ -65,20 +69,21 @@ export async function withWorkspace<T>(
         cwd: worktree.root,
         env,
         mark,
-        confine: workspace.confine,
+        confine: confinementOf(worktree),
         signal,
         timeoutMs,
         log: options.setupLog,
       });
-      if (result.status !== "ok") workspace.setupFailure = result;
+      if (result.status !== "ok") setupFailure = result;
       return result.status === "ok";
     };
     await worktree.prepare({
       commit,
       include: terms.included,
+      room: settings.sandbox ? roomOf(settings, worktree.repo) : undefined,
       setup: command === undefined ? undefined : { command, run: runSetup },
     });
-    return await work({ ...workspace, env: withOwnVenv(env, worktree.root) });
+    return await work({ env: withOwnVenv(env, worktree.root), confine: confinementOf(worktree), setupFailure });
   } finally {
     ports.release();
   }
@@ -104,6 +109,7 @@ export function unrunnableOnBase(
       .slice(-8)
       .map((line) => `| ${line}`),
     `It runs in a fresh worktree, without your ignored files. Its log: ${log}`,
+    ...(state.settings.sandbox ? [IN_A_SANDBOX] : []),
     `Mend the cause, or give other commands: pleach resume ${state.header.id} --setup COMMAND --check COMMAND`,
   );
 }

@@ -7,7 +7,7 @@ export function gateModelCalls(pi: ExtensionAPI, link: Link): void {
   async function permitted(ctx: ExtensionContext, turn: boolean): Promise<boolean> {
     if (link.phase === "over" || !link.driver) return false;
     const permit = await link.driver
-      .call("permit", { turn, cost: costOf(ctx), delivered: link.takeDelivered() })
+      .call("permit", { turn, cost: costOf(ctx), delivered: link.takeDelivered(), provider: ctx.model?.provider })
       .catch(() => false);
     if (!permit) link.phase = "over";
     return permit;

@@ -1,6 +1,6 @@
 // The Pi extension that joins an agent to its supervisor. It is the same headless and in a terminal.
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { START_COMMAND } from "../protocol.ts";
+import { RENEW_VARIABLE, START_COMMAND } from "../protocol.ts";
 import { reportActivity } from "./activity.ts";
 import { markTurns } from "./checkpoints.ts";
 import { reportEnding } from "./ending.ts";
@@ -8,9 +8,13 @@ import { gateModelCalls } from "./gate.ts";
 import { guardTools } from "./guard.ts";
 import { Link } from "./link.ts";
 import { shapePrompt } from "./prompt.ts";
+import { renewAndExit } from "./renewal.ts";
 import { offerTeamTool } from "./team-tool.ts";
 
 export default function bridge(pi: ExtensionAPI): void {
+  const provider = process.env[RENEW_VARIABLE];
+  if (provider) return renewAndExit(pi, provider);
+
   const link = Link.shared(pi);
   pi.registerCommand(START_COMMAND, {
     description: "Used by pleach to start the task",

@@ -3,6 +3,7 @@ import { explain } from "../../../system/error.ts";
 import { subMark } from "../../../system/sweep.ts";
 import type { Worktree } from "../../../worktrees/worktree.ts";
 import { hasAgent, isReadOnly, type TaskSpec } from "../plan/spec.ts";
+import { slotKind } from "../sandbox.ts";
 import { saveAndRelease, taskWorktree } from "../task-files.ts";
 import { withWorkspace } from "../workspace.ts";
 import { startAgent } from "./agents.ts";
@@ -23,7 +24,7 @@ export class LocalRunner implements Runner {
   async run(order: AttemptOrder): Promise<{ outcome: AttemptOutcome; salvage: Salvage }> {
     const { terms, spec, start: commit, signal, listener } = order;
     const site = this.#site;
-    const worktree = site.pool.acquire("work", `${terms.run}/${spec.id}`, order.lastFolder);
+    const worktree = site.pool.acquire(slotKind("work", terms.settings), `${terms.run}/${spec.id}`, order.lastFolder);
     const mark = subMark(site.mark, `task/${spec.id}`);
     const setupLog = site.files.log("setup", `for-task-${spec.id}`);
     const setup = !isReadOnly(spec, terms.settings);

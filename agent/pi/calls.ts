@@ -1,0 +1,49 @@
+// An agent's shell can reach its socket, so what arrives there is input like any other.
+import { z } from "zod";
+import { usageError } from "../../system/error.ts";
+import type { DialogMethods } from "./dialogs.ts";
+import type { DriverMethods } from "./protocol.ts";
+
+export type Served = DriverMethods & DialogMethods;
+
+const text = z.string();
+const texts = z.array(text);
+const cost = z.number().nonnegative().nullable();
+
+const PARAMS: Record<keyof Served, z.ZodType> = {
+  hello: z.object({
+    model: text.nullable(),
+    authorized: z.boolean(),
+    priced: z.boolean(),
+    trusted: z.boolean(),
+    tools: texts,
+    activeTools: texts,
+    context: z.array(z.object({ path: text, content: text })),
+  }),
+  permit: z.object({ turn: z.boolean(), cost, delivered: z.array(z.int()), provider: text.optional() }),
+  spent: z.object({ cost }),
+  active: z.object({ doing: text, context: z.number(), file: text }).partial(),
+  waiting: z.object({ question: text.nullable() }),
+  ask: z.object({ id: text, kind: z.enum(["confirm", "select", "input"]), text, options: texts.optional() }),
+  withdraw: z.object({ id: text }),
+  team: z.looseObject({}),
+  turned: z.object({ entry: text, wrote: z.boolean() }),
+  settled: z.discriminatedUnion("kind", [
+    z.object({ kind: z.literal("done"), summary: text.nullable() }),
+    z.object({ kind: z.enum(["failed", "killed"]), error: text }),
+    z.object({ kind: z.enum(["closed", "stopped"]) }),
+  ]),
+};
+
+/** The same methods, each of which refuses parameters of another shape. */
+export function checked(methods: Served): Served {
+  const entries = Object.entries(PARAMS).map(([name, schema]) => [
+    name,
+    (params: unknown): unknown => {
+      const { success, data } = schema.safeParse(params);
+      if (!success) throw usageError(`these are not the parameters of "${name}"`);
+      return methods[name as keyof Served](data as never);
+    },
+  ]);
+  return Object.fromEntries(entries) as Served;
+}

@@ -1,0 +1,101 @@
+// Pi's logins, for a Pi in a sandbox. It may not write auth.json, where a key can be a command that runs later. Nor may
+// it refresh a copy: the provider would retire the user's refresh token. So a Pi outside refreshes, under Pi's own lock.
+import { rmSync, writeFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import { execa } from "execa";
+import { readIfExists } from "../../system/files.ts";
+import type { StateFolder } from "../../system/launch.ts";
+import { builtFile, expandHome } from "../../system/places.ts";
+import { locatePi } from "./locate.ts";
+import { RENEW_VARIABLE } from "./protocol.ts";
+
+type Credentials = Record<string, { type?: string; expires?: number } | null>;
+
+/** Pi refreshes a token that has less than this left. */
+const MARGIN_MS = 5 * 60_000;
+/** Pi waits 30 s for its lock, and 15 s for the provider. */
+const PATIENCE_MS = 120_000;
+/** Pi also uses a token at moments that we are not told of. */
+const LOOK_EVERY_MS = 60_000;
+
+/** By provider. Agents that need the same refresh share one Pi. */
+const renewals = new Map<string, Promise<unknown>>();
+
+/** A copy of the user's credentials without their refresh tokens, which the Pi inside takes never to expire. */
+export class LentLogin {
+  readonly #folder: string = resolve(expandHome(process.env["PI_CODING_AGENT_DIR"] || join(homedir(), ".pi", "agent")));
+  readonly #file: string;
+  readonly #timer: NodeJS.Timeout = setInterval(() => void this.renew(this.#provider), LOOK_EVERY_MS).unref();
+  #provider: string = "";
+  #lent: string | null = null;
+  #closed: boolean = false;
+
+  constructor(file: string) {
+    this.#file = file;
+    this.#lend(this.#read() ?? {});
+  }
+
+  /** Pi's own folder. The logins of MCP servers are refreshed in the same way, so they stay out. */
+  get state(): StateFolder {
+    return { path: this.#folder, own: ["sessions", "mcp-auth.json"], given: { "auth.json": this.#file } };
+  }
+
+  /** Afterwards the provider's token is good, and is kept so. If it cannot be refreshed, the provider will say so. */
+  async renew(provider: string): Promise<void> {
+    this.#provider = provider;
+    const { type, expires = 0 } = this.#read()?.[provider] ?? {};
+    if (type === "oauth" && expires <= Date.now() + MARGIN_MS) {
+      if (!renewals.has(provider))
+        renewals.set(
+          provider,
+          refresh(provider).finally(() => renewals.delete(provider)),
+        );
+      await renewals.get(provider);
+    }
+    const credentials = this.#read();
+    if (credentials && !this.#closed) this.#lend(credentials);
+  }
+
+  close(): void {
+    this.#closed = true;
+    clearInterval(this.#timer);
+    rmSync(this.#file, { force: true });
+  }
+
+  /** Null in the moment in which a Pi rewrites it. */
+  #read(): Credentials | null {
+    try {
+      return JSON.parse(readIfExists(join(this.#folder, "auth.json"))?.trim() ?? "{}") as Credentials;
+    } catch {
+      return null;
+    }
+  }
+
+  #lend(credentials: Credentials): void {
+    const entries = Object.entries(credentials).map(([provider, credential]) => [
+      provider,
+      credential?.type === "oauth" ? { ...credential, refresh: "", expires: Number.MAX_SAFE_INTEGER } : credential,
+    ]);
+    const text = JSON.stringify(Object.fromEntries(entries));
+    // In place, since the sandbox has this very file mounted.
+    if (text !== this.#lent) writeFileSync(this.#file, text, { mode: 0o600 });
+    this.#lent = text;
+  }
+}
+
+/** `pi auth` would not load the extensions that providers can come from. */
+async function refresh(provider: string): Promise<void> {
+  const [file = "", ...args] = locatePi().argv;
+  const options = ["--no-session", "--no-mcp", "--no-approve", "--offline", "--mode", "rpc"];
+  await execa(file, [...args, "--extension", builtFile("bridge.mjs"), ...options], {
+    cwd: "/",
+    env: { [RENEW_VARIABLE]: provider },
+    stdio: "ignore",
+    timeout: PATIENCE_MS,
+    reject: false,
+    // Cut short, it could lose the only valid refresh token.
+    cleanup: false,
+    detached: true,
+  });
+}

@@ -1,0 +1,30 @@
+// A read-only mount does not keep anyone from connecting to a socket, and tmux or docker will run anything.
+import { statSync } from "node:fs";
+import { readIfExists } from "../files.ts";
+
+/** These lead programs to sockets that they cannot reach. */
+export const SOCKET_VARIABLES: readonly string[] = [
+  "TMUX",
+  "TMUX_PANE",
+  "SSH_AUTH_SOCK",
+  "DBUS_SESSION_BUS_ADDRESS",
+  "DISPLAY",
+  "WAYLAND_DISPLAY",
+];
+
+/** The paths of the sockets that are bound now. The kernel does not list those that were mounted into a container. */
+export function boundSockets(): string[] {
+  const listed = readIfExists("/proc/net/unix")?.match(/(?<=^\w+:(?: +\w+){6} )\/.*/gm) ?? [];
+  const named = ["TMUX", "SSH_AUTH_SOCK", "DOCKER_HOST"].flatMap(
+    (name) => /^(?:unix:\/\/)?(\/[^,]*)/.exec(process.env[name] ?? "")?.[1] ?? [],
+  );
+  return [...new Set([...listed, ...named])].filter(isSocket);
+}
+
+function isSocket(path: string): boolean {
+  try {
+    return statSync(path).isSocket();
+  } catch {
+    return false;
+  }
+}

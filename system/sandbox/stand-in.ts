@@ -1,0 +1,44 @@
+import { createHash } from "node:crypto";
+import { constants, copyFileSync, existsSync, mkdirSync, readdirSync, rmSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { unlessMissing } from "../files.ts";
+import type { StateFolder } from "../launch.ts";
+import { realPath } from "../places.ts";
+import { isFolder, type Mount } from "./mounts.ts";
+
+/** Fills the task's stand-in for an agent's state folder, under `store`. Returns the mounts that put it in place. */
+export function standIn({ path: named, own = [], logins = [], given = {} }: StateFolder, store: string): Mount[] {
+  const path = realPath(named);
+  const source = join(store, createHash("sha256").update(path).digest("hex").slice(0, 10));
+  // Nothing can be mounted where there is nothing.
+  if (!existsSync(path)) mkdirSync(path, { recursive: true, mode: 0o700 });
+  if (!isFolder(path)) {
+    copyAfresh(path, source);
+    return [{ kind: "write", path, source }];
+  }
+
+  mkdirSync(source, { recursive: true });
+  const mounts: Mount[] = [{ kind: "write", path, source }];
+  const mount = (kind: Mount["kind"], name: string, from: string): void => {
+    // A link that an earlier attempt left there would lead the mount elsewhere.
+    rmSync(join(source, name), { recursive: true, force: true });
+    mounts.push({ kind, path: join(path, name), source: realPath(from) });
+  };
+  for (const [name, file] of Object.entries(given)) mount("read", name, file);
+  for (const name of readdirSync(path)) {
+    // A lock that is held just now would never be released in here.
+    if (own.includes(name) || Object.hasOwn(given, name) || name.endsWith(".lock")) continue;
+    const entry = join(path, name);
+    const stat = statSync(entry, { throwIfNoEntry: false });
+    if (stat?.isDirectory()) mount("read", name, entry);
+    else if (stat?.isFile() && logins.includes(name)) mount("write", name, entry);
+    else if (stat?.isFile()) copyAfresh(entry, join(source, name));
+  }
+  return mounts;
+}
+
+/** Never writes through a link at `to`. */
+function copyAfresh(from: string, to: string): void {
+  rmSync(to, { recursive: true, force: true });
+  unlessMissing(() => copyFileSync(from, to, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE), null);
+}

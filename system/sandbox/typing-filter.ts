@@ -1,0 +1,41 @@
+// A program can push keys into its terminal's input, for the user's shell to run once the program has ended.
+// A session of its own prevents that, but takes job control and resizing with it. This seccomp filter does not.
+
+/** From linux/audit.h and the tables of system calls. */
+const MACHINES: Partial<Record<NodeJS.Architecture, { id: number; ioctl: number }>> = {
+  x64: { id: 0xc000_003e, ioctl: 16 },
+  arm64: { id: 0xc000_00b7, ioctl: 29 },
+};
+const [TIOCSTI, TIOCLINUX] = [0x5412, 0x541c];
+/** Calls of the x32 ABI have numbers from here on. */
+const X32 = 0x4000_0000;
+/** Offsets in `struct seccomp_data`. Of ioctl's second argument, the kernel heeds only the low half. */
+const [CALL, MACHINE, REQUEST] = [0, 4, 24];
+const [LOAD, IF_EQUAL, IF_AT_LEAST, RETURN] = [0x20, 0x15, 0x35, 0x06];
+const [ALLOW, EPERM] = [0x7fff_0000, 0x0005_0001];
+
+/** The filter in classic BPF, or null on a machine that it is not written for. */
+export function typingFilter(): Buffer | null {
+  const machine = MACHINES[process.arch];
+  if (!machine) return null;
+  // A test has the number of instructions to skip if it holds, and if it does not.
+  const program: [code: number, value: number, yes?: number, no?: number][] = [
+    [LOAD, MACHINE],
+    [IF_EQUAL, machine.id, 0, 7],
+    [LOAD, CALL],
+    [IF_AT_LEAST, X32, 5, 0],
+    [IF_EQUAL, machine.ioctl, 0, 3],
+    [LOAD, REQUEST],
+    [IF_EQUAL, TIOCSTI, 2, 0],
+    [IF_EQUAL, TIOCLINUX, 1, 0],
+    [RETURN, ALLOW],
+    [RETURN, EPERM],
+  ];
+  return Buffer.concat(
+    program.map(([code, value, yes = 0, no = 0]) => {
+      const instruction = Buffer.from([code, 0, yes, no, 0, 0, 0, 0]);
+      instruction.writeUInt32LE(value, 4);
+      return instruction;
+    }),
+  );
+}
