@@ -10,6 +10,8 @@ export interface Fence {
   own: string;
   /** The user's checkout, its git folder, and the folder of all worktrees. */
   forbidden: string[];
+  /** In a sandbox the stash is not shared. */
+  ownStash?: boolean;
 }
 
 /** `git [options] stash`, except the forms that only read. */
@@ -23,8 +25,8 @@ export function refuseWrite({ own, forbidden }: Fence, path: string): string | n
 }
 
 /** Why a shell command may not run, or null if it may. */
-export function refuseCommand({ own, forbidden }: Fence, command: string): string | null {
-  if (STASH.test(command.replace(/"[^"]*"|'[^']*'/g, "_"))) {
+export function refuseCommand({ own, forbidden, ownStash }: Fence, command: string): string | null {
+  if (!ownStash && STASH.test(command.replace(/"[^"]*"|'[^']*'/g, "_"))) {
     return "The stash is shared with the user and the other agents, so `git stash` could take their work. Make a temporary commit instead, or keep `git diff` in a file under /tmp.";
   }
   const spelled = command.replace(/["'\\]/g, "").replace(/(?<![\w/])~(?=\/)|\$HOME\b|\$\{HOME\}/g, () => homedir());

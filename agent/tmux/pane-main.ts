@@ -30,7 +30,8 @@ function run({ argv: [file = "", ...args], cwd, env }: Launch): void {
   process.on("SIGINT", () => {});
   process.chdir(cwd);
   const child = spawn(file, args, { env, stdio: ["inherit", "inherit", "pipe"] });
-  process.on("SIGTSTP", () => child.kill("SIGCONT"));
+  // To our whole group, since in a sandbox the program is not our child.
+  process.on("SIGTSTP", () => process.kill(0, "SIGCONT"));
   let stderr = "";
   child.stderr.setEncoding("utf8").on("data", (text: string) => {
     process.stderr.write(text);

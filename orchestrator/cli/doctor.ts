@@ -3,6 +3,7 @@ import { locatePi } from "../../agent/pi/locate.ts";
 import { probePi } from "../../agent/pi/probe.ts";
 import { requireTmux } from "../../agent/tmux/tmux.ts";
 import { toProblem, usageError } from "../../system/error.ts";
+import { requireBubblewrap } from "../../system/sandbox/bubblewrap.ts";
 import { openRepository, requireGitVersion } from "../../worktrees/repository.ts";
 import { aimRun } from "../run/aim.ts";
 import { environmentRemarks, workEnvironment } from "../run/environment.ts";
@@ -71,6 +72,7 @@ export default async function doctor({ json }: JsonOption): Promise<number> {
   if (chosen !== PI) await examine(chosen, "error", () => locateAgent(findAgent(chosen, settings.agents), root, env));
   await examine("agents", "warning", () => surveyAgents(acpAgents(settings.agents), root, env));
   await examine("tmux", settings.tmux ? "error" : "warning", () => requireTmux(process.env));
+  await examine("sandbox", settings.sandbox ? "error" : "warning", requireBubblewrap);
 
   const ok = findings.every(({ state }) => state !== "error");
   const lines = findings.flatMap(({ name, state, detail, remedy }) => [

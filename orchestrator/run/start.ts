@@ -41,7 +41,7 @@ export async function draftRun(
   work: Work,
   parent: Parent | null = null,
 ): Promise<Draft> {
-  await requireFacilities(settings);
+  await requireFacilities(settings, [repo.root, repo.commonDir]);
   const limits = { ceiling: parent?.tools ?? null, trust: parent?.trusted ?? null };
   const { recipe, sample } = await resolveRecipe(repo, work, limits.trust);
   const expected = [...work.tasks, ...sample];

@@ -51,6 +51,7 @@ function startPiTask(order: AttemptOrder, placement: Placement, socket: string):
   let tools: readonly string[] = [];
   return startPi(place, {
     args: piArguments({ session, trusted: order.trusted, ...agentChoices(spec, terms.settings) }),
+    session,
     socket,
     terminal: panes && paneTerminal(panes, spec.id),
     team: (call) => team(call, tools),
@@ -98,7 +99,7 @@ function prepareConversation(
   ];
   return {
     session,
-    fence: { own: cwd, forbidden: [repo.root, repo.commonDir, pool.folder] },
+    fence: { own: cwd, forbidden: [repo.root, repo.commonDir, pool.folder], ownStash: order.terms.settings.sandbox },
     opening(): Message {
       const message = order.opening();
       return { ...message, text: [message.text, ...notices].filter(Boolean).join("\n\n") };

@@ -5,6 +5,7 @@ import { clip } from "../../../system/text.ts";
 import { treeOf } from "../../../worktrees/commits.ts";
 import type { Verdict } from "../journal/records.ts";
 import { toMs } from "../plan/duration.ts";
+import { slotKind } from "../sandbox.ts";
 import type { Task } from "../state/state.ts";
 import { isBase, termsOf, unrunnableOnBase, withWorkspace } from "../workspace.ts";
 import type { Run } from "./context.ts";
@@ -66,7 +67,7 @@ async function checkOnce(
 ): Promise<{ verdict: Verdict; killed: boolean }> {
   const { state, files } = run;
   signal.throwIfAborted();
-  const worktree = run.pool.acquire("check", files.id);
+  const worktree = run.pool.acquire(slotKind("check", state.settings), files.id);
   const name = task ? `task-${task.spec.id}-${task.attempts}` : (started = Math.max(started, state.checks) + 1);
   const mark = subMark(run.mark, `check/${name}`);
   const setupLog = files.log("setup", `for-check-${name}`);
@@ -75,13 +76,15 @@ async function checkOnce(
       { terms: termsOf(state), env: run.env, worktree, commit, setup: true, mark, signal, setupLog },
       async (workspace) => {
         signal.throwIfAborted();
-        const { setupFailure } = workspace;
+        const { confine, setupFailure } = workspace;
         const env = { ...workspace.env, PLEACH_TASK: task?.spec.id };
         const log = setupFailure ? setupLog : files.log("check", name);
         if (!setupFailure && !task) run.append({ type: "checking", commit, log });
         const timeoutMs = toMs(state.settings.checkTimeout);
+        const needs = { offline: !state.settings.checkNetwork };
         const result =
-          setupFailure ?? (await runShell({ command, cwd: worktree.root, env, mark, signal, timeoutMs, log }));
+          setupFailure ??
+          (await runShell({ command, cwd: worktree.root, env, mark, confine, needs, signal, timeoutMs, log }));
         signal.throwIfAborted();
 
         const what = setupFailure ? "setup" : "check";

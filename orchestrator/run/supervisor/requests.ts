@@ -79,7 +79,7 @@ async function weigh(checkout: string, state: RunState, { method, params }: Requ
       const cut = (): Task[] => [...state.tasks.values()].filter((task) => task.ending?.cut);
       const merged = layerSettings(state.settings, settings);
       await requireWorkable(await openRepository(checkout), merged);
-      await requireFacilities(merged);
+      await requireFacilities(merged, [checkout]);
       const specs = [...state.tasks.values()].map(({ spec }) => spec);
       const probed = settings.model ? await probeModels(checkout, specs, merged, state.header.trust ?? undefined) : [];
       const loose = looseLimits(specs, merged, state.notices);
