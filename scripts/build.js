@@ -19,7 +19,7 @@ await build({
   ...shared,
   entryPoints: {
     cli: "orchestrator/cli/main.ts",
-    supervisor: "orchestrator/run/supervisor/main.ts",
+    supervisor: "orchestrator/supervisor-main.ts",
     reaper: "orchestrator/run/supervisor/reaper-main.ts",
     extension: "orchestrator/parent/pi/main.ts",
     index: "orchestrator/index.ts",

@@ -5,6 +5,7 @@ import { failure, fromProblem, PleachError } from "../../system/error.ts";
 import { builtFile } from "../../system/places.ts";
 import { connect, openPeer, type Peer } from "../../system/rpc.ts";
 import type { Repository } from "../../worktrees/repository.ts";
+import { detachPassword, PASSWORD_VARIABLE } from "./credentials.ts";
 import type { RunFiles } from "./journal/files.ts";
 import { Journal } from "./journal/journal.ts";
 import type { Affected, ControlMethods, Errand, Handoff, HandoffReply, Request, WatcherMethods } from "./protocol.ts";
@@ -35,14 +36,16 @@ export async function connectTo(
 
 /** Hands a request to the run's supervisor, and starts one if there is none. Of racing starters, one wins. */
 export async function submit(repo: Repository, files: RunFiles, { method, params }: Request): Promise<Affected> {
-  const request = { method, params: { ...params, requestId: randomUUID() } } as Request;
+  const { password, ...given } = detachPassword(method === "resume" ? (params.settings ?? {}) : {});
+  const own = { ...params, ...(method === "resume" && given), requestId: randomUUID() };
+  const request = { method, params: own } as Request;
   const journal = new Journal(files.journal);
   for (let tries = 0; tries < TRIES; tries++) {
     const peer = await connectTo(journal);
     try {
       const affected = await (peer
         ? peer.call(request.method, request.params)
-        : launchSupervisor(repo, files, { request }));
+        : launchSupervisor(repo, files, { request }, password));
       if (affected) return affected;
     } catch (error) {
       // A supervisor that is closing hangs up, and leaves the request to the next.
@@ -59,10 +62,19 @@ export async function submit(repo: Repository, files: RunFiles, { method, params
 }
 
 /** Null if the run has a supervisor already. It gets a session of its own, so a closed terminal does not reach it. */
-export async function launchSupervisor(repo: Repository, files: RunFiles, errand: Errand): Promise<Affected | null> {
+export async function launchSupervisor(
+  repo: Repository,
+  files: RunFiles,
+  errand: Errand,
+  typedPassword: string | undefined,
+): Promise<Affected | null> {
+  // The password goes by message: a process can unset a variable, but /proc still shows it.
+  const { [PASSWORD_VARIABLE]: setPassword, ...env } = process.env;
+  const password = typedPassword ?? (setPassword || undefined);
   const log = openSync(files.supervisorLog, "a");
   const child = fork(builtFile("supervisor.js"), [files.id], {
     cwd: "/",
+    env,
     detached: true,
     execArgv: [],
     stdio: ["ignore", log, log, "ipc"],
@@ -80,7 +92,7 @@ export async function launchSupervisor(repo: Repository, files: RunFiles, errand
         ),
       ),
     );
-    child.send({ checkout: repo.root, run: files.id, errand } satisfies Handoff);
+    child.send({ checkout: repo.root, run: files.id, errand, password } satisfies Handoff);
   });
   if (child.connected) child.disconnect();
   child.unref();

@@ -1,6 +1,6 @@
-import { copyFileSync, existsSync } from "node:fs";
+import { copyFileSync, existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { usageError } from "../../system/error.ts";
+import { toProblem, usageError } from "../../system/error.ts";
 import { some } from "../../system/text.ts";
 import { gitList } from "../../worktrees/git.ts";
 import { findIncluded } from "../../worktrees/include.ts";
@@ -9,6 +9,7 @@ import { commitUncommitted } from "../../worktrees/snapshot.ts";
 import { admitTasks } from "./admission.ts";
 import { type Aim, aimRun } from "./aim.ts";
 import { launchSupervisor } from "./client.ts";
+import { detachPassword } from "./credentials.ts";
 import { environmentRemarks } from "./environment.ts";
 import { requireFacilities } from "./facilities.ts";
 import { inheritSettings, type Parent, uncommittedPaths } from "./inheritance.ts";
@@ -100,10 +101,13 @@ async function resolveRecipe(
 
 /** Returns once the run's supervisor is up. */
 export async function startRun(repo: Repository, { header, steps }: Draft): Promise<RunFiles> {
+  const { settings, password } = detachPassword(header.settings);
   const files = newRun(repo);
   if (header.parent?.fork && header.parent.file) copyFileSync(header.parent.file, files.forkSource);
-  await launchSupervisor(repo, files, {
-    steps: [{ type: "created", format: FORMAT, header: { id: files.id, ...header } }, ...steps],
+  const created: Step = { type: "created", format: FORMAT, header: { id: files.id, ...header, settings } };
+  await launchSupervisor(repo, files, { steps: [created, ...steps] }, password).catch((error: unknown) => {
+    if (toProblem(error).kind === "usage") rmSync(files.folder, { recursive: true, force: true });
+    throw error;
   });
   return files;
 }
@@ -148,6 +152,12 @@ async function remarksOn(
   }
   if (settings.onReady && settings.land && !settings.separate)
     remarks.push("this run lands, so onReady does not run. It is for --separate and --no-land");
+  if (settings.cluster && included.length > 0)
+    remarks.push(`workers do not get ${some(included, 3)}: untracked files stay on this machine, for the check`);
+  if (settings.cluster && settings.withChanges)
+    remarks.push(
+      "your uncommitted changes are pushed to the remote for the workers, under refs that are removed afterwards",
+    );
   if (existsSync(join(repo.root, ".gitmodules")) && !settings.setup?.includes("submodule")) {
     remarks.push(
       "submodules are empty in worktrees. If tasks or the check need them, add `git submodule update --init` to setup",

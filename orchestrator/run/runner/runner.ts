@@ -62,4 +62,6 @@ export interface Runner {
   run(order: AttemptOrder): Promise<{ outcome: AttemptOutcome; salvage: Salvage }>;
   /** Saves and releases the folder of an attempt that crashed, or that could not be saved before. */
   salvage(spec: TaskSpec): Promise<Salvage>;
+  /** Clears away what it has elsewhere, when no attempt is under way. Another may still follow. */
+  tidy?(): Promise<void>;
 }

@@ -1,28 +1,52 @@
-// The supervisor's process. See `launchSupervisor`.
+// What a supervisor's process does, from its handoff to the run's close.
 import { once } from "node:events";
 import { toProblem } from "../../../system/error.ts";
 import { tryLock } from "../../../system/lock.ts";
 import { openRepository, type Repository } from "../../../worktrees/repository.ts";
+import { type ClusterAddress, purgeFromEnvironment } from "../credentials.ts";
 import { RunFiles } from "../journal/files.ts";
 import { Journal } from "../journal/journal.ts";
-import type { Decision, Handoff, HandoffReply } from "../protocol.ts";
+import type { RunHeader } from "../journal/records.ts";
+import { layerSettings, type Settings } from "../plan/settings.ts";
+import { hasAgent } from "../plan/spec.ts";
+import type { Decision, Errand, Handoff, HandoffReply } from "../protocol.ts";
 import { consider } from "./requests.ts";
-import { Supervisor } from "./supervisor.ts";
+import { type RunnerChoice, Supervisor } from "./supervisor.ts";
 
-const [handoff] = (await once(process, "message")) as [Handoff];
-const opened = await open(handoff).catch(async (error: unknown) => {
-  await reply({ kind: "refused", problem: toProblem(error) });
-  return null;
-});
-await opened?.work();
-process.exit(0);
+/** A run as it is about to be opened. */
+export interface Prospect {
+  repo: Repository;
+  header: RunHeader;
+  settings: Settings;
+  /** False for an errand such as landing, which needs a task's attempt only if something goes wrong. */
+  startsTasks: boolean;
+}
 
-async function open({ checkout, run, errand }: Handoff): Promise<Supervisor | null> {
+/** Throws unless the run can go to that cluster. */
+type JoinCluster = (prospect: Prospect, address: ClusterAddress) => Promise<RunnerChoice>;
+
+export async function supervise(joinCluster: JoinCluster): Promise<void> {
+  const [handoff] = (await once(process, "message")) as [Handoff];
+  const opened = await open(handoff, joinCluster).catch(async (error: unknown) => {
+    await reply({ kind: "refused", problem: toProblem(error) });
+    return null;
+  });
+  await opened?.work();
+}
+
+async function open(
+  { checkout, run, errand, password }: Handoff,
+  joinCluster: JoinCluster,
+): Promise<Supervisor | null> {
+  purgeFromEnvironment(password);
   const here = await openRepository(checkout);
   const files = new RunFiles(here, run);
   if (!tryLock(files.lock)) return reply({ kind: "busy" }).then(() => null);
 
   const journal = new Journal(files.journal).catchUp();
+  const prospect = foresee(here, journal, errand);
+  const url = prospect.settings.cluster;
+  const chooseRunner: RunnerChoice = url ? await joinCluster(prospect, { url, password }) : (_, local) => local;
   if ("steps" in errand) for (const step of errand.steps) journal.append(step);
   // We hold the lock, so a supervisor that the journal still names is dead.
   if (journal.state.supervisor) {
@@ -39,7 +63,7 @@ async function open({ checkout, run, errand }: Handoff): Promise<Supervisor | nu
     return reply({ kind: "up", affected: { tasks: decision.tasks } }).then(() => null);
   }
 
-  const supervisor = new Supervisor(repo, files, journal);
+  const supervisor = new Supervisor(repo, files, journal, chooseRunner);
   process.on("uncaughtException", (error) => supervisor.die(error));
   // A recipe may leave a call unawaited.
   process.on("unhandledRejection", (error) => supervisor.fail(error));
@@ -48,6 +72,24 @@ async function open({ checkout, run, errand }: Handoff): Promise<Supervisor | nu
   process.on("SIGHUP", () => {});
   await reply({ kind: "up", affected: { tasks: decision.tasks } });
   return supervisor;
+}
+
+function foresee(repo: Repository, journal: Journal, errand: Errand): Prospect {
+  const [first] = "steps" in errand ? errand.steps : [];
+  if (first?.type === "created") {
+    const { header } = first;
+    const startsTasks =
+      header.recipe !== null || header.tasks.some((spec) => spec.kind === "command" || hasAgent(spec));
+    return { repo, header, settings: header.settings, startsTasks };
+  }
+  const { header, settings } = journal.state;
+  const request = "request" in errand ? errand.request : null;
+  return {
+    repo,
+    header,
+    settings: layerSettings(settings, (request?.method === "resume" && request.params.settings) || {}),
+    startsTasks: ["resume", "retry", "add"].includes(request?.method ?? ""),
+  };
 }
 
 /** The checkout that the run was started in, unless that has been removed, or the repository moved or copied. */

@@ -19,7 +19,13 @@ export async function recordSalvage(
   const { spec, change } = task;
   if (salvage && "error" in salvage) {
     if (task.worktree !== salvage.folder)
-      run.append({ type: "placed", task: spec.id, worktree: salvage.folder, session: task.session });
+      run.append({
+        type: "placed",
+        task: spec.id,
+        worktree: salvage.folder,
+        session: task.session,
+        worker: task.worker ?? undefined,
+      });
     return { state: "failed", reason: "save", error: `its work could not be saved: ${salvage.error}`, cut: "task" };
   }
   const snapshot = salvage?.commit ?? (adopt ? await latestSnapshot(repo, state.header.id, task) : change?.snapshot);

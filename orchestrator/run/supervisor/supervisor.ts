@@ -27,6 +27,9 @@ import { Notifier } from "./notify.ts";
 import { startReaper } from "./reaper.ts";
 import { recover } from "./recovery.ts";
 
+/** Picks what carries out the run's attempts. `local` does so on this machine. */
+export type RunnerChoice = (run: Run, local: Runner) => Runner;
+
 /** One supervisor's life: open, work, close. A first start and a resume are the same. The caller holds the run's lock. */
 export class Supervisor implements Run {
   readonly repo: Repository;
@@ -48,7 +51,7 @@ export class Supervisor implements Run {
   readonly #notifier: Notifier;
   #catchesUp: boolean = false;
 
-  constructor(repo: Repository, files: RunFiles, journal: Journal) {
+  constructor(repo: Repository, files: RunFiles, journal: Journal, chooseRunner: RunnerChoice) {
     [this.repo, this.files, this.#journal] = [repo, files, journal];
     this.pool = new Pool(repo, homeFolder());
     this.env = workEnvironment(process.env, repo.root);
@@ -62,7 +65,7 @@ export class Supervisor implements Run {
       files.id,
     ]);
     Object.assign(process.env, markEnv(subMark(this.#ownMark, "git")));
-    this.#runner = new LocalRunner(this, this.#panes);
+    this.#runner = chooseRunner(this, new LocalRunner(this, this.#panes));
     this.#engine = new Engine(this, this.#runner);
     this.#control = new Control(this, this.#engine, () => this.stop());
     this.#notifier = new Notifier(this);
@@ -152,6 +155,7 @@ export class Supervisor implements Run {
     if (this.state.links.length > 0) await publishResult(this);
     await shelveLanded(this);
     await this.pool.trim(this.files.id);
+    await this.#runner.tidy?.();
   }
 
   #windDown(cause: "stop" | "error", error: string | null): void {

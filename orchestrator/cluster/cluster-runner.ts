@@ -1,0 +1,142 @@
+import { explain } from "../../system/error.ts";
+import { findBranch, setBranch } from "../../worktrees/branches.ts";
+import { commitTree, isAncestor, treeOf } from "../../worktrees/commits.ts";
+import type { ClusterAddress } from "../run/credentials.ts";
+import { taskBranch } from "../run/journal/files.ts";
+import type { TaskSpec } from "../run/plan/spec.ts";
+import type { AttemptOrder, AttemptOutcome, Runner, Salvage } from "../run/runner/runner.ts";
+import { type Task, taskOf } from "../run/state/state.ts";
+import type { Run } from "../run/supervisor/context.ts";
+import { Depot, locateRemote } from "./depot.ts";
+import { Dispatcher, type Holdup } from "./dispatcher.ts";
+import { attemptRef, runRefs } from "./protocol.ts";
+import { RemoteAttempt, type RemoteEnding } from "./remote-attempt.ts";
+import { requireServer, serverName } from "./server.ts";
+
+/** After so many lost attempts in a row, the task itself is the likely cause. */
+const MOST_LOSSES = 3;
+
+interface Link {
+  dispatcher: Dispatcher;
+  remoteUrl: string;
+}
+
+/** Has each attempt carried out by whichever worker takes it. It connects when the first one is due. */
+export class ClusterRunner implements Runner {
+  readonly #run: Run;
+  /** For a worktree here, of a person's `attach` or of an attempt from before the run moved to the cluster. */
+  readonly #local: Runner;
+  readonly #server: ClusterAddress;
+  readonly #remote: string;
+  readonly #depot: Depot;
+  readonly #losses: Map<string, number> = new Map();
+  #link: Promise<Link> | null = null;
+
+  constructor(run: Run, local: Runner, server: ClusterAddress, remote: string) {
+    [this.#run, this.#local, this.#server, this.#remote] = [run, local, server, remote];
+    this.#depot = new Depot(run.repo, run.files.id, remote, run.halted);
+  }
+
+  async run(order: AttemptOrder): Promise<{ outcome: AttemptOutcome; salvage: Salvage }> {
+    const task = taskOf(this.#run.state, order.spec.id);
+    const ref = this.#refOf(task);
+    const ending = await this.#dispatch(order, ref).catch((error: unknown): RemoteEnding => ({
+      outcome: { kind: "fault", error },
+      unmerged: [],
+      leaving: false,
+    }));
+    await order.onEnded();
+    if (!isAway(task)) this.#depot.remove(ref);
+    return { outcome: this.#judge(task, ending), salvage: await this.#collect(task, ending.unmerged) };
+  }
+
+  async salvage(spec: TaskSpec): Promise<Salvage> {
+    const collected = await this.#collect(taskOf(this.#run.state, spec.id), []);
+    return collected && "error" in collected ? collected : ((await this.#local.salvage(spec)) ?? collected);
+  }
+
+  async tidy(): Promise<void> {
+    const { state, files } = this.#run;
+    const link = await this.#link?.catch(() => null);
+    this.#link = null;
+    await link?.dispatcher.close();
+    const tasks = [...state.tasks.values()];
+    if (tasks.every(({ attempts }) => attempts === 0)) return;
+    await this.#depot.clear(new Set(tasks.filter(isAway).map((task) => this.#refOf(task)))).catch((error: unknown) => {
+      console.error(error);
+      this.#notice(`refs may be left under ${runRefs(files.id)}/ on ${this.#remote}. \`pleach resume\` removes them`);
+    });
+  }
+
+  async #dispatch(order: AttemptOrder, ref: string): Promise<RemoteEnding> {
+    const say = (doing: string): void => order.listener.active({ doing });
+    const { dispatcher, remoteUrl } = await (this.#link ??= this.#connect());
+    say(`pushing its files to ${this.#remote}`);
+    await this.#depot.create(ref, order.start);
+    say("waiting for a worker");
+    const attempt = new RemoteAttempt(this.#run, order, {
+      remote: remoteUrl,
+      fetch: () => this.#depot.fetch(ref),
+      onHoldup: (holdup) => say(this.#describe(holdup)),
+    });
+    return attempt.ended.finally(dispatcher.offer(attempt));
+  }
+
+  async #connect(): Promise<Link> {
+    const [remoteUrl] = await Promise.all([locateRemote(this.#run.repo, this.#remote), requireServer(this.#server)]);
+    return { dispatcher: new Dispatcher(this.#server), remoteUrl };
+  }
+
+  #describe(holdup: Holdup): string {
+    const server = serverName(this.#server);
+    if (holdup === "busy") return "waiting for a free worker";
+    this.#notice(
+      holdup === "no worker"
+        ? `tasks had to wait, since no worker was connected. To start one: pleach worker ${server}`
+        : `tasks had to wait, since ${server} was out of reach`,
+    );
+    return holdup === "no worker" ? "waiting for a worker: none is connected" : `waiting for ${server} to come back`;
+  }
+
+  #judge({ spec }: Task, { outcome, leaving }: RemoteEnding): AttemptOutcome {
+    const losses = outcome.kind === "lost" ? (this.#losses.get(spec.id) ?? 0) + Number(!leaving) : 0;
+    this.#losses.set(spec.id, losses % MOST_LOSSES);
+    return outcome.kind === "lost" && losses === MOST_LOSSES
+      ? { kind: "killed", error: `${losses} attempts in a row were lost. The last time, ${outcome.error}` }
+      : outcome;
+  }
+
+  /** Puts on the task's branch what its worker pushed last: its saved files, or else its last checkpoint. */
+  async #collect(task: Task, unmerged: string[]): Promise<Salvage> {
+    if (!isAway(task)) return null;
+    const { repo, files } = this.#run;
+    const [ref, branch] = [this.#refOf(task), taskBranch(files.id, task.spec.id)];
+    try {
+      const [pushed, seen] = await Promise.all([this.#depot.read(ref), findBranch(repo, branch)]);
+      if (pushed === null) return null;
+      // As in a worktree here, the branch never loses a commit.
+      const commit =
+        seen && !(await isAncestor(repo, seen.commit, pushed))
+          ? await commitTree(repo, await treeOf(repo, pushed), [pushed, seen.commit], "Save a worker's files")
+          : pushed;
+      await setBranch(repo, branch, commit, seen);
+      this.#depot.remove(ref);
+      return { commit, unmerged };
+    } catch (error) {
+      return { error: explain(error), folder: `${ref} on ${this.#remote}` };
+    }
+  }
+
+  #refOf({ spec, attempts }: Task): string {
+    return attemptRef(this.#run.files.id, spec.id, attempts);
+  }
+
+  #notice(text: string): void {
+    if (!this.#run.state.notices.includes(text)) this.#run.append({ type: "notice", text });
+  }
+}
+
+/** Whether a worker may have pushed work that is not on the task's branch yet. */
+function isAway({ worker, worktree }: Task): boolean {
+  return worker !== null && worktree !== null;
+}

@@ -1,0 +1,52 @@
+// Where a supervisor finds out whether its run can go to the cluster, before anything is started.
+import { usageError } from "../../system/error.ts";
+import { git } from "../../worktrees/git.ts";
+import type { Repository } from "../../worktrees/repository.ts";
+import {
+  type ClusterAddress,
+  parseClusterUrl,
+  PASSWORD_VARIABLE,
+  purgeFromEnvironment,
+  showsPassword,
+} from "../run/credentials.ts";
+import { readStandingSettings } from "../run/plan/read.ts";
+import type { Prospect } from "../run/supervisor/main.ts";
+import type { RunnerChoice } from "../run/supervisor/supervisor.ts";
+import { ClusterRunner } from "./cluster-runner.ts";
+import { DEFAULT_REMOTE, locateRemote } from "./depot.ts";
+import { requireServer } from "./server.ts";
+
+export async function joinCluster(
+  { repo, header, settings, startsTasks }: Prospect,
+  cluster: ClusterAddress,
+): Promise<RunnerChoice> {
+  const { tmux, remote = DEFAULT_REMOTE } = settings;
+  const server = { url: cluster.url, password: cluster.password ?? (await standingPassword(repo, cluster.url)) };
+  purgeFromEnvironment(server.password);
+  if (tmux)
+    throw usageError(
+      "a worker's agents have no pane here, so --tmux does not go with --cluster",
+      "Pass --no-tmux. To follow an agent: pleach logs -f TASK",
+    );
+  if (header.destination === "files") await requirePasswordStays(repo, header.base, server);
+  if (startsTasks) await Promise.all([requireServer(server), locateRemote(repo, remote)]);
+  return (run, local) => new ClusterRunner(run, local, server, remote);
+}
+
+/** That of a settings file which names the same server and user. */
+async function standingPassword(repo: Repository, url: string): Promise<string | undefined> {
+  const layers = await readStandingSettings(repo.root).catch(() => []);
+  const addresses = layers.flatMap(({ cluster }) => (cluster ? [parseClusterUrl(cluster)] : []));
+  return addresses.findLast((address) => address.url === url && address.password)?.password;
+}
+
+/** With --with-changes, the plan or pleach.yaml that holds the URL may be among the files that go to the remote. */
+async function requirePasswordStays(repo: Repository, base: string, { password }: ClusterAddress): Promise<void> {
+  if (password === undefined) return;
+  const added = await git(repo, ["diff-tree", "-r", "-p", "-U0", "--no-commit-id", base]);
+  if (showsPassword(added, password))
+    throw usageError(
+      "your uncommitted files hold the cluster's password, and --with-changes would push them to the remote",
+      `Take it out of the URL there, and set ${PASSWORD_VARIABLE}.`,
+    );
+}

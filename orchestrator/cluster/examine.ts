@@ -1,0 +1,39 @@
+// For `pleach doctor`.
+import { usageError } from "../../system/error.ts";
+import type { Repository } from "../../worktrees/repository.ts";
+import { parseClusterUrl, PASSWORD_VARIABLE } from "../run/credentials.ts";
+import type { Settings } from "../run/plan/settings.ts";
+import { DEFAULT_REMOTE, locateRemote } from "./depot.ts";
+import { ANY_WORKER, isPresent } from "./exchange.ts";
+import { serverName, withServer } from "./server.ts";
+
+/** Reports what `look` says or throws, and returns whether it passed. */
+type Examine = (name: string, severity: "warning" | "error", look: () => Promise<string> | string) => Promise<boolean>;
+
+export async function examineCluster(repo: Repository | null, settings: Settings, examine: Examine): Promise<void> {
+  let facts = { name: "", info: "", staffed: false };
+  const reached = await examine("cluster", "error", async () => {
+    const { url, password = process.env[PASSWORD_VARIABLE] || undefined } = parseClusterUrl(settings.cluster ?? "");
+    const server = { url, password };
+    facts = await withServer(server, async (redis) => ({
+      name: serverName(server),
+      info: await redis.info(),
+      staffed: await isPresent(redis, ANY_WORKER),
+    }));
+    return `${facts.name} answers`;
+  });
+  if (reached) {
+    await examine("persistence", "warning", () => {
+      if (/^aof_enabled:1/m.test(facts.info)) return "the server has an append-only file";
+      throw usageError(
+        "the server has no append-only file, so its restart sends every task back to its last checkpoint",
+        "Set `appendonly yes` there.",
+      );
+    });
+    await examine("workers", "warning", () => {
+      if (facts.staffed) return "at least one is connected";
+      throw usageError("none is connected, so tasks would wait", `Start one: pleach worker ${facts.name}`);
+    });
+  }
+  if (repo) await examine("remote", "error", () => locateRemote(repo, settings.remote ?? DEFAULT_REMOTE));
+}

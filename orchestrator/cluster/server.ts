@@ -1,0 +1,85 @@
+// Connections to the Redis or Valkey server.
+import { isIP } from "node:net";
+import { Redis, type RedisOptions } from "ioredis";
+import { toProblem, usageError } from "../../system/error.ts";
+import { type ClusterAddress, PASSWORD_VARIABLE } from "../run/credentials.ts";
+import { QUEUE } from "./protocol.ts";
+
+/** Above the longest blocking read, so that only a connection that has died in silence is dropped. */
+const REPLY_MS = 12_000;
+export const BLOCK_MS = 5000;
+const RECONNECT_MS = 1000;
+
+/** Beside BullMQ's keys for the queue, so that one ACL pattern covers all. */
+export function key(...parts: string[]): string {
+  return ["bull", QUEUE, ...parts].join(":");
+}
+
+/** For messages. Not even the user is named, since some tools take a lone word there for the password. */
+export function serverName({ url }: ClusterAddress): string {
+  const { protocol, host } = new URL(url);
+  return `${protocol}//${host}`;
+}
+
+/** It reconnects for ever, and commands wait meanwhile. */
+export function connect(address: ClusterAddress): Redis {
+  const redis = new Redis({ ...toOptions(address), maxRetriesPerRequest: null, retryStrategy: () => RECONNECT_MS });
+  // An outage shows in `status`.
+  return redis.on("error", () => {});
+}
+
+/** Does the work on a connection of its own. Throws, in words for a person, if the server is out of reach or refuses. */
+export async function withServer<T>(address: ClusterAddress, work: (redis: Redis) => Promise<T>): Promise<T> {
+  const redis = new Redis({ ...toOptions(address), lazyConnect: true, retryStrategy: () => null });
+  // The promises reject with "Connection is closed", and only the event has the cause.
+  let cause: unknown;
+  redis.on("error", (error) => (cause ??= error));
+  try {
+    await redis.connect();
+    // Shows that this user may write our keys.
+    await redis.pexpire(key("probe"), 1);
+    if (cause) throw cause;
+    return await work(redis);
+  } catch (error) {
+    throw explainRefusal(address, cause ?? error);
+  } finally {
+    redis.disconnect();
+  }
+}
+
+export function requireServer(address: ClusterAddress): Promise<void> {
+  return withServer(address, async () => {});
+}
+
+function toOptions({ url, password }: ClusterAddress): RedisOptions {
+  const { protocol, hostname, port, username, pathname } = new URL(url);
+  const host = hostname.replace(/^\[|\]$/g, "");
+  return {
+    host,
+    port: Number(port || 6379),
+    db: Number(pathname.slice(1)),
+    username: decodeURIComponent(username),
+    password,
+    ...(protocol === "rediss:" && { tls: isIP(host) ? {} : { servername: host } }),
+    socketTimeout: REPLY_MS,
+  };
+}
+
+function explainRefusal(address: ClusterAddress, error: unknown): Error {
+  const server = `the cluster's server at ${serverName(address)}`;
+  // A name with several addresses fails with one error for each.
+  const { message } = toProblem(error instanceof AggregateError ? error.errors[0] : error);
+  if (/^(NOAUTH|WRONGPASS)/.test(message))
+    return usageError(
+      address.password === undefined ? `${server} needs a password` : `${server} refused the user or the password`,
+      `Set ${PASSWORD_VARIABLE}, and run this again. A run does not store the password that it was started with.`,
+    );
+  if (message.startsWith("NOPERM"))
+    return usageError(`${server} does not let this user work`, "Its ACL needs: ~bull:pleach-* +@all -@dangerous +info");
+  return usageError(
+    `cannot reach ${server}: ${message}`,
+    /certificate/i.test(message)
+      ? "For a private authority, name its certificate in NODE_EXTRA_CA_CERTS."
+      : "Check that it is running there, and whether it takes redis:// or rediss://. Then run this again.",
+  );
+}

@@ -1,0 +1,164 @@
+import type { Agent, Message } from "../../../agent/agent.ts";
+import { explain, failure } from "../../../system/error.ts";
+import { openPeer, type Peer } from "../../../system/rpc.ts";
+import { commitTree, treeOf } from "../../../worktrees/commits.ts";
+import { requireFacilities } from "../../run/facilities.ts";
+import type { SettingsInput } from "../../run/plan/schema.ts";
+import { layerSettings } from "../../run/plan/settings.ts";
+import { LocalRunner } from "../../run/runner/local-runner.ts";
+import type { Site } from "../../run/runner/site.ts";
+import type { Line } from "../line.ts";
+import {
+  attemptRef,
+  type Lines,
+  type Order,
+  orderSchema,
+  type SupervisorMethods,
+  type WorkerMethods,
+  type WorkerOutcome,
+} from "../protocol.ts";
+import { appendLines } from "../shared-files.ts";
+import type { Mirror } from "./mirror.ts";
+import { Relay } from "./relay.ts";
+import { Tail } from "./tail.ts";
+import type { Workshop } from "./workshop.ts";
+
+export interface Employer {
+  name: string;
+  workshop: Workshop;
+  /** They win over the run's. */
+  settings: SettingsInput;
+  /** Fires when the worker is to hand its tasks back. */
+  leaving: AbortSignal;
+  say(text: string): void;
+}
+
+interface Ending {
+  outcome: WorkerOutcome;
+  unmerged: string[];
+}
+
+/** One attempt on a worker: claim, fetch, run as on a single machine, push, report. */
+export class Job {
+  readonly #employer: Employer;
+  readonly #peer: Peer<SupervisorMethods>;
+  readonly #stop: AbortController = new AbortController();
+  /** Fires once the supervisor can no longer be told anything. */
+  readonly #cut: AbortController = new AbortController();
+  readonly #conversation: Lines[] = [];
+  /** What the agent is to hear first, until it has. */
+  #unheard: Message[] | null = [];
+  #agent: Agent | undefined;
+
+  constructor(line: Line, employer: Employer) {
+    this.#employer = employer;
+    this.#peer = openPeer<SupervisorMethods, WorkerMethods>(line, {
+      append: (lines) => void this.#conversation.push(lines),
+      send: (message) => (this.#unheard ? void this.#unheard.push(message) : this.#agent?.send(message)),
+      warn: ({ text }) => this.#agent?.warn(text),
+      answer: async ({ text }) => this.#agent?.answer(text) ?? false,
+      stop: () => this.#stop.abort(),
+    });
+    void this.#peer.closed.then(() => this.#cut.abort());
+  }
+
+  async attend(): Promise<void> {
+    const { name, workshop, say } = this.#employer;
+    // The supervisor hangs up on a job that it has withdrawn.
+    const order = await this.#peer.call("claim", { worker: name }).catch(() => null);
+    if (!order) return this.#peer.close();
+    const { data: checked } = orderSchema.safeParse(order);
+    const title = checked ? `${checked.brief.terms.run}/${checked.brief.spec.id}` : "a task";
+    say(`${title} started`);
+    const ending = await (
+      checked
+        ? workshop.withSite(order, (site, mirror) =>
+            this.#carryOut({ ...order.brief, terms: checked.brief.terms }, site, mirror),
+          )
+        : Promise.reject(failure("its order is malformed. Run the same version of pleach everywhere"))
+    ).catch(lost);
+
+    const { outcome } = ending;
+    if (this.#cut.signal.aborted) return say(`${title} dropped: its supervisor has hung up, or is out of reach`);
+    say(`${title} ${"error" in outcome ? `${outcome.kind}: ${outcome.error}` : outcome.kind}`);
+    await this.#finish(ending);
+  }
+
+  async #carryOut(brief: Order["brief"], site: Site, mirror: Mirror): Promise<Ending> {
+    const { name, workshop, leaving } = this.#employer;
+    const [peer, { terms, spec, start }] = [this.#peer, brief];
+    const signal = AbortSignal.any([this.#stop.signal, this.#cut.signal, leaving]);
+    const settings = layerSettings(terms.settings, this.#employer.settings);
+    const ref = attemptRef(terms.run, spec.id, brief.attempt);
+    await requireFacilities(settings);
+    await mirror.fetch(ref, start, signal);
+    for (const lines of this.#conversation.splice(0)) appendLines(site.files, spec.id, lines);
+
+    let pushed = start;
+    const push = async (commit: string): Promise<void> => {
+      if (commit !== pushed) await mirror.move(ref, { from: pushed, to: commit }, this.#cut.signal);
+      pushed = commit;
+    };
+    const checkpoint = async (tree: string | null): Promise<string | null> => {
+      if (tree === null || tree === (await treeOf(site.repo, pushed))) return tree;
+      // Work that cannot leave this machine is not worth going on with.
+      await push(await commitTree(site.repo, tree, [pushed], "Checkpoint")).catch((error: unknown) =>
+        this.#finish(lost(error)),
+      );
+      return tree;
+    };
+
+    const tail = new Tail(site.files, spec.id);
+    const relay = new Relay(peer, tail);
+    try {
+      const { outcome, salvage } = await new LocalRunner(site, null).run({
+        ...brief,
+        terms: { ...terms, settings, included: [] },
+        signal,
+        listener: relay.listener,
+        onPlaced: async (folder) => void this.#unheard?.unshift(await peer.call("placed", { folder })),
+        onAgent: (agent) => (this.#agent = agent),
+        onTurn: (entry, peek) => relay.turned(entry, async () => checkpoint((await peek?.()) ?? null)),
+        onEnded: () => relay.idle(),
+        team: (call, tools) => peer.call("team", { call, tools }),
+        opening: () => {
+          tail.followSession();
+          return this.#takeOpening();
+        },
+      });
+      if (salvage && "error" in salvage) {
+        const kept = workshop.setAside(salvage.folder, brief);
+        const error = `its work could not be saved: ${salvage.error.replaceAll(salvage.folder, kept)}\nIts files are kept on ${name}, in ${kept}`;
+        return { outcome: { kind: "failed", error }, unmerged: [] };
+      }
+      if (salvage) await push(salvage.commit);
+      relay.finish();
+      if (leaving.aborted && outcome.kind !== "done") throw failure("the worker is shutting down");
+      // Another machine may well be fit for it.
+      if (outcome.kind === "fault") throw outcome.error;
+      return { outcome, unmerged: salvage?.unmerged ?? [] };
+    } finally {
+      relay.close();
+    }
+  }
+
+  #takeOpening(): Message {
+    const messages = this.#unheard ?? [];
+    this.#unheard = null;
+    return {
+      ids: messages.flatMap(({ ids }) => ids),
+      text: messages.map(({ text }) => text).join("\n\n"),
+      followUp: false,
+    };
+  }
+
+  /** Returns once the supervisor has hung up. */
+  #finish(ending: Ending): Promise<void> {
+    this.#peer.notify("finished", { ...ending, leaving: this.#employer.leaving.aborted });
+    return this.#peer.closed;
+  }
+}
+
+function lost(error: unknown): Ending {
+  return { outcome: { kind: "lost", error: explain(error) }, unmerged: [] };
+}

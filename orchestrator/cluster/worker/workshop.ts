@@ -1,0 +1,82 @@
+import { randomUUID } from "node:crypto";
+import { mkdirSync, renameSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { tryLock } from "../../../system/lock.ts";
+import { homeFolder } from "../../../system/places.ts";
+import { makeSocketFolder } from "../../../system/rpc.ts";
+import { type Mark, newMark, subMark } from "../../../system/sweep.ts";
+import { workEnvironment } from "../../run/environment.ts";
+import { RunFiles, taskBranch } from "../../run/journal/files.ts";
+import type { Site } from "../../run/runner/site.ts";
+import { startReaper } from "../../run/supervisor/reaper.ts";
+import { taskWorktree } from "../../run/task-files.ts";
+import type { Order } from "../protocol.ts";
+import { Mirror } from "./mirror.ts";
+
+/** A worker's place on its machine. Several workers there have one each, and a new one takes over a dead one's. */
+export class Workshop {
+  /** Counts the machine's live workers from 1. */
+  readonly number: number;
+  readonly folder: string;
+  readonly #mark: Mark = newMark();
+  readonly #sockets: string = makeSocketFolder();
+  readonly #dismissReaper: () => Promise<void> = startReaper(this.#mark, this.#sockets);
+  readonly #mirrors: Map<string, Promise<Mirror>> = new Map();
+  readonly #atWork: Map<string, Promise<unknown>> = new Map();
+
+  constructor() {
+    const folderOf = (number: number): string => join(homeFolder(), "workers", String(number));
+    mkdirSync(join(homeFolder(), "workers"), { recursive: true, mode: 0o700 });
+    let number = 1;
+    while (!tryLock(join(folderOf(number), "lock"))) number++;
+    [this.number, this.folder] = [number, folderOf(number)];
+    rmSync(join(this.folder, "attempts"), { recursive: true, force: true });
+  }
+
+  /** Lends a site for one attempt, and leaves nothing of it but a warm worktree. */
+  async withSite<T>(order: Order, work: (site: Site, mirror: Mirror) => Promise<T>): Promise<T> {
+    const { terms, spec } = order.brief;
+    // An attempt that was given up on may still be ending here, on the same branch.
+    const task = `${terms.run}/${spec.id}`;
+    const lend = (): Promise<T> => this.#lend(order, work);
+    const turn = this.#atWork.get(task)?.then(lend, lend) ?? lend();
+    this.#atWork.set(task, turn);
+    return turn.finally(() => this.#atWork.get(task) === turn && this.#atWork.delete(task));
+  }
+
+  /** Takes files that could not be saved out of the pool. Returns where they are now. */
+  setAside(folder: string, { terms, spec, attempt }: Order["brief"]): string {
+    const kept = join(this.folder, "kept", `${terms.run}-${spec.id}-${attempt}`);
+    mkdirSync(join(this.folder, "kept"), { recursive: true });
+    renameSync(folder, kept);
+    return kept;
+  }
+
+  async close(): Promise<void> {
+    rmSync(this.#sockets, { recursive: true, force: true });
+    await this.#dismissReaper();
+  }
+
+  async #lend<T>({ remote, brief }: Order, work: (site: Site, mirror: Mirror) => Promise<T>): Promise<T> {
+    const [run, task, id] = [brief.terms.run, brief.spec.id, randomUUID()];
+    const mirror = await this.#mirrorOf(remote, brief.start);
+    const { repo, pool } = mirror;
+    const commonDir = join(this.folder, "attempts", id);
+    const [files, env] = [new RunFiles({ commonDir }, run), workEnvironment(process.env, repo.root)];
+    try {
+      return await work({ repo, pool, files, env, mark: subMark(this.#mark, id), sockets: this.#sockets }, mirror);
+    } finally {
+      rmSync(commonDir, { recursive: true, force: true });
+      taskWorktree(pool, run, task)?.release();
+      await mirror.forget(taskBranch(run, task));
+    }
+  }
+
+  #mirrorOf(remote: string, commit: string): Promise<Mirror> {
+    const mirror =
+      this.#mirrors.get(remote) ?? Mirror.open(this.folder, remote, commit.length === 40 ? "sha1" : "sha256");
+    this.#mirrors.set(remote, mirror);
+    mirror.catch(() => this.#mirrors.delete(remote));
+    return mirror;
+  }
+}

@@ -1,0 +1,5 @@
+// The supervisor's process. See `launchSupervisor`. Only a run on a cluster loads that code.
+import { supervise } from "./run/supervisor/main.ts";
+
+await supervise(async (...run) => (await import("./cluster/entry.ts")).joinCluster(...run));
+process.exit(0);
