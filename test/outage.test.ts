@@ -27,7 +27,7 @@ describe("a provider that is out", () => {
     // It goes out after 20 replies, and stays out until three probes have failed.
     const isOut = () => answered >= 20 && records(project, "outage").length < 4;
     await project.model(working(() => (isOut() ? (refused++, LIMITED) : void answered++)));
-    const report = await project.run({ tasks: names(50), jobs: 4, maxTurns: 6 });
+    const report = await project.run({ tasks: names(50), jobs: 4, maxTurns: 2 });
 
     expect(report).toMatchObject({ exitCode: 0, landed: true, outages: [] });
     expect(project.landedTasks()).toHaveLength(50);
@@ -115,15 +115,15 @@ describe("a provider that is out", () => {
     expect(await project.json("wait")).toMatchObject({ ok: true, landed: true });
   });
 
-  test("a request that the server alone chokes on fails only its task", async () => {
+  test("requests that the server chokes on fail only their tasks", async () => {
     const project = await createProject().model(
-      working(({ said }) => (said[0] === "f0" ? { status: 500, error: "oops" } : null)),
+      working(({ said }) => (said[0] !== "f2" ? { status: 500, error: "oops" } : null)),
     );
     const report = await project.run({ tasks: names(3) });
     expect(report).toMatchObject({
       state: "finished",
       landed: true,
-      states: { t1: "failed", t2: "merged", t3: "merged" },
+      states: { t1: "failed", t2: "failed", t3: "merged" },
     });
     expect(report.task.t1).toMatchObject({ reason: "agent", error: expect.stringContaining("oops") });
   });
@@ -142,6 +142,8 @@ describe("reading an error", () => {
     ["400 API key not valid", "login refused"],
     ["OAuth refresh failed for acme", "login refused"],
     ["Pi has no credentials for acme/large", "login refused"],
+    ["503 The upstream server took too long to respond", "unavailable"],
+    ["403 Key limit exceeded", "quota used up"],
     ["529 Overloaded", "unavailable"],
     ["Connection error.", "unreachable"],
     ["connect ECONNREFUSED 127.0.0.1:404", "unreachable"],

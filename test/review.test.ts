@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { branches, plan, tracked } from "./support/commands.ts";
 import { createGate } from "./support/gate.ts";
@@ -132,6 +133,29 @@ describe("--review", () => {
 
     expect((await project.json("wait")).states).toEqual({ a: "discarded", b: "skipped", c: "merged" });
     expect(tracked(project)).toEqual(["README.md", "c"]);
+  });
+
+  test("a decision lands nothing by surprise, and none is taken while a landing is half made", async () => {
+    const [project, gate] = [createProject(), await createGate()];
+    await project.run(plan({ a: "touch a", b: "touch b", slow: gate.command }), "--review", "--detach");
+    await Promise.all([held(project, "a"), held(project, "b"), gate.reached()]);
+    expect(await project.pleach("land")).toMatchObject({
+      exitCode: 2,
+      stderr: expect.stringContaining("no accepted work"),
+    });
+    await project.pleach("accept", "a");
+    await project.event({ task: "a", state: "merged" });
+    await project.pleach("stop");
+    expect((await project.pleach("reject", "b")).stdout).toContain("nothing lands before: pleach resume");
+    expect(await project.json("wait")).toMatchObject({ state: "interrupted", landed: false });
+
+    // The records are: opened, wanted, moving.
+    const hook = join(import.meta.dirname, "support/crash-hook.js");
+    await project.pleach("land", { env: { NODE_OPTIONS: `--import ${hook}`, CRASH_AT: "3" } });
+    expect(await project.pleach("reject", "a")).toMatchObject({
+      exitCode: 2,
+      stderr: expect.stringContaining("a is landing"),
+    });
   });
 
   test("a recipe's choice is held for review too", async () => {

@@ -193,6 +193,44 @@ describe("onReady", () => {
     expect(project.read("../body")).toMatch(/Left out: bad \(failed\)[^]*## a[^]*## b/);
   });
 
+  test("a branch above one that failed is made, waits, and outlasts clean", async () => {
+    const project = withRemote();
+    project.git("branch", "pr/a/old");
+    const tasks = [
+      { id: "a", command: "touch a" },
+      { id: "b", command: "touch b", after: "a" },
+    ];
+    const { task } = await project.run({ tasks, separate: true, branch: "pr/{id}", onReady: "false" });
+    expect(task.b.error).toBe("pr/b waits for pr/a-2, on which it is stacked");
+    await project.pleach("clean", "--older-than", "0s");
+
+    expect(tracked(project, "pr/b")).toEqual(["README.md", "a", "b"]);
+    expect(await project.json("resume", "--on-ready", PUSH)).toMatchObject({ ok: true });
+    expect(pushed(project)).toEqual(["main", "pr/a-2", "pr/b"]);
+  });
+
+  test("it is not tried again on a result that has since turned red, or landed", async () => {
+    const project = withRemote();
+    const command = `touch a; test ! -f ${project.scratch}/spoil || touch red`;
+    const settings = { check: "test ! -f red", deferCheck: true, land: false, onReady: "false" };
+    await project.run(plan({ a: command }, settings));
+    project.write({ "../spoil": "" });
+    await project.json("retry", "a");
+    expect(await project.json("resume", "--on-ready", PUSH)).toMatchObject({
+      error: expect.stringContaining("is red"),
+    });
+
+    expect(await project.run(plan({ b: "touch b" }, settings))).toMatchObject({ exitCode: 1 });
+    await project.json("land");
+    expect(await project.json("resume", "--on-ready", PUSH)).toMatchObject({ ok: true });
+    expect(pushed(project)).toEqual(["main"]);
+  });
+
+  test("it never gets your uncommitted work", async () => {
+    const result = await withRemote().pleach("run", "work", "--no-land", "--with-changes", "--on-ready", PUSH);
+    expect(result).toMatchObject({ exitCode: 2, stderr: expect.stringContaining("uncommitted work") });
+  });
+
   test("one that a crash cut short runs again", async () => {
     const [project, gate] = [withRemote(), await createGate()];
     const settings = { separate: true, onReady: `${gate.command} && ${ANNOUNCE}` };

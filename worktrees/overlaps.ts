@@ -13,8 +13,16 @@ export interface Overlap {
   files: string[];
 }
 
-/** Which branches conflict with the target, and which with each other. It moves no ref. */
-export async function findOverlaps(place: Place, target: Named, branches: readonly Named[]): Promise<Overlap[]> {
+/**
+ * Which branches conflict with the target, and which with each other. It moves no ref. Each pair that shares a
+ * file costs a merge, so `enough` can end the search.
+ */
+export async function findOverlaps(
+  place: Place,
+  target: Named,
+  branches: readonly Named[],
+  enough: (found: number) => boolean = () => false,
+): Promise<Overlap[]> {
   const overlaps: Overlap[] = [];
   const earlier: (Named & { files: string[]; paths: Set<string> })[] = [];
   // Git moves a file that is in a folder's way to FILE~COMMIT, and reports that name.
@@ -30,6 +38,7 @@ export async function findOverlaps(place: Place, target: Named, branches: readon
     const changed = await changedPaths(place, base, branch.commit);
     const paths = new Set(changed.flatMap((path) => [...foldersOf(path), path]));
     for (const other of earlier) {
+      if (enough(overlaps.length)) return overlaps;
       if (!changed.some((path) => other.paths.has(path)) && !other.files.some((path) => paths.has(path))) continue;
       // A branch carries the target's older commits too. A clash with those is not the other branch's doing.
       const files = (await conflicts(other, branch)).filter((file) => paths.has(file) === other.paths.has(file));

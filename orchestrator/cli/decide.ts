@@ -4,7 +4,7 @@ import { some } from "../../system/text.ts";
 import { submit } from "../run/client.ts";
 import { refuseFromTask } from "../run/enclosure.ts";
 import { phaseOf } from "../run/report.ts";
-import { awaitingReview } from "../run/state/scheduler.ts";
+import { awaitingReview, hasPausedTasks } from "../run/state/scheduler.ts";
 import { RunView } from "../run/view.ts";
 import { answer } from "../ui/print.ts";
 import { type JsonOption, selectRun, selectTask } from "./select.ts";
@@ -30,12 +30,13 @@ async function decide(method: "accept" | "reject", names: string[], { all, json 
   const { state } = await RunView.glance(files);
   const held = awaitingReview(state).map(({ spec }) => spec.id);
   const skipped = method === "reject" ? [...state.byState.skipped].map(({ spec }) => spec.id) : [];
-  const paused = [...state.byState.stopped].some(({ ending }) => ending?.cut === "run");
   const running = phaseOf(state) === "running";
   answer(json, { run: files.id, tasks, held }, [
     method === "accept" ? `Accepted ${some(tasks, 20)}.` : `Rejected ${some(tasks, 20)}. The work stays on its branch.`,
     ...(skipped.length > 0 ? [`Skipped, for lack of earlier work: ${some(skipped, 20)}.`] : []),
-    ...(paused ? [`Other tasks were interrupted. To go on with them: pleach resume ${files.id}`] : []),
+    ...(hasPausedTasks(state)
+      ? [`Other tasks were interrupted, so nothing lands before: pleach resume ${files.id}`]
+      : []),
     held.length > 0
       ? `Still held: ${some(held, 20)}.`
       : `For the outcome: pleach ${running ? "wait" : "status"} ${files.id}`,

@@ -11,7 +11,7 @@ import {
   resolveCommit,
 } from "../../worktrees/repository.ts";
 import { branchName } from "./plan/branch-name.ts";
-import type { Settings } from "./plan/settings.ts";
+import { type Settings, sharesBranches } from "./plan/settings.ts";
 
 export interface Aim {
   target: string | null;
@@ -66,14 +66,14 @@ export async function aimRun(repo: Repository, settings: Settings): Promise<Aim>
   return { target: into, commit: tip ?? head, exists: tip !== null };
 }
 
-/** Throws if `separate` cannot work with the other settings. */
+/** Throws if the branches that the run is to leave cannot be made with the other settings. */
 export async function requireWorkable(repo: Repository, settings: Settings): Promise<void> {
-  if (!settings.separate) return;
-  if (settings.withChanges)
+  if (settings.withChanges && sharesBranches(settings))
     throw usageError(
-      "--separate makes branches to push, and --with-changes would put your uncommitted work on them",
+      `${settings.separate ? "--separate makes" : "onReady gets"} branches to push, and --with-changes would put your uncommitted work on them`,
       "Commit it first, or use one of them.",
     );
+  if (!settings.separate) return;
   if (settings.deferCheck)
     throw usageError(
       "--separate checks each task by itself, so there is no whole to defer the check to",

@@ -3,6 +3,7 @@ import { mergeBase } from "../../worktrees/commits.ts";
 import { patch } from "../../worktrees/history.ts";
 import { Pool } from "../../worktrees/pool.ts";
 import type { Repository } from "../../worktrees/repository.ts";
+import { currentBranches } from "./state/offers.ts";
 import type { RunState, Task } from "./state/state.ts";
 import { latestSnapshot, taskWorktree } from "./task-files.ts";
 
@@ -10,8 +11,9 @@ import { latestSnapshot, taskWorktree } from "./task-files.ts";
 export type Range = [from: string, to: string];
 
 /** All that a run has changed. There are several ranges when it has landed more than once, or is separate. */
-export function runChanges({ settings, offers, landings, links, onto, tip, undone }: RunState): Range[] {
-  if (settings.separate) return [...offers.values()].map(({ parent, commit }) => [parent, commit]);
+export function runChanges(state: RunState): Range[] {
+  const { settings, landings, links, onto, tip, undone } = state;
+  if (settings.separate) return currentBranches(state).map(({ parent, commit }) => [parent, commit]);
   const pending = undone ? links.map(({ parent, commit }): Range => [parent, commit]) : [[onto, tip] satisfies Range];
   return [...landings.map(({ from, to }): Range => [from, to]), ...pending];
 }

@@ -130,7 +130,7 @@ function detail(record: JournalRecord, state: RunState, task: Task): string {
       return "";
     case "held":
       if (task.holds) return count(task.files.length, "file");
-      return `${task.accepted ? "changed since you accepted it" : count(task.files.length, "file")}: pleach diff ${spec.id}, then accept or reject`;
+      return `${task.accepted ? "changed since you accepted it" : "for review"}: pleach diff ${spec.id}, then accept or reject`;
     case "ready":
       return record.type === "finished" || record.type === "vetted" ? count(task.files.length, "file") : "";
     case "merged":

@@ -7,7 +7,7 @@ import type { Repository } from "../../worktrees/repository.ts";
 import type { ParentSession } from "./journal/records.ts";
 import { SETTINGS_FILE } from "./plan/read.ts";
 import type { SettingsInput } from "./plan/schema.ts";
-import { layerSettings, type Settings } from "./plan/settings.ts";
+import { layerSettings, type Settings, sharesBranches } from "./plan/settings.ts";
 import { isReadOnly, type TaskSpec } from "./plan/spec.ts";
 
 /** An agent that starts a run. Whatever is not known of it is left out. */
@@ -30,11 +30,14 @@ export async function inheritSettings(
   layers: readonly SettingsInput[],
   { tasks, recipe }: { tasks: readonly TaskSpec[]; recipe: object | null },
 ): Promise<Settings> {
-  const { model, into, separate, tools } = layerSettings(...layers);
+  const { model, into, tools } = layerSettings(...layers);
   const thinking = namesThinking(model) ? undefined : THINKING_LEVELS.find((level) => level === parent.thinking);
   // An agent that is in the middle of its work means its children to see that work.
   const withChanges =
-    !parent.session?.closed && into === undefined && !separate && (await uncommittedPaths(repo)).length > 0;
+    !parent.session?.closed &&
+    into === undefined &&
+    !sharesBranches(layerSettings(...layers)) &&
+    (await uncommittedPaths(repo)).length > 0;
   const settings = layerSettings({ model: parent.model, thinking, withChanges }, ...layers);
   const ceiling = parent.tools;
   if (!ceiling) return settings;

@@ -5,7 +5,6 @@ import { join } from "node:path";
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
 import { textOf } from "../../agent/pi/transcript.ts";
 import { replaceFile } from "../../system/files.ts";
-import { printable, some } from "../../system/text.ts";
 import type { RunFiles } from "./journal/files.ts";
 import { toReport } from "./report.ts";
 import { awaitingReview } from "./state/scheduler.ts";
@@ -52,10 +51,10 @@ export function questionLetters(state: RunState): Letter[] {
     const text = `Task ${spec.id} of run ${run} waits for an answer ${key}. In its own words:\n> ${question}`;
     return askedAt === null ? [] : [{ key, text }];
   });
-  const held = awaitingReview(state).map(({ spec, attempts, accepted, files }) => {
+  const held = awaitingReview(state).map(({ spec, attempts, accepted }) => {
     const key = `(review ${run}/${spec.id}/${attempts})`;
     const again = accepted ? " again, since its diff has changed" : "";
-    const text = `Task ${spec.id} of run ${run} is held for review${again} ${key}. It changes ${printable(some(files, 10))}. Read its diff, then accept it, reject it, or send it what to change.`;
+    const text = `Task ${spec.id} of run ${run} is held for review${again} ${key}. Read its diff, then accept it, reject it, or send it what to change.`;
     return { key, text };
   });
   return [...asked, ...held];

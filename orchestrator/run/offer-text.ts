@@ -14,7 +14,7 @@ export function describeOffer(state: RunState, offer: Offer): { title: string; b
   const missing = offer.task ? [] : [...state.tasks.values()].filter((task) => standing(task) !== "made");
   const { check } = state.settings;
   const parts = [
-    `Made by pleach in run ${state.header.id}. ${check ? `This passed:\n\n${verbatim(check)}` : "It is unchecked: no check is set."}`,
+    `Made by pleach in run ${state.header.id}. ${check ? `This passed:\n\n${verbatim(check)}` : "The run has no check."}`,
     missing.length > 0 &&
       `Left out: ${some(
         missing.map((task) => `${task.spec.id} (${task.state})`),
@@ -42,6 +42,7 @@ function describeTask(task: Task, room: number): string {
         30,
       ),
     ),
+    ...quote("Its own check, which it passed", spec.check ?? null),
     ...quote("The agent's own account", hasAgent(spec) ? summary : null),
   ].join("\n\n");
 }

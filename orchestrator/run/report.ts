@@ -4,6 +4,7 @@ import { parentOf } from "./inbox.ts";
 // The object that `--json` prints. Scripts are written against it: add to it, and rename nothing.
 import { type RunFiles, taskBranch } from "./journal/files.ts";
 import { failedOffers } from "./state/offers.ts";
+import { hasPausedTasks } from "./state/scheduler.ts";
 import type { RunState, Task } from "./state/state.ts";
 import { standing } from "./state/tasks.ts";
 
@@ -75,10 +76,6 @@ export function toTaskReport(state: RunState, task: Task): TaskReport {
 export function phaseOf(state: RunState): Report["state"] {
   if (state.supervisor) return "running";
   return state.halt || !state.conclusion || hasPausedTasks(state) ? "interrupted" : "finished";
-}
-
-function hasPausedTasks({ byState }: RunState): boolean {
-  return [...byState.stopped].some((task) => task.ending?.cut === "run");
 }
 
 /** The sum of the costs that are known. Null if there is none to add up, or it is 0 beside an unknown one. */

@@ -4,6 +4,7 @@ import { resultBranch } from "./journal/files.ts";
 import type { Setback } from "./journal/records.ts";
 import { hasAgent } from "./plan/spec.ts";
 import type { Report, TaskReport } from "./report.ts";
+import { currentBranches } from "./state/offers.ts";
 import { awaitingReview } from "./state/scheduler.ts";
 import { type RunState, TASK_STATES, taskOf } from "./state/state.ts";
 
@@ -105,9 +106,8 @@ export function headline(state: RunState, report: Report): string {
     state.links.length > 0
       ? `${count(state.links.length, "commit")} ${state.undone ? "taken back" : "not landed"}`
       : null;
-  const { size } = state.offers;
-  const separate =
-    state.settings.separate && size > 0 ? `${size} separate ${size === 1 ? "branch" : "branches"}` : null;
+  const size = currentBranches(state).length;
+  const separate = size > 0 ? `${size} separate ${size === 1 ? "branch" : "branches"}` : null;
   const landing =
     [landed, waiting, separate].filter(Boolean).join(", ") || (report.state === "running" ? null : "nothing landed");
   return `Run ${report.run} ${report.state === "running" ? "is running" : report.state}: ${[tally(state), landing].filter(Boolean).join("; ")}.`;
@@ -148,15 +148,19 @@ function table(tasks: readonly TaskReport[], doing: (task: string) => string | u
   return rows.map((row) => `  ${row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join("  ")}`.trimEnd());
 }
 
-function separateBranches({ header, settings, offers, conflicts }: RunState): string[] {
-  if (!settings.separate || offers.size === 0) return [];
-  const clashes = conflicts?.map(({ between: [a, b], files }) => `${a} conflicts with ${b} in ${some(files)}`) ?? [];
+function separateBranches(state: RunState): string[] {
+  const { header, conflicts } = state;
+  const branches = currentBranches(state);
+  const clashes = [...Map.groupBy(conflicts ?? [], ({ between: [one] }) => one)].map(([one, pairs]) => {
+    const files = new Set(pairs.flatMap((pair) => pair.files));
+    return `${one} conflicts with ${some(pairs.map(({ between: [, other] }) => other))} in ${some([...files])}`;
+  });
   return [
-    ...[...offers.values()].map(
+    ...branches.map(
       ({ branch, commit, into }) =>
         `  ${commit.slice(0, 7)}  ${branch}${into === header.target ? "" : `, stacked on ${into}`}`,
     ),
-    ...(conflicts?.length === 0 && offers.size > 1 ? ["None of these branches conflicts with another."] : clashes),
+    ...(conflicts?.length === 0 && branches.length > 1 ? ["None of these branches conflicts with another."] : clashes),
   ];
 }
 

@@ -13,9 +13,12 @@ export function gateModelCalls(pi: ExtensionAPI, link: Link): void {
     return permit;
   }
 
+  // Pi's own further tries of a call that failed are the same turn.
+  let retrying = false;
+  pi.on("turn_end", ({ outcome }) => void (retrying = outcome === "error"));
   pi.on("context", async (_, ctx) => {
     // An error thrown here would not stop the request.
-    if (!(await permitted(ctx, true))) ctx.abort();
+    if (!(await permitted(ctx, !retrying))) ctx.abort();
   });
   pi.on("session_before_compact", async (_, ctx) => ((await permitted(ctx, false)) ? undefined : { cancel: true }));
   pi.on("cache_warming_decision", async (_, ctx) => ((await permitted(ctx, false)) ? undefined : { action: "stop" }));

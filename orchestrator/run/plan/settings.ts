@@ -39,3 +39,8 @@ function overlay(below: Settings, layer: SettingsInput): Settings {
     ...(layer.agents && { agents: { ...below.agents, ...layer.agents } }),
   };
 }
+
+/** Whether the run's branches are meant to leave this machine. */
+export function sharesBranches({ separate, land, onReady }: Settings): boolean {
+  return separate || (!land && onReady !== undefined);
+}

@@ -1,4 +1,5 @@
 // Checked work that does not land: a task's own branch under `separate`, or the result under `--no-land`.
+import { resultBranch } from "../journal/files.ts";
 import type { Step } from "../journal/records.ts";
 import { type Offer, type RunState, type Task, taskOf } from "./state.ts";
 import { move, requeue } from "./tasks.ts";
@@ -25,6 +26,19 @@ export function withdraw(state: RunState, task: Task): Task[] {
   state.due.delete(task.offer);
   [task.offer, state.conflicts] = [null, null];
   return restack(state, task);
+}
+
+/** Call when the result is no longer what was checked and offered, or has landed. */
+export function withdrawResult(state: RunState): void {
+  const stale = state.offers.get(resultBranch(state.header.id));
+  if (!stale) return;
+  state.offers.delete(stale.branch);
+  state.due.delete(stale);
+}
+
+/** Without those whose task has been taken up again, or no longer fits on the branch below it. */
+export function currentBranches({ offers }: RunState): Offer[] {
+  return [...offers.values()].filter(({ task }) => task?.state === "done");
 }
 
 /** Puts the branches that stand on this task's back in the queue, since their floor has changed. */

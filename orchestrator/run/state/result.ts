@@ -1,6 +1,6 @@
 // How the result grows, shrinks and lands.
 import type { Step } from "../journal/records.ts";
-import { withdraw } from "./offers.ts";
+import { withdraw, withdrawResult } from "./offers.ts";
 import { type Link, type RunState, type Task, taskOf } from "./state.ts";
 import { move, reindex, requeue } from "./tasks.ts";
 
@@ -43,6 +43,7 @@ export function land(state: RunState, from: string, to: string): void {
   const links = state.links.splice(0);
   state.landings.push({ from, to, links });
   state.onto = state.tip;
+  withdrawResult(state);
   for (const link of links) {
     const { task, change } = link;
     task.landed.push(link);
@@ -72,6 +73,7 @@ export function undo(state: RunState): void {
 }
 
 function setTip(state: RunState, tip: string): void {
+  withdrawResult(state);
   state.tip = tip;
   state.tips.add(tip);
 }

@@ -49,3 +49,8 @@ export function restsOnReview(state: RunState): boolean {
   const onTheMove = !error && (moving !== null || undoWanted || (landAsked && links.length > 0));
   return !atWork && !onTheMove && awaitingReview(state).length > 0;
 }
+
+/** Whether an interruption has left tasks that only a resume takes up. */
+export function hasPausedTasks({ byState }: RunState): boolean {
+  return [...byState.stopped].some((task) => task.ending?.cut === "run");
+}

@@ -5,6 +5,8 @@ import { type RunState, type Task, taskOf, type TaskState } from "./state.ts";
 
 type Standing = "made" | "lost" | "open";
 
+const IN_LINE: ReadonlySet<TaskState> = new Set(["queued", "held", "ready"]);
+
 /** Returns the tasks whose state changed. */
 export function addTasks(state: RunState, specs: readonly TaskSpec[]): Task[] {
   const tasks = specs.map(newTask);
@@ -48,7 +50,7 @@ export function move(state: RunState, task: Task, to: TaskState, ending: Ending 
   const pending: [Task, TaskState, Ending | null][] = [[task, to, ending]];
   for (const [current, wanted, itsEnding] of pending) {
     const [was, before] = [current.state, standing(current)];
-    const next = (wanted === "queued" || wanted === "ready") && current.lost > 0 ? "skipped" : wanted;
+    const next = IN_LINE.has(wanted) && current.lost > 0 ? "skipped" : wanted;
     if (next !== was) state.byState[was].delete(current);
     state.byState[next].add(current);
     current.state = next;
@@ -67,8 +69,7 @@ export function move(state: RunState, task: Task, to: TaskState, ending: Ending 
       count(dependent, before, -1);
       count(dependent, after, 1);
       reindex(state, dependent);
-      const inLine = dependent.state === "queued" || dependent.state === "ready";
-      if (dependent.lost > 0 ? inLine : dependent.state === "skipped")
+      if (dependent.lost > 0 ? IN_LINE.has(dependent.state) : dependent.state === "skipped")
         pending.push([dependent, placeInLine(state, dependent), null]);
     }
   }

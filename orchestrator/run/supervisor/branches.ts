@@ -38,7 +38,8 @@ export async function shelveLanded({ repo, state }: Run): Promise<void> {
   const { id, destination } = state.header;
   const spent = new Map<string, string | undefined>();
   for (const task of state.tasks.values()) {
-    const made = !task.link && (task.state === "merged" || task.state === "done");
+    const unplaced = task.offer && (task.offer.error !== null || state.due.has(task.offer));
+    const made = !task.link && !unplaced && (task.state === "merged" || task.state === "done");
     if (made || toTaskReport(state, task).branch === null)
       spent.set(taskBranch(id, task.spec.id), task.change?.snapshot);
   }

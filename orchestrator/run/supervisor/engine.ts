@@ -1,7 +1,7 @@
 import type { Ending, Step } from "../journal/records.ts";
 import type { Runner } from "../runner/runner.ts";
 import { INTERRUPTED } from "../state/fold.ts";
-import { awaitingReview, nextBatch, nextToStart } from "../state/scheduler.ts";
+import { awaitingReview, hasPausedTasks, nextBatch, nextToStart } from "../state/scheduler.ts";
 import { type Task, taskOf } from "../state/state.ts";
 import { Attempt } from "./attempt.ts";
 import { publishResult } from "./branches.ts";
@@ -116,8 +116,9 @@ export class Engine {
       return () => checkBase(run);
     const batch = nextBatch(state);
     if (batch.length > 0) return () => (separate ? branchBatch : mergeBatch)(run, batch);
-    // Unless it is asked for, nothing lands before the recipe has returned and every task is decided.
-    const complete = !busy && (state.landAsked || (state.conclusion !== null && !this.#expectsMore()));
+    // Unless it is asked for, nothing lands before the recipe has returned and every task has ended.
+    const ended = (): boolean => state.conclusion !== null && !this.#expectsMore() && !hasPausedTasks(state);
+    const complete = !busy && (state.landAsked || ended());
     if (complete && state.conflicts === null) return () => compareBranches(run);
     return complete && !state.error && this.#lander.hasWork ? () => this.#lander.step() : null;
   }

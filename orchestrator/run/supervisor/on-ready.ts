@@ -20,9 +20,9 @@ export async function serveOffer(run: Run, offer: Offer): Promise<void> {
   let error: string | null = null;
   try {
     if (!existsSync(receiptOf(run, offer))) {
+      if (offer.task) await placeBranch(run, offer);
       const below = offer.task && offersBelow(run.state, offer.task).find((other) => other.error !== null);
       if (below) throw failure(`${offer.branch} waits for ${below.branch}, on which it is stacked`);
-      if (offer.task) await placeBranch(run, offer);
       await runOnReady(run, offer);
     }
   } catch (problem) {

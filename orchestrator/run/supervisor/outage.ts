@@ -9,9 +9,9 @@ export interface Outage {
   resetsAt: number | null;
 }
 
-const STATUS = /(?<![\w.]|\d:)(40[0-489]|413|422|429|5\d\d)(?!\w|\.\d)/;
-/** One provider says this with a 429. */
-const OWN_FAULT = /too large|too long|context.(length|window)/i;
+const STATUS = /(?<![\w.]|\d:)(40[0-489]|413|422|429|5\d\d)(?!\w|\.\d| tokens)/;
+/** With a 429, this is about one request that can never fit. */
+const TOO_LARGE = /too large/i;
 
 /** The first that fits counts. `always` holds whatever the status, and `words` where there is none. */
 const SIGNS: readonly { cause: string; status: RegExp; always?: RegExp; words?: RegExp; doubtful?: true }[] = [
@@ -19,7 +19,7 @@ const SIGNS: readonly { cause: string; status: RegExp; always?: RegExp; words?: 
     cause: "quota used up",
     status: /402/,
     always:
-      /insufficient.(quota|balance|credits|funds)|credit balance|usage.?limit|quota.exceeded|exceeded your.* quota/i,
+      /insufficient.(quota|balance|credits|funds)|credit balance|(usage|key|spend).?limit|quota.exceeded|exceeded your.* quota/i,
     words: /quota|billing|allowance/i,
   },
   {
@@ -57,7 +57,7 @@ export function readOutage(error: string, now: number): Outage | null {
   const sign = SIGNS.find(
     ({ always, words, status: codes }) => always?.test(text) || (status ? codes.test(status) : words?.test(text)),
   );
-  if (!sign || OWN_FAULT.test(text)) return null;
+  if (!sign || (status === "429" && TOO_LARGE.test(text))) return null;
   return { cause: sign.cause, doubtful: sign.doubtful ?? false, resetsAt: statedReset(text, now) };
 }
 

@@ -7,7 +7,7 @@ import { readOutage } from "./outage.ts";
 
 const FIRST_WAIT_MS = 2000;
 const LONGEST_WAIT_MS = 300_000;
-/** A task that meets a doubtful error this often, while no other task meets any, is the cause. */
+/** A task that meets a doubtful error this often in a row is taken for its cause. Probes take turns, so few do in an outage. */
 const STRIKES = 3;
 
 interface Provider {
@@ -16,8 +16,6 @@ interface Provider {
   limit: number;
   active: number;
   hold: Hold | null;
-  /** The tasks that it has refused since it last answered any. */
-  refused: Set<Task>;
 }
 
 interface Hold {
@@ -73,7 +71,6 @@ export class Providers {
     const provider = this.#atWork.get(task);
     if (!provider) return;
     this.#strikes.delete(task);
-    provider.refused.clear();
     if (!provider.hold) return;
     [provider.hold.since, provider.hold.hopeless] = [Date.now(), false];
     if (provider.hold.probe !== task) return;
@@ -86,7 +83,7 @@ export class Providers {
     const [provider, now] = [this.#atWork.get(task), Date.now()];
     const outage = readOutage(error, now);
     if (!provider || !outage) return null;
-    if (outage.doubtful && provider.refused.add(task).size === 1) {
+    if (outage.doubtful) {
       this.#strikes.set(task, (this.#strikes.get(task) ?? 0) + 1);
       if (this.#strikes.get(task) === STRIKES && this.#strikes.delete(task)) return null;
     }
@@ -143,7 +140,7 @@ export class Providers {
   #of(task: Task): Provider | null {
     const name = providerOf(this.#run.state, task);
     if (name === null) return null;
-    const provider = this.#byName.get(name) ?? { name, limit: Infinity, active: 0, hold: null, refused: new Set() };
+    const provider = this.#byName.get(name) ?? { name, limit: Infinity, active: 0, hold: null };
     this.#byName.set(name, provider);
     return provider;
   }

@@ -15,6 +15,7 @@ import { layerSettings } from "../plan/settings.ts";
 import { hasAgent } from "../plan/spec.ts";
 import { describePath, validate } from "../plan/validate.ts";
 import type { Decision, Request } from "../protocol.ts";
+import { awaitingReview } from "../state/scheduler.ts";
 import type { RunState, Task } from "../state/state.ts";
 import { standing } from "../state/tasks.ts";
 import { retry } from "./retry.ts";
@@ -120,6 +121,8 @@ async function weigh(checkout: string, state: RunState, { method, params }: Requ
           `run ${state.header.id} keeps each task on a branch of its own`,
           "To land such branches together: pleach merge BRANCH...",
         );
+      if (state.links.length + state.byState.ready.size === 0 && awaitingReview(state).length > 0)
+        throw usageError("no accepted work is waiting to land", "Accept some first: pleach accept TASK");
       return () => ({ tasks: [], steps: [{ type: "wanted", action: "land" }] });
     case "undo":
       return () => undo(state);

@@ -58,8 +58,15 @@ function requireDecidable(state: RunState, task: Task, accept: boolean): void {
   }
   if (task.state === "running" || task.state === "waiting") throw usageError(is, `Stop it first: pleach stop ${name}`);
   if (task.state === "done") throw usageError(`${is}, so nothing of it is left to decide on`);
+  if (task.link && isLanding(state))
+    throw usageError(`${id} is landing`, `Once that is complete, it can be taken back: pleach undo ${state.header.id}`);
   if (task.landed.length > 0 && task.state === "merged")
     throw usageError(`${id} has landed`, `Take the landing back first: pleach undo ${state.header.id}`);
+}
+
+function isLanding({ moving, supervisor, lands, landAsked, conclusion, error, byState }: RunState): boolean {
+  const open = (["queued", "running", "waiting", "held", "ready"] as const).some((name) => byState[name].size > 0);
+  return moving !== null || (supervisor !== null && lands && !error && (landAsked || (conclusion !== null && !open)));
 }
 
 /** Whether the task's change is still the one that was accepted, though it may stand on newer work. */

@@ -9,11 +9,14 @@ import { findOverlaps } from "../../../worktrees/overlaps.ts";
 import { branchTip } from "../../../worktrees/repository.ts";
 import type { Ending } from "../journal/records.ts";
 import { branchName } from "../plan/branch-name.ts";
-import { offersBelow } from "../state/offers.ts";
+import { currentBranches, offersBelow } from "../state/offers.ts";
 import type { Task } from "../state/state.ts";
 import { check } from "./checker.ts";
 import type { Run } from "./context.ts";
 import { sendBack, toSubmission } from "./merging.ts";
+
+/** 200 branches that all add to one changelog make 20,000 pairs. */
+const MOST_CONFLICTS = 500;
 
 /** What a task's work goes on top of, and the branch that has that. */
 export interface Floor {
@@ -77,8 +80,11 @@ async function branchOff(run: Run, task: Task): Promise<void> {
   if (!verdict.green) return unchanged() ? sendBack(run, task, { kind: "check", verdict }) : undefined;
 
   const wanted = branchName(state.settings.branch, state.header.id, task.spec);
-  const existing = new Set((await listBranches(repo, `${wanted}*`)).map(({ name }) => name));
-  const branch = offer?.branch ?? freeName(wanted, (name) => existing.has(name) || state.offers.has(name));
+  const existing = await listBranches(repo, "");
+  // Git cannot have a branch where others have their folder.
+  const isTaken = (name: string): boolean =>
+    state.offers.has(name) || existing.some((other) => `${other.name}/`.startsWith(`${name}/`));
+  const branch = offer?.branch ?? freeName(wanted, isTaken);
   if (unchanged()) run.append({ type: "offered", of: id, branch, commit, parent: floor.commit, into: floor.branch });
 }
 
@@ -87,8 +93,16 @@ export async function compareBranches(run: Run): Promise<void> {
   const { repo, state } = run;
   const { target } = state.header;
   const commit = (target === null ? null : await branchTip(repo, target)) ?? state.tip;
-  const branches = [...state.offers.values()].map((offer) => ({ name: offer.branch, commit: offer.commit }));
-  run.append({ type: "compared", conflicts: await findOverlaps(repo, { name: target ?? "HEAD", commit }, branches) });
+  const branches = currentBranches(state).map((offer) => ({ name: offer.branch, commit: offer.commit }));
+  const enough = (found: number): boolean => found >= MOST_CONFLICTS || run.halted.aborted;
+  const conflicts = await findOverlaps(repo, { name: target ?? "HEAD", commit }, branches, enough);
+  run.halted.throwIfAborted();
+  if (conflicts.length >= MOST_CONFLICTS)
+    run.append({
+      type: "notice",
+      text: `the search for conflicts among the branches ended at ${MOST_CONFLICTS}, and there may be more`,
+    });
+  run.append({ type: "compared", conflicts });
 }
 
 function freeName(wanted: string, isTaken: (name: string) => boolean): string {
