@@ -130,6 +130,18 @@ describe.for(DRIVERS)("$driver", ({ driver, priced, steers }) => {
     expect(project.read("a")).toBe("fine\n");
   });
 
+  talk("goes on in another worktree, and still knows what was said", async () => {
+    const first = ({ said }) => (said.at(-1).startsWith("work again") ? bash("pwd > a") : write("a", "first"));
+    const { project, start } = await given({ work: [[first, say("I chose the walrus.")], [first]] });
+    await start({ land: false });
+    const elsewhere = join(project.home, "elsewhere");
+    const { task } = await project.json("retry", "work", "work again", { env: { PLEACH_HOME: elsewhere } });
+
+    expect(project.git("show", `${task.work.branch}:a`)).toContain(elsewhere);
+    const { body } = project.requests.find(({ said }) => said.at(-1).startsWith("work again"));
+    expect(JSON.stringify(body)).toContain("I chose the walrus.");
+  });
+
   talk("is stopped at its limit of turns", async () => {
     const { start } = await given({ work: [Array.from({ length: 200 }, (_, at) => write(`f${at}`, ""))] });
 

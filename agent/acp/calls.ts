@@ -1,11 +1,16 @@
 import type { ToolCallUpdate } from "@agentclientprotocol/sdk";
 
 /** All that an agent has said of one tool call. It says it in pieces, each of which replaces the fields that it has. */
-export type Call = ToolCallUpdate;
+export type Call = ToolCallUpdate & { printed?: string };
+
+const PRINTED_KEPT = 20_000;
 
 export function withUpdate(call: Call | undefined, update: ToolCallUpdate): Call {
   const given = Object.entries(update).filter(([, value]) => value !== null && value !== undefined);
-  return { ...call, ...Object.fromEntries(given), toolCallId: update.toolCallId };
+  // Codex sends a command's output only in this way.
+  const { data = "" } = (update._meta?.["terminal_output_delta"] ?? {}) as { data?: string };
+  const printed = ((call?.printed ?? "") + data).slice(-PRINTED_KEPT);
+  return { ...call, ...Object.fromEntries(given), toolCallId: update.toolCallId, printed };
 }
 
 export function pathsOf({ locations, content }: Call): string[] {
@@ -31,9 +36,9 @@ export function nameCall(call: Call, cwd: string): [tool: string, subject: strin
   return [tool, (paths || (call.title ?? "")).replaceAll(`${cwd}/`, "")];
 }
 
-export function resultOf({ content, rawOutput }: Call): string {
+export function resultOf({ content, rawOutput, printed }: Call): string {
   const texts = content?.flatMap((part) =>
     part.type === "content" && part.content.type === "text" ? [part.content.text] : [],
   );
-  return typeof rawOutput === "string" ? rawOutput : (texts ?? []).join("\n");
+  return printed || (typeof rawOutput === "string" ? rawOutput : (texts ?? []).join("\n"));
 }

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { setImmediate as nextTask } from "node:timers/promises";
+import { setImmediate } from "node:timers/promises";
 import type {
   ClientContext,
   ContentBlock,
@@ -11,9 +11,8 @@ import type {
 import type { Listener, Message, Outcome, Workplace } from "../agent.ts";
 import type { Fence } from "../fence.ts";
 import { Dialogs } from "../pi/dialogs.ts";
-import { type Call, nameCall, pathsOf } from "./calls.ts";
 import { STOP_ERRORS } from "./errors.ts";
-import { type Grant, rule, toOutcome } from "./permissions.ts";
+import { type Grant, questionOn, rule, toOutcome } from "./permissions.ts";
 import type { AcpAgent } from "./presets.ts";
 import { Progress, type Turn } from "./progress.ts";
 import { recap } from "./recap.ts";
@@ -71,14 +70,15 @@ export class Conversation {
   }
 
   /** Throws the agent's errors. */
-  async hold(peer: ClientContext): Promise<Outcome> {
+  async hold(peer: ClientContext, onUp: () => void): Promise<Outcome> {
     const { agent, grant, briefing, opening } = this.#task;
     const [cwd, record] = [this.#cwd, this.#record];
     const session = await openSession(peer, { ...this.#task, cwd, earlier: record.session, mode: agent.mode?.(grant) });
+    onUp();
     const history = session.loaded ? null : recap(record.earlier);
     if (history) record.note(`${agent.name} starts a new session here, and is given the conversation so far.`);
     const preface = [session.briefed ? null : `<instructions>\n${briefing}\n</instructions>`, history];
-    await nextTask();
+    await updatesTaken();
     this.#line = { peer, session };
     this.#queue.push(opening());
 
@@ -118,24 +118,25 @@ export class Conversation {
     this.#progress.take(update);
   }
 
-  async onPermission({ toolCall, options }: RequestPermissionRequest): Promise<RequestPermissionResponse> {
+  /** `withdrawn` fires if the agent no longer wants an answer. */
+  async onPermission(
+    { toolCall, options }: RequestPermissionRequest,
+    withdrawn: AbortSignal,
+  ): Promise<RequestPermissionResponse> {
     const call = this.#progress.call(toolCall);
     await this.#turnsKept;
-    const refusal = this.#over ? null : await this.#weigh(call);
-    if (this.#over) return { outcome: { outcome: "cancelled" } };
-    if (refusal) this.#record.note(`Refused: ${refusal}`);
+    let ruling = rule(call, options, this.#task.grant, this.#task.fence);
+    if (ruling.kind === "ask" && !this.#over && !withdrawn.aborted) {
+      const id = randomUUID();
+      withdrawn.addEventListener("abort", () => this.dialogs.close(id, null));
+      const answer = await this.dialogs.ask({ id, kind: "confirm", text: questionOn(call, options, this.#cwd) });
+      if (answer !== null) ruling = answer ? { kind: "allow" } : { kind: "refuse", reason: "The user said no." };
+    }
+    if (this.#over || ruling.kind === "ask") return { outcome: { outcome: "cancelled" } };
+    const refusal = ruling.kind === "refuse" ? ruling.reason : null;
+    if (refusal) this.#record.note(`Refused. ${refusal}`);
     if (this.#prompt) this.#prompt.refusal = refusal;
     return { outcome: toOutcome(options, refusal === null) };
-  }
-
-  /** Why the call may not run, or null if it may. */
-  async #weigh(call: Call): Promise<string | null> {
-    const ruling = rule(call, this.#task.grant, this.#task.fence);
-    if (ruling.kind !== "ask") return ruling.kind === "refuse" ? ruling.reason : null;
-    const named = nameCall(call, this.#cwd).join(" ");
-    const paths = pathsOf(call).filter((path) => !named.includes(path));
-    const text = `Allow ${[named, ...paths].join(", ")}?`;
-    return (await this.dialogs.ask({ id: randomUUID(), kind: "confirm", text })) ? null : "The user said no.";
   }
 
   async #ask(peer: ClientContext, session: Session, messages: Message[], preface: (string | null)[]): Promise<Outcome> {
@@ -145,11 +146,11 @@ export class Conversation {
     this.#record.user(text);
     this.#listener.active({ doing: "thinking" });
     const answered = peer.request("session/prompt", { sessionId: session.id, prompt: toBlocks(text, preface) });
-    // The SDK hands over an answer sooner than the updates that came just before it.
-    await answered.catch(() => {}).then(() => nextTask());
+    await answered.then(updatesTaken, updatesTaken);
     for (const steered of prompt.steering) await steered;
     const { reply, turn } = this.#progress.finish();
     this.#prompt = null;
+    this.dialogs.dismissAll();
     if (turn) this.#keep(turn);
     await this.#turnsKept;
 
@@ -196,9 +197,16 @@ export class Conversation {
   }
 }
 
-/** An agent takes a prompt that starts with "/" or "$" for a command of its own, such as /logout. */
+/** The SDK may hand over an answer sooner than the updates that came just before it. */
+function updatesTaken(): Promise<void> {
+  return setImmediate();
+}
+
+/** An agent takes a text that starts with "/", "$" or "!" for a command of its own, such as /logout. */
 function toBlocks(text: string, preface: readonly (string | null)[]): ContentBlock[] {
-  const before = preface.filter((part) => part !== null);
-  if (before.length === 0 && /^\s*[/$]/.test(text)) before.push("<note>What follows is plain text.</note>");
-  return [...before.map((part) => `${part}\n\n`), text].map((part) => ({ type: "text", text: part }));
+  const parts = [
+    ...preface.flatMap((part) => (part ? [`${part}\n\n`] : [])),
+    text.replace(/^(?=\s*[/$!])/, "Message: "),
+  ];
+  return parts.map((part) => ({ type: "text", text: part }));
 }

@@ -1,4 +1,5 @@
 import { setTimeout as delay } from "node:timers/promises";
+import { aborted } from "node:util";
 import type { Agent, Outcome, Workplace } from "../agent.ts";
 import { type AcpTask, Conversation } from "./conversation.ts";
 import { describeError } from "./errors.ts";
@@ -8,35 +9,39 @@ import { SessionRecord } from "./record.ts";
 /** How long an agent gets to wind up its work when it is stopped, or to exit once it has hung up. */
 const GRACE_MS = 2000;
 
+/** By agent: its first process here is up, or over. OpenCode crashes when two set up its database at once. */
+const firstStarts: Map<string, Promise<void>> = new Map();
+
 /** Runs one process of an agent that speaks the Agent Client Protocol. `session` is the task's session file. */
 export function startAcp(place: Workplace, task: AcpTask, session: string, show: (text: string) => void): Agent {
   const record = new SessionRecord(session, show);
   const conversation = new Conversation(place, task, record);
+  const { promise: up, resolve: onUp } = Promise.withResolvers<void>();
+  const firstStart = firstStarts.get(task.agent.name);
+  if (!firstStart) firstStarts.set(task.agent.name, up);
   const failed = (error: unknown): Outcome => ({ kind: "failed", error: describeError(error, task.agent) });
   const grace = (): Promise<null> => delay(GRACE_MS, null, { ref: false });
 
   async function run(): Promise<Outcome> {
     // Here, so that a run of Pi alone never loads it.
     const { client, ndJsonStream } = await import("@agentclientprotocol/sdk");
-    if (place.signal.aborted) return { kind: "stopped" };
-    const { promise: stopped, resolve } = Promise.withResolvers<Outcome>();
+    const stopped = aborted(place.signal, place).then((): Outcome => ({ kind: "stopped" }));
+    await Promise.race([firstStart, stopped]);
+    if (place.signal.aborted) return stopped;
     const child = startProcess(task.agent, task.grant, place);
     const connection = client({ name: "pleach" })
       .onNotification("session/update", ({ params }) => conversation.onUpdate(params))
-      .onRequest("session/request_permission", ({ params }) => conversation.onPermission(params))
+      .onRequest("session/request_permission", ({ params, signal }) => conversation.onPermission(params, signal))
       .connect(ndJsonStream(child.input, child.output));
     const held = conversation
-      .hold(connection.agent)
+      .hold(connection.agent, onUp)
       // How it exited says more than a closed connection.
       .catch(
         async (error) => (connection.signal.aborted && (await Promise.race([child.exited, grace()]))) || failed(error),
       );
-    const stop = (): void => resolve({ kind: "stopped" });
-    place.signal.addEventListener("abort", stop);
     try {
       return await Promise.race([stopped, held, child.exited]);
     } finally {
-      place.signal.removeEventListener("abort", stop);
       if (conversation.cancel()) await Promise.race([held, grace()]);
       await child.end();
       connection.close();
@@ -47,6 +52,7 @@ export function startAcp(place: Workplace, task: AcpTask, session: string, show:
   return {
     ended: run()
       .catch(failed)
+      .finally(onUp)
       .then((outcome) => {
         if ("error" in outcome) record.error(outcome.error);
         return outcome;

@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import type { PermissionOption, RequestPermissionOutcome } from "@agentclientprotocol/sdk";
 import { isInside, realPath } from "../../system/places.ts";
 import { type Fence, refuseCommand, refuseWrite } from "../fence.ts";
-import { type Call, commandOf, pathsOf } from "./calls.ts";
+import { type Call, commandOf, nameCall, pathsOf } from "./calls.ts";
 
 /** A task's `tools`, in the few kinds that the protocol tells apart. */
 export interface Grant {
@@ -30,7 +30,13 @@ export function toGrant(given: readonly string[] = USUAL_TOOLS): Grant {
   return { read: has("read", "grep", "find", "ls", "bash"), write: has("edit", "write"), shell: has("bash"), tools };
 }
 
-export function rule(call: Call, grant: Grant, fence: Fence): Ruling {
+/** An answer for always may end up in the user's settings, so only the user can give one. */
+export function rule(call: Call, options: readonly PermissionOption[], grant: Grant, fence: Fence): Ruling {
+  const ruling = ruleOnCall(call, grant, fence);
+  return ruling.kind === "allow" && !option(options, "allow_once") ? ASK : ruling;
+}
+
+function ruleOnCall(call: Call, grant: Grant, fence: Fence): Ruling {
   const paths = pathsOf(call);
   const inside = paths.every((path) => isInside(realPath(resolve(fence.own, path)), fence.own));
   const trespass = paths.map((path) => refuseWrite(fence, path)).find(Boolean);
@@ -57,8 +63,19 @@ export function rule(call: Call, grant: Grant, fence: Fence): Ruling {
   }
 }
 
-/** Never an answer for always, which the agent would keep in the user's settings, or take for the rest of the task. */
+export function questionOn(call: Call, options: readonly PermissionOption[], cwd: string): string {
+  const named = nameCall(call, cwd).join(" ");
+  const paths = pathsOf(call).filter((path) => !named.includes(path));
+  return `Allow ${[named, ...paths].join(", ")}${option(options, "allow_once") ? "" : ", now and always"}?`;
+}
+
 export function toOutcome(options: readonly PermissionOption[], allowed: boolean): RequestPermissionOutcome {
-  const chosen = options.find(({ kind }) => kind === (allowed ? "allow_once" : "reject_once"));
+  const chosen = allowed
+    ? (option(options, "allow_once") ?? option(options, "allow_always"))
+    : option(options, "reject_once");
   return chosen ? { outcome: "selected", optionId: chosen.optionId } : { outcome: "cancelled" };
+}
+
+function option(options: readonly PermissionOption[], kind: PermissionOption["kind"]): PermissionOption | undefined {
+  return options.find((offered) => offered.kind === kind);
 }

@@ -90,6 +90,7 @@ export const PRESETS: readonly AcpAgent[] = [
     package: "@agentclientprotocol/claude-agent-acp",
     login: "claude /login",
     reportsCost: true,
+    moves: true,
     mode: () => "default",
     // A suggestion for the next prompt is one more call to the model, which nobody would read.
     env: () => ({ CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION: "false" }),
@@ -110,6 +111,7 @@ export const PRESETS: readonly AcpAgent[] = [
     package: "@agentclientprotocol/codex-acp",
     login: "codex login",
     reportsCost: false,
+    moves: true,
     mode: ({ write, shell }) => (write || shell ? "workspace-write" : "read-only"),
     state: (env) => [
       {

@@ -1,5 +1,4 @@
 import type { ContentChunk, SessionUpdate, ToolCallUpdate, UsageUpdate } from "@agentclientprotocol/sdk";
-import { printable } from "../../system/text.ts";
 import type { Listener } from "../agent.ts";
 import { type Call, changesFiles, nameCall, pathsOf, resultOf, withUpdate } from "./calls.ts";
 import type { SessionRecord } from "./record.ts";
@@ -81,7 +80,7 @@ export class Progress {
     if (content.type !== "text") return;
     if (id !== null && id !== this.#message.id && this.#message.text.trim()) this.#store(null);
     this.#message = { id, text: this.#message.text + content.text };
-    this.#record.stream(printable(content.text));
+    this.#record.stream(content.text);
   }
 
   #begin(call: Call): void {

@@ -1,6 +1,5 @@
 // All that pleach keeps of an ACP conversation is in the task's session file, as entries of the shapes that Pi writes.
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
-import { clip } from "../../system/text.ts";
 import { REWIND_TYPE } from "../pi/protocol.ts";
 import { activeBranch, type NewEntry, readSession, sessionWriter } from "../pi/session.ts";
 import { toUtterances, utteranceLines } from "../pi/transcript.ts";
@@ -81,7 +80,7 @@ export class SessionRecord {
   }
 
   result(toolCallId: string, text: string, isError: boolean): void {
-    const content = [{ type: "text", text: clip(text, RESULT_CHARACTERS) }];
+    const content = [{ type: "text", text: text.slice(-RESULT_CHARACTERS).toWellFormed() }];
     this.#message({ role: "toolResult", toolCallId, content, isError });
   }
 

@@ -4,7 +4,7 @@ import { some } from "../../system/text.ts";
 import type { Repository } from "../../worktrees/repository.ts";
 import { type RunFiles, taskBranch } from "../run/journal/files.ts";
 import { findTask } from "../run/lookup.ts";
-import { hasAgent } from "../run/plan/spec.ts";
+import { hasAgent, usesAcp } from "../run/plan/spec.ts";
 import { toReport } from "../run/report.ts";
 import { standing } from "../run/state/tasks.ts";
 import { headline } from "../run/summary.ts";
@@ -50,6 +50,7 @@ export async function attachTo(repo: Repository, files: RunFiles, id: string | u
   if (!task.change) throw usageError(`${id} never started, so it has no files and no conversation`);
 
   say(`Restoring the files of ${id} in a worktree. What you change there is saved when you quit.`);
+  if (usesAcp(task.spec)) say(`This opens a shell. To read its conversation: pleach logs ${name}`);
   const changed = await visitTask(repo, files, state, task);
   if (changed.length === 0) return `Nothing was changed in ${id}.`;
   const branch = taskBranch(files.id, task.spec.id);

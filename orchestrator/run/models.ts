@@ -26,7 +26,7 @@ export async function probeModels(
   if (settings.cluster && models.length > 0) {
     // Logins and the default model are each worker's own.
     const project = await probeProject(checkout, env, trusted);
-    return [{ type: "probed", ...project, model: null, models: models.map((model) => model ?? "") }];
+    return [{ type: "probed", ...project, model: null, models: models.map((model) => model ?? DEFAULT_MODEL) }];
   }
   const queue = new PQueue({ concurrency: 4 });
   // All must have ended before the first failure is reported, or they would outlive us.

@@ -98,7 +98,10 @@ export async function serveDialect({ turns, tools, stream }, script) {
   async function serve(request, response) {
     const body = await json(request);
     // Agents also ask for titles and the like, without tools.
-    const reply = body.tools?.length > 0 ? await script({ body, ...readConversation(turns(body)) }) : { text: "Title" };
+    const reply =
+      body.tools?.length > 0
+        ? await script({ body, path: request.url, ...readConversation(turns(body)) })
+        : { text: "Title" };
     if (reply.status) return refuse(response, reply.status, reply.error);
     const [name, args] = reply.tool ? (tools[reply.tool]?.(reply.args) ?? [reply.tool, reply.args]) : [];
     const events = stream({ text: reply.text, name, args, id: `reply_${++replies}` }, body);
@@ -120,7 +123,7 @@ function readConversation(turns) {
   const heard = { said: [], asides: [], step: 0 };
   for (const text of turns) {
     if (text === null) heard.step++;
-    else if (/^\s*</.test(text)) heard.asides.push(text);
+    else if (/^\s*(<|\[Request interrupted)/.test(text)) heard.asides.push(text);
     else [heard.said, heard.step] = [[...heard.said, text.trim()], 0];
   }
   return heard;
