@@ -62,17 +62,20 @@ export default async function doctor({ json }: JsonOption): Promise<number> {
     findings.push({ name: "venv", state: "warning", detail, remedy: null });
   const env = repo ? workEnvironment(process.env, root) : process.env;
   const chosen = agentOf(settings);
-  const forPi = chosen === PI ? "error" : "warning";
+  // On a cluster it is the workers that need the agent and its login.
+  const forAgent = settings.cluster ? "warning" : "error";
+  const forPi = chosen === PI ? forAgent : "warning";
   if (await examine("Pi", forPi, () => locatePi().version)) {
     await examine("model", forPi, async () => {
       const { model, priced } = await probePi(root, env, chosen === PI ? settings.model : undefined);
       return `${model} has credentials (it was not called)${priced ? "" : ", but no prices, so a budget cannot limit it"}`;
     });
   }
-  if (chosen !== PI) await examine(chosen, "error", () => locateAgent(findAgent(chosen, settings.agents), root, env));
+  if (chosen !== PI) await examine(chosen, forAgent, () => locateAgent(findAgent(chosen, settings.agents), root, env));
   await examine("agents", "warning", () => surveyAgents(acpAgents(settings.agents), root, env));
   await examine("tmux", settings.tmux ? "error" : "warning", () => requireTmux(process.env));
   await examine("sandbox", settings.sandbox ? "error" : "warning", requireBubblewrap);
+  if (settings.cluster) await (await import("../cluster/examine.ts")).examineCluster(repo, settings, examine);
 
   const ok = findings.every(({ state }) => state !== "error");
   const lines = findings.flatMap(({ name, state, detail, remedy }) => [

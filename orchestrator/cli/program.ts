@@ -120,6 +120,12 @@ export function buildProgram(): Command {
   command("completion <shell>", "print Tab completion for bash, zsh or fish", () => import("./completion.ts"), null);
   command("complete [word...]", "", () => import("./complete.ts"), null);
   command("mcp", "serve pleach's tools to another agent, over stdio", () => import("./mcp.ts"), null);
+  command("worker <url>", "take tasks from a cluster's Redis or Valkey server", () => import("./worker.ts"), null)
+    .option("-j, --jobs <n>", "tasks at work at once (default: 4)")
+    .option("--name <name>", "what runs call this worker (default: the host's name)")
+    .option("--sandbox", "confine every task with bubblewrap, whatever its run says")
+    .option("--sandbox-write <path>", "let the sandbox write here too (repeatable)", collect)
+    .option("--sandbox-hide <path>", "hide this from the sandbox too (repeatable)", collect);
   command("demo", "see a whole run, with no key and no network", () => import("./demo.ts")).option(
     "--tmux",
     "run the agents in tmux panes",
