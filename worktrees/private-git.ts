@@ -9,7 +9,7 @@ import {
   mkdirSync,
   renameSync,
   rmSync,
-  symlinkSync,
+  cpSync,
   writeFileSync,
 } from "node:fs";
 import { dirname, join } from "node:path";
@@ -38,7 +38,7 @@ export function withWorktree(room: Room, repo: Repository, root: string, linkedD
   return { ...room, mounts: [...room.mounts.filter(({ path }) => existsSync(path)), ...mounts] };
 }
 
-/** Writes all that makes the folder a repository, with the user's config and a copy of their refs. None may be there. */
+/** Writes all that makes the folder a repository, none of which may be there: the user's config, and copies of the rest. */
 export async function fillPrivateGitDir(repo: Repository, gitDir: string, commit: string): Promise<void> {
   const refs = await git(repo, [
     "for-each-ref",
@@ -55,10 +55,12 @@ export async function fillPrivateGitDir(repo: Repository, gitDir: string, commit
     ...(refs && { "packed-refs": refs }),
     ...(shallow && { shallow: shallow.trim() }),
   };
-  for (const folder of ["objects/info", "refs", "info"]) mkdirSync(join(gitDir, folder), { recursive: true });
+  for (const folder of ["objects/info", "refs"]) mkdirSync(join(gitDir, folder), { recursive: true });
   for (const [name, text] of Object.entries(files)) writeFileSync(join(gitDir, name), `${text}\n`);
-  for (const name of ["hooks", "info/exclude", "info/attributes"])
-    symlinkSync(join(repo.commonDir, name), join(gitDir, name));
+  for (const name of ["hooks", "info"]) {
+    const filter = (path: string): boolean => existsSync(path) && !/(\.sample|sparse-checkout)$/.test(path);
+    cpSync(join(repo.commonDir, name), join(gitDir, name), { recursive: true, dereference: true, filter });
+  }
 }
 
 /** Copies into the repository all that these trees and commits hold beyond `start`. */

@@ -1,6 +1,6 @@
 // From a run's settings to what its sandboxes show and hide.
 import { existsSync, mkdirSync } from "node:fs";
-import { homedir } from "node:os";
+import { homedir, tmpdir } from "node:os";
 import { isAbsolute, join, resolve } from "node:path";
 import { usageError } from "../../system/error.ts";
 import { type Confine, unconfined } from "../../system/launch.ts";
@@ -16,6 +16,8 @@ import type { Settings } from "./plan/settings.ts";
 
 /** In a sandbox, the worktree that it is around. */
 export const SANDBOX_VARIABLE = "PLEACH_SANDBOX";
+
+const NARROWER = "Name a narrower folder, such as ~/.npm.";
 
 export function slotKind(use: "work" | "check", { sandbox }: Settings): SlotKind {
   return sandbox ? `sandbox-${use}` : use;
@@ -66,13 +68,12 @@ export function writablePaths({ sandboxWrite = [] }: Settings, guarded: readonly
   const outermost = named.filter((path) => !named.some((other) => other !== path && isInside(path, other)));
   return outermost.map((given) => {
     const path = realPath(given);
+    if ([tmpdir(), "/tmp", "/run"].some((folder) => isInside(realPath(folder), path)))
+      throw usageError(`sandboxWrite has ${given}, where pleach and other programs keep their sockets`, NARROWER);
     const exposed = isInside(realPath(homedir()), path)
       ? homedir()
       : [realPath(homeFolder()), ...guarded].find((folder) => isInside(folder, path) || isInside(path, folder));
     if (exposed === undefined) return path;
-    throw usageError(
-      `sandboxWrite has ${given}, which would let tasks change ${exposed}`,
-      "Name a narrower folder, such as ~/.npm.",
-    );
+    throw usageError(`sandboxWrite has ${given}, which would let tasks change ${exposed}`, NARROWER);
   });
 }

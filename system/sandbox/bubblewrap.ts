@@ -21,7 +21,7 @@ export function confineTo(room: Room, store: string): Confine {
     mkdirSync(store, { recursive: true, mode: 0o700 });
     const mounts = [
       ...room.mounts,
-      ...state.flatMap((folder) => standIn(folder, store)),
+      ...state.flatMap((folder) => standIn(folder, store, room.hide)),
       ...sockets.map((path): Mount => ({ kind: "read", path: realPath(path) })),
       ...files.map((path): Mount => ({ kind: "write", path: realPath(path) })),
     ];

@@ -7,7 +7,11 @@ import { realPath } from "../places.ts";
 import { isFolder, type Mount } from "./mounts.ts";
 
 /** Fills the task's stand-in for an agent's state folder, under `store`. Returns the mounts that put it in place. */
-export function standIn({ path: named, own = [], logins = [], given = {} }: StateFolder, store: string): Mount[] {
+export function standIn(
+  { path: named, own = [], logins = [], given = {} }: StateFolder,
+  store: string,
+  hide: readonly string[],
+): Mount[] {
   const path = realPath(named);
   const source = join(store, createHash("sha256").update(path).digest("hex").slice(0, 10));
   // Nothing can be mounted where there is nothing.
@@ -18,6 +22,8 @@ export function standIn({ path: named, own = [], logins = [], given = {} }: Stat
   }
 
   mkdirSync(source, { recursive: true });
+  for (const name of readdirSync(source))
+    if (isLock(join(source, name))) rmSync(join(source, name), { recursive: true });
   const mounts: Mount[] = [{ kind: "write", path, source }];
   const mount = (kind: Mount["kind"], name: string, from: string): void => {
     // A link that an earlier attempt left there would lead the mount elsewhere.
@@ -26,15 +32,19 @@ export function standIn({ path: named, own = [], logins = [], given = {} }: Stat
   };
   for (const [name, file] of Object.entries(given)) mount("read", name, file);
   for (const name of readdirSync(path)) {
-    // A lock that is held just now would never be released in here.
-    if (own.includes(name) || Object.hasOwn(given, name) || name.endsWith(".lock")) continue;
     const entry = join(path, name);
+    if (own.includes(name) || Object.hasOwn(given, name) || isLock(entry) || hide.includes(entry)) continue;
     const stat = statSync(entry, { throwIfNoEntry: false });
     if (stat?.isDirectory()) mount("read", name, entry);
     else if (stat?.isFile() && logins.includes(name)) mount("write", name, entry);
     else if (stat?.isFile()) copyAfresh(entry, join(source, name));
   }
   return mounts;
+}
+
+/** Whether it is held outside just now or was left by a killed attempt, nobody in here would release it. */
+function isLock(path: string): boolean {
+  return path.endsWith(".lock") && isFolder(path);
 }
 
 /** Never writes through a link at `to`. */
