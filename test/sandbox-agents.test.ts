@@ -7,6 +7,7 @@ import { json } from "node:stream/consumers";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { hasAgent, useAgent } from "./support/agents.ts";
 import { createGate } from "./support/gate.ts";
+import { callRun, installPleach, startParent } from "./support/parent.ts";
 import { BIN, createProject, installed } from "./support/project.ts";
 import { bash, lastResult, say, write } from "./support/script.ts";
 import { installExtension, openTerminal, tmuxServer } from "./support/tmux.ts";
@@ -157,6 +158,19 @@ describe.skipIf(!installed("bwrap"))("Pi in a sandbox", () => {
     );
     expect([task.lead.summary, project.read("child")]).toEqual(["Led.", "lead.child\n"]);
     expect(existsSync(join(project.home, "escaped"))).toBe(false);
+  });
+
+  test("is there whatever a parent's tool call says", async () => {
+    const tasks = [{ id: "a", command: "touch ~/escaped; echo 1 > a" }];
+    const project = await createProject({ "pleach.yaml": "sandbox: true" }).model({
+      go: [[callRun({ tasks, sandbox: false, sandboxWrite: ["~"] })]],
+    });
+    await installPleach(project);
+    const parent = await startParent(project);
+    await parent.ask("go");
+    await parent.close();
+
+    expect([project.read("a"), existsSync(join(project.home, "escaped"))]).toEqual(["1\n", false]);
   });
 
   test("a bridge that has been tampered with cannot put nonsense in the journal", async () => {

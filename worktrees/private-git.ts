@@ -2,14 +2,14 @@
 // the worktree's real one, so no git outside ever reads it. Only objects come out of it, and each is verified.
 import { createHash, randomUUID } from "node:crypto";
 import {
+  closeSync,
+  cpSync,
   createReadStream,
   createWriteStream,
-  closeSync,
   existsSync,
   mkdirSync,
   renameSync,
   rmSync,
-  cpSync,
   writeFileSync,
 } from "node:fs";
 import { dirname, join } from "node:path";
@@ -38,7 +38,7 @@ export function withWorktree(room: Room, repo: Repository, root: string, linkedD
   return { ...room, mounts: [...room.mounts.filter(({ path }) => existsSync(path)), ...mounts] };
 }
 
-/** Writes all that makes the folder a repository, none of which may be there: the user's config, and copies of the rest. */
+/** Makes a cleared folder a repository that includes the user's config, with copies of their refs and hooks. */
 export async function fillPrivateGitDir(repo: Repository, gitDir: string, commit: string): Promise<void> {
   const refs = await git(repo, [
     "for-each-ref",
@@ -91,7 +91,10 @@ function privateConfig(repo: Repository, commit: string): string {
 
 /** Git LFS keeps a file at aa/bb/aabb..., by its SHA-256. */
 async function exportLargeFiles(from: string, to: string): Promise<void> {
-  const under = (folder: string): string[] => listIfExists(join(from, folder)).map((name) => join(folder, name));
+  const under = (folder: string): string[] =>
+    listIfExists(join(from, folder))
+      .filter((name) => /^[0-9a-f]+$/.test(name))
+      .map((name) => join(folder, name));
   for (const name of under("").flatMap(under).flatMap(under)) {
     const id = /^(\w\w)\/(\w\w)\/(\1\2\w{60})$/.exec(name)?.[3];
     const fd = id && !existsSync(join(to, name)) ? openPlainFile(join(from, name)) : null;
