@@ -9,7 +9,7 @@ import { requireServer, serverName } from "../cluster/server.ts";
 import { Intake } from "../cluster/worker/intake.ts";
 import { Job } from "../cluster/worker/job.ts";
 import { Workshop } from "../cluster/worker/workshop.ts";
-import { parseClusterUrl, PASSWORD_VARIABLE, purgeFromEnvironment } from "../run/credentials.ts";
+import { purgeFromEnvironment, resolveCluster } from "../run/credentials.ts";
 import { requireFacilities } from "../run/facilities.ts";
 import { readStandingSettings } from "../run/plan/read.ts";
 import { layerSettings } from "../run/plan/settings.ts";
@@ -19,9 +19,8 @@ import { type SettingFlags, settingsFromFlags } from "./input.ts";
 export default async function worker(typed: string, options: SettingFlags & { name?: string }): Promise<void> {
   // Takes the URL off the command line, which any process may read.
   process.title = "pleach worker";
-  const { url, password = process.env[PASSWORD_VARIABLE] || undefined } = parseClusterUrl(typed);
-  const server = { url, password };
-  purgeFromEnvironment(password);
+  const server = resolveCluster(typed);
+  purgeFromEnvironment(server.password);
   if (options.name !== undefined && !/^\w[\w.-]{0,63}$/.test(options.name))
     throw usageError('--name takes up to 64 letters, digits, "-", "_" and dots');
   const { jobs, sandbox, sandboxWrite, sandboxHide, agents } = layerSettings(

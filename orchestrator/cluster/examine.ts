@@ -1,7 +1,7 @@
 // For `pleach doctor`.
 import { usageError } from "../../system/error.ts";
 import type { Repository } from "../../worktrees/repository.ts";
-import { parseClusterUrl, PASSWORD_VARIABLE } from "../run/credentials.ts";
+import { requirePlainRemote, resolveCluster } from "../run/credentials.ts";
 import type { Settings } from "../run/plan/settings.ts";
 import { DEFAULT_REMOTE, locateRemote } from "./depot.ts";
 import { ANY_WORKER, isPresent } from "./exchange.ts";
@@ -13,8 +13,7 @@ type Examine = (name: string, severity: "warning" | "error", look: () => Promise
 export async function examineCluster(repo: Repository | null, settings: Settings, examine: Examine): Promise<void> {
   let facts = { name: "", info: "", staffed: false };
   const reached = await examine("cluster", "error", async () => {
-    const { url, password = process.env[PASSWORD_VARIABLE] || undefined } = parseClusterUrl(settings.cluster ?? "");
-    const server = { url, password };
+    const server = resolveCluster(settings.cluster ?? "");
     facts = await withServer(server, async (redis) => ({
       name: serverName(server),
       info: await redis.info(),
@@ -35,5 +34,10 @@ export async function examineCluster(repo: Repository | null, settings: Settings
       throw usageError("none is connected, so tasks would wait", `Start one: pleach worker ${facts.name}`);
     });
   }
-  if (repo) await examine("remote", "error", () => locateRemote(repo, settings.remote ?? DEFAULT_REMOTE));
+  if (!repo) return;
+  await examine("remote", "error", () => {
+    const { remote = DEFAULT_REMOTE } = settings;
+    requirePlainRemote(remote);
+    return locateRemote(repo, remote);
+  });
 }

@@ -31,18 +31,29 @@ export function parseClusterUrl(typed: string): ClusterAddress {
   );
 }
 
+/** The URL's own password wins over the environment's. */
+export function resolveCluster(typed: string): ClusterAddress {
+  const { url, password = process.env[PASSWORD_VARIABLE] || undefined } = parseClusterUrl(typed);
+  return { url, password };
+}
+
 /** Over HTTP a user's name may be a token too. Over SSH it is only a name. */
 export function withoutCredentials(text: string): string {
   return text.replace(/\b(https?:\/\/)[^/\s]*@/gi, "$1").replace(/(:\/\/[^/\s:@]*):[^/\s]*@/g, "$1@");
 }
 
-export function detachPassword<S extends SettingsInput>(settings: S): { settings: S; password: string | undefined } {
-  const { cluster, remote } = settings;
-  if (remote && remote !== withoutCredentials(remote))
+export function requirePlainRemote(remote: string): void {
+  if (remote !== withoutCredentials(remote))
     throw usageError(
       "the remote's URL holds a credential, which would be stored with the run",
       "Give it a name with `git remote add NAME URL`, and pass --remote NAME. Workers use their own git credentials.",
     );
+}
+
+/** Returns settings that are safe to store. */
+export function detachPassword<S extends SettingsInput>(settings: S): { settings: S; password: string | undefined } {
+  const { cluster, remote = "" } = settings;
+  requirePlainRemote(remote);
   if (!cluster) return { settings, password: undefined };
   const { url, password } = parseClusterUrl(cluster);
   return { settings: { ...settings, cluster: url }, password };

@@ -66,7 +66,8 @@ export class Workshop {
     try {
       return await work({ repo, pool, files, env, mark: subMark(this.#mark, id), sockets: this.#sockets }, mirror);
     } finally {
-      rmSync(commonDir, { recursive: true, force: true });
+      for (const folder of [commonDir, join(new RunFiles(repo, run).folder, "sandbox", task)])
+        rmSync(folder, { recursive: true, force: true });
       taskWorktree(pool, run, task)?.release();
       await mirror.forget(taskBranch(run, task));
     }
