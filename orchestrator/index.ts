@@ -44,7 +44,7 @@ export const startRun: typeof Api.startRun = async ({
   const repo = await openRepository(cwd);
   await refuseFromTask(repo, "startRun");
   const work = {
-    tasks: toSpecs(tasks, []),
+    tasks: toSpecs(tasks),
     recipe: recipe === undefined ? null : { name: recipe, prompts, options, cwd: resolve(cwd) },
     notices: [],
   };

@@ -106,7 +106,7 @@ describe("bad usage", () => {
 
 async function read(text) {
   const { settings, tasks, warnings, locateTask } = await readPlan(Readable.from([Buffer.from(text)]), "plan");
-  return { settings, tasks: toSpecs(tasks, [], locateTask), warnings };
+  return { settings, tasks: toSpecs(tasks, new Map(), locateTask), warnings };
 }
 
 describe("a plan", () => {

@@ -3,7 +3,7 @@ import type * as Api from "../api/worktrees.d.ts";
 import { failure, usageError } from "../system/error.ts";
 import { homeFolder } from "../system/places.ts";
 import { treeOf } from "./commits.ts";
-import { moveBranch } from "./land.ts";
+import { MOST_REBUILDS, moveBranch } from "./land.ts";
 import { link, type Refusal } from "./link.ts";
 import { Pool } from "./pool.ts";
 import { playRound } from "./queue.ts";
@@ -15,8 +15,6 @@ import {
   requireGitVersion,
   resolveCommit,
 } from "./repository.ts";
-
-const MOST_REBUILDS = 20;
 
 interface Entry {
   branch: string;

@@ -4,6 +4,9 @@ import { dropStaleIndexLock, withIndexLock } from "./index-lock.ts";
 import { branchTip, currentBranch, type Repository, withRepositoryLock } from "./repository.ts";
 import { type Move, switchFiles } from "./switch-files.ts";
 
+/** On a target that moves faster than the check runs, landing would never end. */
+export const MOST_REBUILDS = 20;
+
 /**
  * Moves a branch, or creates it, together with the files of the checkout that has it. Files go first and the ref
  * last, so a ref that has moved means that all is done. No merge setting or hook of the user's has a say.

@@ -30,7 +30,7 @@ export default async function add(
 
   const inputs = work.tasks.map((task) => ({ ...task, after: [...(task.after ?? []), ...(options.after ?? [])] }));
   // The supervisor refuses the same faults, but cannot say on which line they stand.
-  toSpecs(inputs, [...state.tasks.keys()], work.locateTask);
+  toSpecs(inputs, state.ids, work.locateTask);
   for (const warning of work.warnings) say(`note: ${warning}`);
   const { tasks } = await submit(repo, files, { method: "add", params: { tasks: inputs } });
   answer(options.json, { run: files.id, tasks }, [`Added ${some(tasks, 20)} to run ${files.id}.`]);

@@ -18,7 +18,7 @@ export default async function run(prompts: string[], options: RunOptions): Promi
   const repo = await openRepository(".");
   const recipe = recipeFromFlags(prompts, options);
   const plan = await readWork("run", recipe ? [] : prompts, options.file, { forRecipe: recipe !== null });
-  const tasks = toSpecs(plan.tasks, [], plan.locateTask);
+  const tasks = toSpecs(plan.tasks, new Map(), plan.locateTask);
   if (recipe) await refuseFromTask(repo, "a recipe");
   const enclosing = await enclosingRun(repo);
   if (enclosing) {

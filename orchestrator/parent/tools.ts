@@ -81,7 +81,7 @@ export async function runTool(params: unknown, caller: Caller): Promise<string> 
   const draft = await draftPlan(
     repo,
     [standingCheck ? {} : { check }, review ? { review } : {}],
-    { tasks: recipe ? [] : toSpecs(tasks, []), recipe, notices },
+    { tasks: recipe ? [] : toSpecs(tasks), recipe, notices },
     parent,
   );
   caller.signal?.throwIfAborted();

@@ -1,6 +1,7 @@
 // What a parent is told. Each letter holds a key, so whether a session has it can be read from the session itself,
 // whichever way it got there: as a tool's result, as the output of `pleach run`, or from the inbox.
 import { createHash } from "node:crypto";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
 import { textOf } from "../../agent/pi/transcript.ts";
@@ -36,7 +37,7 @@ export function summaryLetter(files: RunFiles, state: RunState): Letter {
     .slice(0, 10)}.txt`;
   const full = join(files.folder, key);
   try {
-    replaceFile(full, `${summarize(state, report, undefined, IN_FULL)}\n`);
+    if (!existsSync(full)) replaceFile(full, `${summarize(state, report, undefined, IN_FULL)}\n`);
   } catch {
     // A full disk is just what the parent needs to hear of, and `pleach status --json` has all the text.
   }

@@ -3,8 +3,7 @@ import { type Probe, probePi, probeProject } from "../../agent/pi/probe.ts";
 import { didYouMean } from "../../system/text.ts";
 import { workEnvironment } from "./environment.ts";
 import type { Step } from "./journal/records.ts";
-import { PI } from "./plan/agents.ts";
-import type { Settings } from "./plan/settings.ts";
+import { PI, type Settings } from "./plan/settings.ts";
 import { agentChoices, agentOf, type TaskSpec, usesPi } from "./plan/spec.ts";
 
 /** Stands for Pi's default among the models that are known to work. */

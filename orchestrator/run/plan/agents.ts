@@ -3,8 +3,7 @@ import { z } from "zod";
 import { type AcpAgent, PRESETS } from "../../../agent/acp/presets.ts";
 import { usageError } from "../../../system/error.ts";
 import { didYouMean, oneLine } from "../../../system/text.ts";
-
-export const PI = "pi";
+import { PI } from "./settings.ts";
 
 const EXAMPLE = "as in `mine: [my-agent, --acp]`";
 

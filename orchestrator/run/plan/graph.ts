@@ -5,23 +5,24 @@ import type { TaskSpec } from "./spec.ts";
 
 /**
  * Gives each task its id and makes sure that all can start some day. `existing` are the ids that the run has
- * already, and `locate` says where the task at a position was written.
+ * already, by their lower case, and `locate` says where the task at a position was written.
  */
 export function toSpecs(
   inputs: readonly TaskInput[],
-  existing: readonly string[],
+  existing: ReadonlyMap<string, string> = new Map(),
   locate: (position: number) => string | null = () => null,
 ): TaskSpec[] {
   const refuse = (position: number, message: string, ...hints: string[]): Error =>
     usageError([locate(position), message].filter(Boolean).join(": "), ...hints);
-  if (existing.length + inputs.length > MAX_TASKS)
+  if (existing.size + inputs.length > MAX_TASKS)
     throw usageError(`a run holds at most ${MAX_TASKS} tasks`, "Start another run for the rest.");
 
   // Ids name files and refs, which ignore letter case on macOS.
-  const ids = new Map(existing.map((id) => [id.toLowerCase(), id]));
+  const ids = new Map<string, string>();
+  const find = (name: string): string | undefined => ids.get(name.toLowerCase()) ?? existing.get(name.toLowerCase());
   for (const [position, { id }] of inputs.entries()) {
     if (id === undefined) continue;
-    if (ids.has(id.toLowerCase()))
+    if (find(id))
       throw refuse(
         position,
         `the id "${id}" is used twice`,
@@ -32,20 +33,21 @@ export function toSpecs(
   let number = 0;
   const named = inputs.map((input, position) => {
     if (input.id !== undefined) return { ...input, id: input.id };
-    for (number = Math.max(number, existing.length + position + 1); ids.has(`t${number}`);) number++;
+    for (number = Math.max(number, existing.size + position + 1); find(`t${number}`);) number++;
     ids.set(`t${number}`, `t${number}`);
     return { ...input, id: `t${number}` };
   });
 
   const specs = named.map(({ prompt, command, after = [], ...rest }, position): TaskSpec => {
     const known = after.map((name) => {
-      const id = ids.get(name.toLowerCase());
+      const id = find(name);
       if (id !== undefined) return id;
+      const all = [...existing.values(), ...ids.values()];
       throw refuse(
         position,
         `"${rest.id}" is to run after "${name}", and there is no such task`,
-        ...didYouMean(name, [...ids.values()]),
-        `The ids are: ${some([...ids.values()], 20)}.`,
+        ...didYouMean(name, all),
+        `The ids are: ${some(all, 20)}.`,
       );
     });
     const work =

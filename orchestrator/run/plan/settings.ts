@@ -1,5 +1,6 @@
-import { PI } from "./agents.ts";
 import type { SettingsInput } from "./schema.ts";
+
+export const PI = "pi";
 
 export const DEFAULTS = {
   jobs: 4,

@@ -1,8 +1,7 @@
 import { namesThinking, onlyReads } from "../../../agent/pi/arguments.ts";
 import { oneLine } from "../../../system/text.ts";
-import { PI } from "./agents.ts";
 import type { TaskInput } from "./schema.ts";
-import type { Settings } from "./settings.ts";
+import { PI, type Settings } from "./settings.ts";
 
 /** What a task is to do. It never changes. */
 export type TaskSpec = Omit<TaskInput, "id" | "after" | "prompt" | "command"> & {

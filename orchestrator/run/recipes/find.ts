@@ -3,8 +3,10 @@ import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join, parse } from "node:path";
 import { askPiTrust } from "../../../agent/pi/probe.ts";
+import { usageError } from "../../../system/error.ts";
 import { listIfExists } from "../../../system/files.ts";
 import { packageFile, userSettingsFile } from "../../../system/places.ts";
+import { didYouMean } from "../../../system/text.ts";
 import { workEnvironment } from "../environment.ts";
 
 export interface Source {
@@ -37,6 +39,24 @@ export function roleSources(checkout: string): Source[] {
     },
     /\.md$/i,
   );
+}
+
+/** The first with this name, passing over a project's own unless that is trusted. */
+export async function findSource<T extends Source>(
+  kind: "recipe" | "role",
+  all: readonly T[],
+  name: string,
+  trusted: Trust,
+): Promise<T> {
+  const matches = all.filter((source) => source.name.toLowerCase() === name.toLowerCase());
+  for (const source of matches) if (source.origin !== "project" || (await trusted())) return source;
+  if (matches[0])
+    throw usageError(
+      `the ${kind} "${name}" is this project's own, and Pi does not trust the project`,
+      `Trust it with /trust in Pi${kind === "recipe" ? `, or name the file: -r ${matches[0].file}` : "."}`,
+    );
+  const names = all.map((source) => source.name);
+  throw usageError(`there is no ${kind} "${name}"`, ...didYouMean(name, names), "To list them: pleach recipes");
 }
 
 /** A parent's own decision if it is known, or else Pi's for the checkout, asked once. */

@@ -8,7 +8,7 @@ import { toProblem, usageError } from "../../../system/error.ts";
 import { builtFile } from "../../../system/places.ts";
 import { didYouMean } from "../../../system/text.ts";
 import type { RecipeCall } from "../journal/records.ts";
-import { recipeSources, type Trust } from "./find.ts";
+import { findSource, recipeSources, type Trust } from "./find.ts";
 
 /** Marks the URL of a recipe, and of the files of its own that it imports. */
 const MARK = "?pleach-recipe=";
@@ -23,22 +23,7 @@ export async function findRecipe(
     if (existsSync(resolve(cwd, name))) return resolve(cwd, name);
     throw usageError(`there is no recipe file ${name}`);
   }
-  const sources = recipeSources(checkout);
-  const matches = sources.filter((source) => source.name.toLowerCase() === name.toLowerCase());
-  for (const { file, origin } of matches) if (origin !== "project" || (await trusted())) return file;
-  if (matches[0])
-    throw usageError(
-      `the recipe "${name}" is this project's own, and Pi does not trust the project`,
-      `Trust it with /trust in Pi, or name the file: -r ${matches[0].file}`,
-    );
-  throw usageError(
-    `there is no recipe "${name}"`,
-    ...didYouMean(
-      name,
-      sources.map((source) => source.name),
-    ),
-    "To list them: pleach recipes",
-  );
+  return (await findSource("recipe", recipeSources(checkout), name, trusted)).file;
 }
 
 export async function loadRecipe(file: string): Promise<Recipe> {

@@ -3,13 +3,13 @@ import { readFileSync } from "node:fs";
 import { parse } from "yaml";
 import { z } from "zod";
 import { type PleachError, toProblem, usageError } from "../../../system/error.ts";
-import { didYouMean, printable } from "../../../system/text.ts";
+import { printable } from "../../../system/text.ts";
 import { mayGrant } from "../inheritance.ts";
 import { taskFields } from "../plan/schema.ts";
 import type { Settings } from "../plan/settings.ts";
 import { agentChoices, hasAgent, type TaskSpec, usesPi } from "../plan/spec.ts";
 import { describePath, validate } from "../plan/validate.ts";
-import { roleSources, type Source, type Trust } from "./find.ts";
+import { findSource, roleSources, type Source, type Trust } from "./find.ts";
 
 const MAX_CHARACTERS = 100_000;
 
@@ -70,25 +70,9 @@ export async function applyRoles(
 }
 
 async function findRole(all: readonly Role[], name: string, trusted: Trust): Promise<Role> {
-  const matches = all.filter((role) => role.name.toLowerCase() === name.toLowerCase());
-  for (const role of matches) {
-    if (role.origin === "project" && !(await trusted())) continue;
-    if (role.problem) throw role.problem;
-    return role;
-  }
-  if (matches.length > 0)
-    throw usageError(
-      `the role "${name}" is this project's own, and Pi does not trust the project`,
-      "Trust it with /trust in Pi.",
-    );
-  throw usageError(
-    `there is no role "${name}"`,
-    ...didYouMean(
-      name,
-      all.map((role) => role.name),
-    ),
-    "To list them: pleach recipes",
-  );
+  const role = await findSource("role", all, name, trusted);
+  if (role.problem) throw role.problem;
+  return role;
 }
 
 function readRole(source: Source): Role {

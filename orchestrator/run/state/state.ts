@@ -170,6 +170,8 @@ export interface RunState {
 
   /** In the order in which they were added. */
   tasks: Map<string, Task>;
+  /** Their ids, by their lower case. */
+  ids: Map<string, string>;
   /** Each in the order of arrival. */
   byState: Record<TaskState, Set<Task>>;
   /** Queued, and waiting for nothing but a job slot. */
@@ -232,6 +234,7 @@ export function initialState(header: RunHeader, at: number): RunState {
     notices: [],
     tmux: null,
     tasks: new Map(),
+    ids: new Map(),
     byState: Object.fromEntries(TASK_STATES.map((state) => [state, new Set()])) as RunState["byState"],
     startable: new Set(),
     recalled: new Set(),

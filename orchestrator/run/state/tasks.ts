@@ -10,7 +10,10 @@ const IN_LINE: ReadonlySet<TaskState> = new Set(["queued", "held", "ready"]);
 /** Returns the tasks whose state changed. */
 export function addTasks(state: RunState, specs: readonly TaskSpec[]): Task[] {
   const tasks = specs.map(newTask);
-  for (const task of tasks) state.tasks.set(task.spec.id, task);
+  for (const task of tasks) {
+    state.tasks.set(task.spec.id, task);
+    state.ids.set(task.spec.id.toLowerCase(), task.spec.id);
+  }
   for (const task of tasks) {
     state.writes ||= !isReadOnly(task.spec, state.settings);
     task.parent = task.spec.parent === undefined ? null : taskOf(state, task.spec.parent);

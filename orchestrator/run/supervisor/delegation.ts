@@ -33,7 +33,7 @@ export async function delegate(run: Run, parent: Task, call: unknown, activeTool
   if (tasks.length === 0) throw usageError('"tasks" is empty');
 
   // They may come after each other, and after nothing else: a task that waits for their parent would wait for ever.
-  const own = toSpecs(tasks, []).map((spec) => ({ ...spec, agent: spec.agent ?? parent.spec.agent }));
+  const own = toSpecs(tasks).map((spec) => ({ ...spec, agent: spec.agent ?? parent.spec.agent }));
   const tools = activeTools.filter((tool) => tool !== TEAM_TOOL);
   const admitted = await admitTasks(repo.root, state, own, tools);
   const { model, thinking } = agentChoices(parent.spec, state.settings);
@@ -59,7 +59,7 @@ export async function delegate(run: Run, parent: Task, call: unknown, activeTool
     );
   }
   if (parent.state !== "running" || state.halt) throw usageError("this task has been stopped");
-  const name = uniqueNames(from, own, [...state.tasks.keys()]);
+  const name = uniqueNames(from, own, state.ids);
   const specs = inherited.map((spec) => ({ ...spec, id: name(spec.id), after: spec.after.map(name) }));
   for (const step of admitted.steps) run.append(step);
   run.append({ type: "added", tasks: specs });
@@ -70,8 +70,11 @@ export async function delegate(run: Run, parent: Task, call: unknown, activeTool
 }
 
 /** `parent.child`, and `parent.2.child` for a second round of the same names. */
-function uniqueNames(parent: string, specs: readonly TaskSpec[], existing: readonly string[]): (id: string) => string {
-  const taken = new Set(existing.map((id) => id.toLowerCase()));
+function uniqueNames(
+  parent: string,
+  specs: readonly TaskSpec[],
+  taken: ReadonlyMap<string, string>,
+): (id: string) => string {
   for (let round = 1; ; round++) {
     const name = (id: string): string => `${parent}${round > 1 ? `.${round}` : ""}.${id}`;
     const unfit = specs.find(({ id }) => name(id).length > LONGEST_ID || /\.lock$/i.test(name(id)));

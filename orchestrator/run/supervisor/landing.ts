@@ -1,5 +1,6 @@
 import { failure, toProblem } from "../../../system/error.ts";
 import { isAncestor } from "../../../worktrees/commits.ts";
+import { MOST_REBUILDS } from "../../../worktrees/land.ts";
 import { resultBranch } from "../journal/files.ts";
 import type { Verdict } from "../journal/records.ts";
 import { hasAgent } from "../plan/spec.ts";
@@ -9,9 +10,6 @@ import { check } from "./checker.ts";
 import type { Run } from "./context.ts";
 import { type Destination, destinationOf } from "./destination.ts";
 import { sendBack } from "./merging.ts";
-
-/** On a target that moves faster than the check runs, landing would never end. */
-const MOST_REBUILDS = 20;
 
 /** Takes a finished result to its destination. Each call makes one step, and journals it. */
 export class Lander {

@@ -1,6 +1,6 @@
 import { duration, oneLine } from "../../../system/text.ts";
 import { toMs } from "../plan/duration.ts";
-import { agentChoices, hasAgent } from "../plan/spec.ts";
+import { agentChoices, agentOf, hasAgent, usesPi } from "../plan/spec.ts";
 import type { RunState, Task } from "../state/state.ts";
 import type { Run } from "./context.ts";
 import { readOutage } from "./outage.ts";
@@ -149,6 +149,5 @@ export class Providers {
 /** An agent other than Pi has a login of its own, and counts as one provider. Null if no model will be called. */
 function providerOf({ settings }: RunState, { spec, finished }: Task): string | null {
   if (!hasAgent(spec) || finished) return null;
-  const agent = spec.agent ?? settings.agent ?? "pi";
-  return (agent === "pi" && agentChoices(spec, settings).model?.split("/")[0]) || agent;
+  return (usesPi(spec) && agentChoices(spec, settings).model?.split("/")[0]) || agentOf(spec);
 }

@@ -49,7 +49,7 @@ export function recipeCalls(run: Run, replay: Replay, { prompts, cwd }: RecipeCa
       ([, key]) => `the task "${id}"${key ? `: "${String(key)}"` : ""}`,
     );
     const source = from === undefined ? undefined : resting(from).spec.id;
-    const { specs, steps } = await admitTasks(repo.root, state, toSpecs(inputs, [...state.tasks.keys()]));
+    const { specs, steps } = await admitTasks(repo.root, state, toSpecs(inputs, state.ids));
     for (const step of steps) run.append(step);
     run.append({ type: "added", tasks: specs.map((spec) => ({ ...spec, hold, from: source })), call });
   }

@@ -52,12 +52,12 @@ async function weigh(checkout: string, state: RunState, { method, params }: Requ
   switch (method) {
     case "add": {
       const { tasks } = parseParams(params, { tasks: tasksSchema });
-      const specs = toSpecs(tasks, [...state.tasks.keys()]);
+      const specs = toSpecs(tasks, state.ids);
       // A person's tasks are not held to the tools of an agent that started the run.
       const admitted = await admitTasks(checkout, state, specs, null);
       return () => {
         // Another request may have taken an id meanwhile.
-        const named = toSpecs(tasks, [...state.tasks.keys()]);
+        const named = toSpecs(tasks, state.ids);
         const added = admitted.specs.map((spec, at) => ({
           ...spec,
           id: named[at]?.id ?? spec.id,
