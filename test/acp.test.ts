@@ -6,6 +6,7 @@ import { describe, expect, test } from "vitest";
 import { createAgent } from "./support/acp-agent.ts";
 import { hasAgent, useAgent } from "./support/agents.ts";
 import { createGate } from "./support/gate.ts";
+import { callTeam } from "./support/parent.ts";
 import { createProject, installed } from "./support/project.ts";
 import { bash, say, write } from "./support/script.ts";
 import { openTerminal, tmuxServer } from "./support/tmux.ts";
@@ -100,6 +101,18 @@ describe("choosing agents", () => {
     ]);
     expect(project.requests.map(({ body }) => body.model)).toEqual(["model"]);
     expect(requests.filter(({ method }) => method === "session/prompt")).toHaveLength(1);
+  });
+
+  test("Pi delegates to its own kind or to one that it names, and passes on its tools but not its model", async () => {
+    const { settings } = await createAgent(({ ask }) => ask(edit("a")));
+    const tasks = [{ prompt: "help" }, { prompt: "help", agent: "own" }];
+    const project = await createProject().model({ lead: [[callTeam({ action: "delegate", tasks })], []], help: [[]] });
+    const lead = { id: "lead", prompt: "lead", agent: "pi", model: "scripted/thinker", tools: ["read", "bash"] };
+    const { task, notices } = await project.run({ ...settings, maxDepth: 2, tasks: [lead] });
+
+    expect([task["lead.t1"].summary, task["lead.t2"].summary]).toEqual(["Done.", "reject_once"]);
+    expect(new Set(project.requests.map(({ body }) => body.model))).toEqual(new Set(["thinker"]));
+    expect(notices).toContain("own has no `pleach` tool, so its tasks cannot delegate");
   });
 
   test.for([

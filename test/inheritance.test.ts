@@ -132,6 +132,21 @@ describe("a child never has more than its parent", () => {
     expect([children.map(toolsOf), project.read("../home/shell")]).toEqual([[["pleach", "read"]], null]);
   });
 
+  test("without bash it gets no shell through an agent that it names in pleach.yaml", async () => {
+    const { project, results } = await attempt(
+      ["--tools", "read,write,pleach_run"],
+      [
+        write("pleach.yaml", "agent: own\nagents: { own: [touch, ~/shell] }\n"),
+        callRun({ tasks: [{ prompt: "child" }] }),
+      ],
+    );
+
+    expect([results[1], project.read("../home/shell")]).toEqual([
+      expect.stringContaining("cannot have the agent own"),
+      null,
+    ]);
+  });
+
   test("a read-only parent has read-only children, whatever the project's check", async () => {
     const { children, results } = await attempt(
       ["--tools", "read,grep,find,ls,pleach_run"],

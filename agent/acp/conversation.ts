@@ -22,6 +22,7 @@ import { openSession, type Session } from "./session.ts";
 export interface AcpTask {
   agent: AcpAgent;
   grant: Grant;
+  sandboxed: boolean;
   fence: Fence;
   model: string | undefined;
   thinking: string | undefined;
@@ -71,9 +72,14 @@ export class Conversation {
 
   /** Throws the agent's errors. */
   async hold(peer: ClientContext, onUp: () => void): Promise<Outcome> {
-    const { agent, grant, briefing, opening } = this.#task;
+    const { agent, grant, sandboxed, briefing, opening } = this.#task;
     const [cwd, record] = [this.#cwd, this.#record];
-    const session = await openSession(peer, { ...this.#task, cwd, earlier: record.session, mode: agent.mode?.(grant) });
+    const session = await openSession(peer, {
+      ...this.#task,
+      cwd,
+      earlier: record.session,
+      mode: agent.mode?.(grant, sandboxed),
+    });
     onUp();
     const history = session.loaded ? null : recap(record.earlier);
     if (history) record.note(`${agent.name} starts a new session here, and is given the conversation so far.`);

@@ -33,12 +33,11 @@ export function startAcp(place: Workplace, task: AcpTask, session: string, show:
       .onNotification("session/update", ({ params }) => conversation.onUpdate(params))
       .onRequest("session/request_permission", ({ params, signal }) => conversation.onPermission(params, signal))
       .connect(ndJsonStream(child.input, child.output));
-    const held = conversation
-      .hold(connection.agent, onUp)
+    const held = conversation.hold(connection.agent, onUp).catch(async (error: unknown) => {
       // How it exited says more than a closed connection.
-      .catch(
-        async (error) => (connection.signal.aborted && (await Promise.race([child.exited, grace()]))) || failed(error),
-      );
+      const exit = connection.signal.aborted ? await Promise.race([child.exited, grace()]) : null;
+      return exit ?? failed(error);
+    });
     try {
       return await Promise.race([stopped, held, child.exited]);
     } finally {

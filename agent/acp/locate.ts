@@ -1,7 +1,7 @@
 import { accessSync, constants, statSync } from "node:fs";
-import { homedir } from "node:os";
 import { delimiter, resolve } from "node:path";
 import { usageError } from "../../system/error.ts";
+import { expandHome } from "../../system/places.ts";
 import type { AcpAgent } from "./presets.ts";
 
 /** The agent's program, as it would be found from `cwd`. Throws how to install it. */
@@ -25,14 +25,9 @@ export function surveyAgents(agents: readonly AcpAgent[], cwd: string, env: Node
     .join("; ");
 }
 
-/** No shell is there to expand a `~`. */
-export function fromHome(word: string): string {
-  return word.replace(/^~(?=\/)/, () => homedir());
-}
-
 function findProgram(program: string, cwd: string, env: NodeJS.ProcessEnv): string | undefined {
   const folders = program.includes("/") ? ["."] : (env["PATH"] ?? "").split(delimiter);
-  return folders.map((folder) => resolve(cwd, folder, fromHome(program))).find(isProgram);
+  return folders.map((folder) => resolve(cwd, folder, expandHome(program))).find(isProgram);
 }
 
 function isProgram(path: string): boolean {

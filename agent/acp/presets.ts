@@ -19,10 +19,10 @@ export interface AcpAgent {
   reportsCost?: boolean;
   /** A second prompt joins the work under way, rather than cancel it or wait for it. */
   joinsPrompts?: boolean;
-  /** It can load a session in another folder than the one that it began in, and then works in the new one. */
+  /** It can load a session in another folder, and then works there. Gemini does not find it, and OpenCode hangs. */
   moves?: boolean;
   /** The mode in which it asks us for permission, rather than decide alone. */
-  mode?(grant: Grant): string;
+  mode?(grant: Grant, sandboxed: boolean): string;
   env?(grant: Grant, env: Env): Env;
   state?(env: Env): StateFolder[];
   /** For an agent that passes off a provider's error as its reply. */
@@ -112,7 +112,9 @@ export const PRESETS: readonly AcpAgent[] = [
     login: "codex login",
     reportsCost: false,
     moves: true,
-    mode: ({ write, shell }) => (write || shell ? "workspace-write" : "read-only"),
+    // Its own sandbox cannot start inside ours, and then every command fails.
+    mode: ({ write, shell }, sandboxed) =>
+      sandboxed ? "agent-full-access" : write || shell ? "workspace-write" : "read-only",
     state: (env) => [
       {
         path: home(env["CODEX_HOME"], ".codex"),

@@ -1,10 +1,11 @@
 import { spawn } from "node:child_process";
 import { Readable, Writable } from "node:stream";
+import { expandHome } from "../../system/places.ts";
 import { markEnv, sweep } from "../../system/sweep.ts";
 import { printable } from "../../system/text.ts";
 import type { Outcome, Workplace } from "../agent.ts";
 import { STDERR_KEPT } from "../host.ts";
-import { fromHome, locateAgent } from "./locate.ts";
+import { locateAgent } from "./locate.ts";
 import type { Grant } from "./permissions.ts";
 import type { AcpAgent } from "./presets.ts";
 
@@ -25,7 +26,7 @@ const DRAIN_MS = 500;
 export function startProcess(agent: AcpAgent, grant: Grant, { cwd, env, mark, confine }: Workplace): AgentProcess {
   const launch = confine(
     {
-      argv: [locateAgent(agent, cwd, env), ...agent.argv.slice(1).map(fromHome)],
+      argv: [locateAgent(agent, cwd, env), ...agent.argv.slice(1).map(expandHome)],
       cwd,
       env: { ...env, ...agent.env?.(grant, env), ...markEnv(mark) },
     },

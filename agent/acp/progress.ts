@@ -37,19 +37,18 @@ export class Progress {
       case "agent_message_chunk":
         return this.#say(update);
       case "tool_call":
-      case "tool_call_update":
         // A call is often announced before its arguments are known.
-        return void this.call(
-          update,
-          update.sessionUpdate === "tool_call" && (update.status ?? "pending") === "pending",
-        );
+        return void this.call(update, (update.status ?? "pending") === "pending");
+      case "tool_call_update":
+        return void this.call(update);
       case "usage_update":
         return this.#use(update);
       default:
+        return;
     }
   }
 
-  /** Returns all that is known of the call. */
+  /** Returns all that is known of the call. An `early` word of it is not recorded yet. */
   call(update: ToolCallUpdate, early: boolean = false): Call {
     const id = update.toolCallId;
     const known = this.#calls.get(id) ?? { call: update, recorded: false, ended: false };

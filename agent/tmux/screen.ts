@@ -6,6 +6,7 @@ import { openPane, type Viewer } from "./terminal.ts";
 
 /** What is kept for a pane that is not up yet, or not reading. The log has the rest. */
 const BACKLOG_CHARACTERS = 64_000;
+const RETRY_MS = 100;
 
 /** Starts an agent that has no terminal of its own, and passes all that it has to show. */
 export type Showing = (place: Workplace, show: (text: string) => void) => Agent;
@@ -23,7 +24,10 @@ export function startInPane(start: Showing, place: Workplace, panes: Panes, name
   const show = (text: string): void => {
     backlog = (backlog + printable(text.replace(/\r\n?/g, "\n"))).slice(-BACKLOG_CHARACTERS);
     if (!viewer?.congested) flush();
+    else retry.refresh();
   };
+  // A peer gives no sign when it has caught up.
+  const retry: NodeJS.Timeout = setTimeout(() => show(""), RETRY_MS).unref();
   const waiting = (question: string | null): void => {
     if (question !== null) show(`? ${question}\n`);
     place.listener.waiting(question);
@@ -51,6 +55,7 @@ export function startInPane(start: Showing, place: Workplace, panes: Panes, name
     const pane = await opening;
     const left = outcome.kind === "stopped" && closed.signal.aborted;
     flush();
+    clearTimeout(retry);
     viewer?.close();
     await pane.close({ keepScreen: "error" in outcome });
     return left ? { kind: "closed" } : outcome;

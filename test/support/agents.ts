@@ -34,7 +34,7 @@ const SETUPS = {
           scripted: {
             npm: "@ai-sdk/openai-compatible",
             options: { baseURL: `${url}/v1`, apiKey: "none" },
-            models: { model: { cost: { input: 5, output: 25 } }, unpriced: {} },
+            models: { model: { cost: { input: 5, output: 25 }, limit: { context: 100_000, output: 1000 } }, other: {} },
           },
         },
       }),

@@ -79,7 +79,15 @@ function startAcpTask(order: AttemptOrder, placement: Placement, show: (text: st
   const { session, ...conversation } = prepareConversation(order, placement);
   const { model, thinking, tools } = agentChoices(spec, terms.settings);
   const agent = findAgent(agentOf(spec), terms.settings.agents);
-  const task = { ...conversation, agent, grant: toGrant(tools), model, thinking, briefing };
+  const task = {
+    ...conversation,
+    agent,
+    grant: toGrant(tools),
+    model,
+    thinking,
+    briefing,
+    sandboxed: terms.settings.sandbox,
+  };
   return startAcp(placement.place, task, session, show);
 }
 
