@@ -92,7 +92,7 @@ export class ClusterRunner implements Runner {
     if (holdup === "busy") return "waiting for a free worker";
     this.#notice(
       holdup === "no worker"
-        ? `tasks had to wait, since no worker was connected. To start one: pleach worker ${server}`
+        ? `tasks had to wait, since no worker was connected. To start one: pleach worker ${this.#server.url}`
         : `tasks had to wait, since ${server} was out of reach`,
     );
     return holdup === "no worker" ? "waiting for a worker: none is connected" : `waiting for ${server} to come back`;

@@ -11,15 +11,15 @@ import { serverName, withServer } from "./server.ts";
 type Examine = (name: string, severity: "warning" | "error", look: () => Promise<string> | string) => Promise<boolean>;
 
 export async function examineCluster(repo: Repository | null, settings: Settings, examine: Examine): Promise<void> {
-  let facts = { name: "", info: "", staffed: false };
+  let facts = { url: "", info: "", staffed: false };
   const reached = await examine("cluster", "error", async () => {
     const server = resolveCluster(settings.cluster ?? "");
     facts = await withServer(server, async (redis) => ({
-      name: serverName(server),
+      url: server.url,
       info: await redis.info(),
       staffed: await isPresent(redis, ANY_WORKER),
     }));
-    return `${facts.name} answers`;
+    return `${serverName(server)} answers`;
   });
   if (reached) {
     await examine("persistence", "warning", () => {
@@ -31,7 +31,7 @@ export async function examineCluster(repo: Repository | null, settings: Settings
     });
     await examine("workers", "warning", () => {
       if (facts.staffed) return "at least one is connected";
-      throw usageError("none is connected, so tasks would wait", `Start one: pleach worker ${facts.name}`);
+      throw usageError("none is connected, so tasks would wait", `Start one: pleach worker ${facts.url}`);
     });
   }
   if (!repo) return;

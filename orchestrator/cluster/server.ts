@@ -72,7 +72,7 @@ function explainRefusal(address: ClusterAddress, error: unknown): Error {
   if (/^(NOAUTH|WRONGPASS)/.test(message))
     return usageError(
       address.password === undefined ? `${server} needs a password` : `${server} refused the user or the password`,
-      `Set ${PASSWORD_VARIABLE}, and run this again. A run does not store the password that it was started with.`,
+      `Set ${PASSWORD_VARIABLE}, and run this again. pleach never stores the password.`,
     );
   if (message.startsWith("NOPERM"))
     return usageError(`${server} does not let this user work`, "Its ACL needs: ~bull:pleach-* +@all -@dangerous +info");

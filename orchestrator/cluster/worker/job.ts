@@ -80,7 +80,8 @@ export class Job {
 
     const { outcome } = ending;
     if (this.#cut.signal.aborted) return say(`${title} dropped: its supervisor has hung up, or is out of reach`);
-    say(`${title} ${"error" in outcome ? `${outcome.kind}: ${outcome.error}` : outcome.kind}`);
+    const kind = outcome.kind === "lost" ? "handed back" : outcome.kind;
+    say(`${title} ${"error" in outcome ? `${kind}: ${outcome.error}` : kind}`);
     await this.#finish(ending);
   }
 

@@ -43,5 +43,5 @@ export class Tail {
 
 function isToolResult(line: string): boolean {
   const entry = parseEntry(line);
-  return entry?.type === "message" && entry.message.role === "toolResult";
+  return entry?.type === "message" && entry.message?.role === "toolResult";
 }
