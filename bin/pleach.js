@@ -2,6 +2,7 @@
 // An old Node must get as far as the message below, so this file imports nothing of pleach's until it has checked.
 import { spawn } from "node:child_process";
 import { existsSync } from "node:fs";
+import module from "node:module";
 import { constants } from "node:os";
 import { fileURLToPath } from "node:url";
 
@@ -9,6 +10,7 @@ const [major, minor] = process.versions.node.split(".").map(Number);
 const bundled = fileURLToPath(new URL("../node_modules/node/bin/node", import.meta.url));
 
 if (major > 22 || (major === 22 && minor >= 19)) {
+  module.enableCompileCache();
   void import("../dist/cli.js");
 } else if (existsSync(bundled)) {
   const child = spawn(bundled, process.argv.slice(1), { stdio: "inherit" });

@@ -1,5 +1,7 @@
 // The supervisor's process. See `launchSupervisor`. Only a run on a cluster loads that code.
-import { supervise } from "./run/supervisor/main.ts";
+import { enableCompileCache } from "node:module";
 
+enableCompileCache();
+const { supervise } = await import("./run/supervisor/main.ts");
 await supervise(async (...run) => (await import("./cluster/entry.ts")).joinCluster(...run));
 process.exit(0);

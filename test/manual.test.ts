@@ -34,6 +34,7 @@ const table = (page, heading) =>
         .slice(1, -1)
         .map((cell) => cell.trim()),
     );
+const byName = (a, b) => a.localeCompare(b);
 const named = (cell) => [...cell.matchAll(/`([\w-]+)[^`]*`/g)].map(([, name]) => name);
 
 const program = buildProgram();
@@ -41,21 +42,21 @@ const commands = program
   .createHelp()
   .visibleCommands(program)
   .filter((command) => command.name() !== "help");
-const names = commands.map((command) => command.name()).sort();
+const names = commands.map((command) => command.name()).sort(byName);
 
 describe("the references", () => {
   test("name each command, and each has examples", () => {
     expect(
       table("docs/commands.md", "| Command")
         .flatMap(([cell]) => named(cell))
-        .sort(),
+        .sort(byName),
     ).toEqual(names);
-    expect(Object.keys(EXAMPLES).sort()).toEqual(names);
+    expect(Object.keys(EXAMPLES).sort(byName)).toEqual(names);
   });
 
   test("give each setting with its default, and each key of a task", () => {
     const rows = table("docs/plans.md", "| Key | Default");
-    expect(rows.flatMap(([cell]) => named(cell)).sort()).toEqual(Object.keys(settingsSchema.shape).sort());
+    expect(rows.flatMap(([cell]) => named(cell)).sort(byName)).toEqual(Object.keys(settingsSchema.shape).sort(byName));
     const defaults = Object.fromEntries(rows.map(([key, value]) => [named(key)[0], value.replaceAll("`", "")]));
     expect(defaults).toMatchObject(
       Object.fromEntries(Object.entries(DEFAULTS).map(([key, value]) => [key, String(value)])),
@@ -63,8 +64,8 @@ describe("the references", () => {
     expect(
       table("docs/plans.md", "| Key | Means")
         .flatMap(([cell]) => named(cell))
-        .sort(),
-    ).toEqual(Object.keys(taskFields.shape).sort());
+        .sort(byName),
+    ).toEqual(Object.keys(taskFields.shape).sort(byName));
   });
 
   test("hold each setting to its flag and to the library's types", () => {
@@ -87,10 +88,10 @@ describe("the references", () => {
     const sources = globSync("{orchestrator,agent,worktrees,system}/**/*.ts", { cwd: ROOT });
     const uses = [...PAGES, ...sources].flatMap((file) =>
       [...read(file).matchAll(/(?:^|[`'"(]|: )pleach ([a-z]+)( -[^`\n#|]*?)?(?=$|[`#|,)]|"[,\]])/gm)].map(
-        ([text, name, rest]) => ({ file, text, name, rest }),
+        ([text, name, rest]) => ({ file, text, name, rest: rest || "" }),
       ),
     );
-    const wrong = uses.filter(({ name, rest = "" }) => {
+    const wrong = uses.filter(({ name, rest }) => {
       const command = program.commands.find((candidate) => candidate.name() === name);
       const known = [...program.options, ...(command?.options ?? [])].flatMap(({ long, short }) => [long, short]);
       const flags = rest.replace(/"[^"]*("|$)| -- .*/g, "").match(/(?<= )--?[a-z][\w-]*/gi) ?? [];

@@ -26,7 +26,7 @@ describe("a provider that is out", () => {
     let [answered, refused] = [0, 0];
     // It goes out after 20 replies, and stays out until three probes have failed.
     const isOut = () => answered >= 20 && records(project, "outage").length < 4;
-    await project.model(working(() => (isOut() ? (refused++, LIMITED) : void answered++)));
+    await project.model(working(() => (isOut() ? (refused++, LIMITED) : (answered++, null))));
     const report = await project.run({ tasks: names(50), jobs: 4, maxTurns: 2 });
 
     expect(report).toMatchObject({ exitCode: 0, landed: true, outages: [] });

@@ -1,10 +1,12 @@
-// The one door to git.
+// The one door to git. It uses Node's own calls: a task takes some twenty gits, and execa would add 2 ms to each.
+import { execFile, spawn } from "node:child_process";
+import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { pipeline } from "node:stream";
-import { execa, type Options, type ResultPromise } from "execa";
+import { pipeline, type Readable } from "node:stream";
+import { text } from "node:stream/consumers";
 import { failure, usageError } from "../system/error.ts";
-import { type Confine, unconfined } from "../system/launch.ts";
+import { type Confine, type Launch, unconfined } from "../system/launch.ts";
 
 /** Where a command runs. With `gitDir`, git ignores the folder's own `.git`, which others may have replaced. */
 export interface Place {
@@ -90,70 +92,69 @@ export async function gitMaybe(place: Place, args: readonly string[], input?: st
   return result.code === 0 ? result.stdout : null;
 }
 
-export function tryGit(place: Place, args: readonly string[], input?: string): Promise<GitResult> {
-  return finish(place, start(place, args, input === undefined ? { stdin: "ignore" } : { input }));
+export function tryGit(place: Place, args: readonly string[], input?: string | Readable): Promise<GitResult> {
+  const {
+    argv: [file = "", ...rest],
+    ...options
+  } = toLaunch(place, args);
+  const reading = { encoding: place.encoding ?? "utf8", maxBuffer: 500_000_000 } as const;
+  return new Promise((resolve, reject) => {
+    const { stdin } = execFile(file, rest, { ...options, ...reading }, (error, stdout, stderr) => {
+      if (error?.code === "ENOENT" && existsSync(place.root))
+        return reject(usageError("git is not installed, or not on PATH", "Install git 2.38 or newer."));
+      const status = typeof error?.code === "number" ? error.code : null;
+      resolve({
+        code: error ? (status ?? 128) : 0,
+        stdout: stdout.replace(/\n$/, ""),
+        stderr: error?.signal
+          ? `it was ended by ${error.signal}`
+          : error && status === null
+            ? error.message
+            : stderr.trim(),
+      });
+    });
+    // A git that stops reading says why in its status.
+    stdin?.on("error", () => {});
+    if (typeof input !== "object") stdin?.end(input);
+    else if (stdin) pipeline(input, stdin, () => {});
+  });
 }
 
 /** Feeds one command's output to another, byte for byte. Throws if either fails. */
 export async function pipeGit(source: Command, sink: Command, input: string): Promise<void> {
-  const first = start(...source, { input, buffer: { stdout: false } });
-  const second = start(...sink, {});
-  if (first.stdout && second.stdin) pipeline(first.stdout, second.stdin, () => {});
-  const [sent, received] = await Promise.all([finish(source[0], first), finish(sink[0], second)]);
+  const {
+    argv: [file = "", ...rest],
+    ...options
+  } = toLaunch(...source);
+  const first = spawn(file, rest, options);
+  first.stdin.on("error", () => {}).end(input);
+  const [[code], stderr, received] = await Promise.all([
+    once(first, "close"),
+    text(first.stderr),
+    tryGit(...sink, first.stdout),
+  ]);
   // If the sink gives up, the source fails without a word.
-  if (sent.code !== 0 && (sent.stderr.includes("fatal") || received.code === 0)) throw gitFailure(source[1], sent);
+  if (code !== 0 && (stderr.includes("fatal") || received.code === 0))
+    throw gitFailure(source[1], { code: (code as number | null) ?? 128, stdout: "", stderr });
   if (received.code !== 0) throw gitFailure(sink[1], received);
 }
 
-function start(place: Place, args: readonly string[], streams: Options): ResultPromise {
-  const { root, gitDir, confine } = place;
+/** Nothing ends it when we exit: a git that is cut short leaves locks behind. */
+function toLaunch({ root, gitDir, index, confine }: Place, args: readonly string[]): Launch & { timeout: number } {
   // In a sandbox `.git` cannot be replaced, and leads to the path that the user's conditional config expects.
   const location = gitDir ? [`--git-dir=${confine ? ".git" : gitDir}`, `--work-tree=${root}`] : [];
   const settings = GIT_SETTINGS.flatMap((setting) => ["-c", setting]);
-  const {
-    argv: [file = "", ...rest],
-    cwd,
-    env,
-  } = (confine ?? unconfined)({
+  const launch = (confine ?? unconfined)({
     argv: ["git", "--no-optional-locks", ...settings, ...location, ...args],
     cwd: root,
     env: {
       ...withoutRepositoryVariables(process.env),
-      GIT_INDEX_FILE: place.index,
+      GIT_INDEX_FILE: index,
       GIT_TERMINAL_PROMPT: "0",
       LANGUAGE: "en",
     },
   });
-  const options = {
-    cwd,
-    env,
-    extendEnv: false,
-    reject: false,
-    // It would take a carriage return with it.
-    stripFinalNewline: false,
-    encoding: place.encoding ?? "utf8",
-    maxBuffer: 500_000_000,
-    // Left to finish when we exit: a git that is cut short leaves locks behind.
-    cleanup: false,
-    timeout: confine ? CONFINED_PATIENCE_MS : 0,
-    ...streams,
-  };
-  return execa(file, rest, options as Options);
-}
-
-async function finish(place: Place, subprocess: ResultPromise): Promise<GitResult> {
-  const result = await subprocess;
-  if (result.code === "ENOENT" && existsSync(place.root)) {
-    throw usageError("git is not installed, or not on PATH", "Install git 2.38 or newer.");
-  }
-  const [stdout = "", stderr = ""] = [result.stdout, result.stderr] as (string | undefined)[];
-  return {
-    code: result.exitCode ?? 128,
-    stdout: stdout.replace(/\n$/, ""),
-    stderr: result.signal
-      ? `it was ended by ${result.signal} (${result.signalDescription})`
-      : stderr.trim() || (result.originalMessage ?? ""),
-  };
+  return { ...launch, timeout: confine ? CONFINED_PATIENCE_MS : 0 };
 }
 
 export function gitFailure(args: readonly string[], { code, stderr }: GitResult): Error {

@@ -80,7 +80,7 @@ export async function requireWorkable(repo: Repository, settings: Settings): Pro
       "For one branch with all the tasks, use --no-land.",
     );
   const sample = branchName(settings.branch, "RUN", { id: "ID", title: "TITLE", after: [], kind: "agent", prompt: "" });
-  if (!(await isBranchName(repo, sample)) || /^pleach\/RUN\//.test(sample))
+  if (!(await isBranchName(repo, sample)) || sample.startsWith("pleach/RUN/"))
     throw usageError(
       `the template "${settings.branch}" makes names such as "${sample}", which cannot be a task's branch`,
       "Give one like agents/{id}, without spaces and not under pleach/{run}/.",
