@@ -1,5 +1,5 @@
 // The one door to git. It uses Node's own calls: a task takes some twenty gits, and execa would add 2 ms to each.
-import { execFile, spawn } from "node:child_process";
+import { execFile, type ExecFileException, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
@@ -106,11 +106,7 @@ export function tryGit(place: Place, args: readonly string[], input?: string | R
       resolve({
         code: error ? (status ?? 128) : 0,
         stdout: stdout.replace(/\n$/, ""),
-        stderr: error?.signal
-          ? `it was ended by ${error.signal}`
-          : error && status === null
-            ? error.message
-            : stderr.trim(),
+        stderr: error && status === null ? howCutShort(error) : stderr.trim(),
       });
     });
     // A git that stops reading says why in its status.
@@ -155,6 +151,10 @@ function toLaunch({ root, gitDir, index, confine }: Place, args: readonly string
     },
   });
   return { ...launch, timeout: confine ? CONFINED_PATIENCE_MS : 0 };
+}
+
+function howCutShort({ signal, message }: ExecFileException): string {
+  return signal ? `it was ended by ${signal}${signal === "SIGXFSZ" ? ", since a file is too large" : ""}` : message;
 }
 
 export function gitFailure(args: readonly string[], { code, stderr }: GitResult): Error {
