@@ -3,7 +3,7 @@ import { lutimesSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { readPlainFile } from "../system/files.ts";
 import type { Blob } from "./commits.ts";
-import { git, gitList, nulTerminated, type Place } from "./git.ts";
+import { git, nulTerminated, type Place } from "./git.ts";
 import type { Checkout } from "./repository.ts";
 
 export interface IndexEntry {
@@ -16,9 +16,18 @@ export interface IndexEntry {
 
 export type Index = Map<string, IndexEntry>;
 
-export async function readIndex(place: Place): Promise<Index> {
+export function readIndex(place: Place): Promise<Index> {
+  return readEntries(place, /[^\0]+/g);
+}
+
+/** Only submodules, and entries that are flagged or unmerged. In a large tree, to parse the rest takes longer than git does. */
+export function readOddEntries(place: Place): Promise<Index> {
+  return readEntries(place, /(?<=^|\0)(?!H 1[02]\d+ \w+ 0\t)[^\0]+/g);
+}
+
+async function readEntries(place: Place, wanted: RegExp): Promise<Index> {
   const index: Index = new Map();
-  for (const line of await gitList(place, ["ls-files", "--stage", "-v", "-z"])) {
+  for (const line of (await git(place, ["ls-files", "--stage", "-v", "-z"])).match(wanted) ?? []) {
     const tab = line.indexOf("\t");
     const [tag = "", mode, id, stage] = line.slice(0, tab).split(" ");
     index.set(line.slice(tab + 1), {

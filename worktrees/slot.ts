@@ -10,7 +10,7 @@ import { confineBriefly } from "../system/sandbox/bubblewrap.ts";
 import type { Room } from "../system/sandbox/mounts.ts";
 import { isGitlink } from "./commits.ts";
 import { git, type Place, within } from "./git.ts";
-import { readIndex } from "./index-file.ts";
+import { readOddEntries } from "./index-file.ts";
 import { fillPrivateGitDir, privateGitDir, withWorktree } from "./private-git.ts";
 import { type Checkout, type Repository, withRepositoryLock } from "./repository.ts";
 import type { SetupStamp } from "./setup-stamp.ts";
@@ -78,7 +78,7 @@ async function checkOut(repo: Repository, checkout: Checkout, commit: string): P
   }
   if (confine) await fillPrivateGitDir(repo, gitDir, commit);
   if (existsSync(join(gitDir, "index"))) {
-    const entries = [...(await readIndex(checkout)).values()];
+    const entries = [...(await readOddEntries(checkout)).values()];
     if (entries.some((entry) => entry.skipWorktree || entry.assumeUnchanged)) rmSync(join(gitDir, "index"));
   }
   await resetFiles(checkout, commit);
@@ -94,7 +94,7 @@ async function resetFiles(place: Place, commit: string): Promise<void> {
   await git(place, ["checkout", "--quiet", "--force", "--detach", commit]);
   await git(place, ["clean", "--quiet", "-ffd"]);
   if (!existsSync(join(place.root, ".gitmodules"))) return;
-  for (const [path, { blob }] of await readIndex(place)) {
+  for (const [path, { blob }] of await readOddEntries(place)) {
     if (!isGitlink(blob)) continue;
     const submodule = within(place, path);
     const { root } = submodule;

@@ -4,7 +4,7 @@ import { failure } from "../system/error.ts";
 import { listIfExists, unlessMissing } from "../system/files.ts";
 import { type Blob, changedPaths, commitTree, isGitlink, pathChanges, treeOf } from "./commits.ts";
 import { git, gitList, gitMaybe, type Place, within } from "./git.ts";
-import { readIndex, withIndexCopy, writeEntries } from "./index-file.ts";
+import { readIndex, readOddEntries, withIndexCopy, writeEntries } from "./index-file.ts";
 import type { Checkout } from "./repository.ts";
 
 export interface SnapshotOptions {
@@ -33,7 +33,7 @@ export function snapshot(
   { start, hidden, prepared, tracking }: SnapshotOptions,
 ): Promise<Snapshot> {
   return withIndexCopy(checkout, async (place) => {
-    const entries = await readIndex(place);
+    const entries = await (tracking ? readIndex : readOddEntries)(place);
     const index = [...entries];
     const present = (path: string): boolean =>
       unlessMissing(() => Boolean(lstatSync(join(checkout.root, path))), false);

@@ -24,7 +24,7 @@ export async function attachTo(repo: Repository, files: RunFiles, id: string | u
   const { state } = await RunView.glance(files);
   const task = id === undefined ? undefined : findTask(state, id);
   const name = `${files.id}/${id}`;
-  if (state.supervisor && (!task || standing(task) === "open")) {
+  if (state.supervisor && (!task || (standing(task) === "open" && task.state !== "held"))) {
     if (state.tmux && (await goToPane(state.tmux.socket, files.id, id))) {
       // The session ends with the run, and its last screen with it.
       const { state: now } = await RunView.glance(files);
@@ -54,5 +54,6 @@ export async function attachTo(repo: Repository, files: RunFiles, id: string | u
   const changed = await visitTask(repo, files, state, task);
   if (changed.length === 0) return `Nothing was changed in ${id}.`;
   const branch = taskBranch(files.id, task.spec.id);
+  if (task.state === "held") return `Saved ${some(changed)} on ${branch}. To let it in: pleach accept ${name}`;
   return `Saved ${some(changed)} on ${branch}. To have it checked and landed: ${hasAgent(task.spec) ? `pleach retry ${name}` : `pleach merge --squash ${branch}`}`;
 }

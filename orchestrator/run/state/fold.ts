@@ -126,6 +126,7 @@ function applyToRun(state: RunState, record: Exclude<JournalRecord, TaskRecord>)
       break;
     case "checked":
       state.verdicts.set(record.tree, record.verdict);
+      state.checkMs = record.at - (state.checking.get(record.commit) ?? record.at);
       state.checking.delete(record.commit);
       state.baseChecked = true;
       if (record.flaky) state.flaky++;
@@ -208,7 +209,7 @@ function applyToTask(state: RunState, task: Task, record: TaskRecord): Task[] | 
       [task.files, task.worktree] = [record.files, null];
       break;
     case "finished":
-      [task.summary, task.awaitsSave] = [record.summary, false];
+      [task.summary, task.awaitsSave, task.finishedAt] = [record.summary, false, record.at];
       // A message that came too late for this attempt gets another, and so do the results of what it delegated.
       task.finished = task.inbox.every(({ optional }) => optional) && task.delegated.length === 0;
       if (record.asAccepted) task.accepted = task.change;

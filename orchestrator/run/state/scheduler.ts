@@ -5,6 +5,9 @@ import { standing } from "./tasks.ts";
 /** Each round merges its whole batch again, so a bound keeps many culprits from costing quadratic time. */
 const MAX_BATCH = 128;
 
+/** A pause between two tasks' ends that is longer than this is not waited out. */
+const LONGEST_LULL_MS = 2000;
+
 /** The tasks to start now. `active` are those whose attempt is under way, journalled or not yet. `claim` has the last word. */
 export function nextToStart(
   state: RunState,
@@ -35,6 +38,21 @@ export function nextBatch(state: RunState): Task[] {
     if (batch.size === MAX_BATCH) break;
   }
   return [...batch];
+}
+
+/**
+ * Until when a batch waits for the tasks that are still at work. Those that end in quick succession then share one
+ * check. It never waits for longer than a check takes, nor while a task waits for it.
+ */
+export function lingersUntil({ settings, checkMs }: RunState, batch: readonly Task[]): number {
+  if (
+    settings.separate ||
+    batch.length === MAX_BATCH ||
+    batch.some((task) => task.parent || task.dependents.length > 0)
+  )
+    return 0;
+  const ends = batch.map(({ finishedAt }) => finishedAt);
+  return Math.min(Math.max(...ends) + Math.min(checkMs / 2, LONGEST_LULL_MS), Math.min(...ends) + checkMs);
 }
 
 /** The held tasks that wait for a reviewer, and not for their recipe. The run stays up for them. */

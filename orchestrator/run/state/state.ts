@@ -51,6 +51,7 @@ export interface Task {
   change: Change | null;
   /** Whether that is finished work, which needs no further attempt. */
   finished: boolean;
+  finishedAt: number;
   /** Its work is finished as soon as its files are saved. */
   awaitsSave: boolean;
   files: string[];
@@ -207,6 +208,8 @@ export interface RunState {
   checks: number;
   /** When each check that is under way began, by its commit. */
   checking: Map<string, number>;
+  /** How long the last one took. */
+  checkMs: number;
   /** By tree id. */
   verdicts: Map<string, Verdict>;
   baseChecked: boolean;
@@ -255,6 +258,7 @@ export function initialState(header: RunHeader, at: number): RunState {
     outages: new Map(),
     checks: 0,
     checking: new Map(),
+    checkMs: 0,
     verdicts: new Map(),
     baseChecked: false,
     flaky: 0,

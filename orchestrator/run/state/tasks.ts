@@ -105,6 +105,7 @@ function newTask(spec: TaskSpec): Task {
     askedAt: null,
     change: spec.kind === "branch" ? { base: null, snapshot: spec.commit } : null,
     finished: spec.kind === "branch",
+    finishedAt: 0,
     awaitsSave: false,
     files: [],
     conflicts: [],

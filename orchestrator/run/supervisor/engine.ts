@@ -1,7 +1,7 @@
 import type { Ending, Step } from "../journal/records.ts";
 import type { Runner } from "../runner/runner.ts";
 import { INTERRUPTED } from "../state/fold.ts";
-import { awaitingReview, hasPausedTasks, nextBatch, nextToStart } from "../state/scheduler.ts";
+import { awaitingReview, hasPausedTasks, lingersUntil, nextBatch, nextToStart } from "../state/scheduler.ts";
 import { type Task, taskOf } from "../state/state.ts";
 import { Attempt } from "./attempt.ts";
 import { publishResult } from "./branches.ts";
@@ -29,6 +29,7 @@ export class Engine {
   readonly #providers: Providers;
   readonly #recipe: RecipeDriver;
   #laneBusy: boolean = false;
+  #linger: NodeJS.Timeout | undefined;
   #published: string | null = null;
   #wake: () => void = () => {};
 
@@ -115,12 +116,20 @@ export class Engine {
     if (check && !deferCheck && state.writes && !state.baseChecked && (busy || state.byState.ready.size > 0))
       return () => checkBase(run);
     const batch = nextBatch(state);
+    if (batch.length > 0 && this.#lingers(batch)) return null;
     if (batch.length > 0) return () => (separate ? branchBatch : mergeBatch)(run, batch);
     // Unless it is asked for, nothing lands before the recipe has returned and every task has ended.
     const ended = (): boolean => state.conclusion !== null && !this.#expectsMore() && !hasPausedTasks(state);
     const complete = !busy && (state.landAsked || ended());
     if (complete && state.conflicts === null) return () => compareBranches(run);
     return complete && !state.error && this.#lander.hasWork ? () => this.#lander.step() : null;
+  }
+
+  #lingers(batch: readonly Task[]): boolean {
+    const left = this.attempts.size > 0 ? lingersUntil(this.#run.state, batch) - Date.now() : 0;
+    clearTimeout(this.#linger);
+    if (left > 0) this.#linger = setTimeout(() => this.#wake(), left);
+    return left > 0;
   }
 
   #whenDone(work: Promise<void>, then: () => void): void {
