@@ -1,0 +1,35 @@
+// Journals as a release wrote them, each with the report that it gave. They are never edited: a new format gets a new folder.
+import { globSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { FORMAT } from "../orchestrator/run/journal/records.ts";
+import { createProject } from "./support/project.ts";
+
+const FOLDER = join(import.meta.dirname, "fixtures");
+const JOURNALS = globSync("format-*/*.jsonl", { cwd: FOLDER });
+const read = (name) => readFileSync(join(FOLDER, name), "utf8");
+
+function withJournal(run, journal) {
+  const project = createProject();
+  project.write({ ".git/pleach/order": run, [`.git/pleach/runs/${run}/journal.jsonl`]: journal });
+  return project;
+}
+
+test.each(JOURNALS)("%s opens whole", async (name) => {
+  const { session, ...report } = JSON.parse(read(name.replace(".jsonl", ".report.json")));
+  const project = withJournal(report.run, read(name));
+
+  expect(await project.json("status")).toMatchObject({
+    ...report,
+    session: session.replace("/scratch", project.scratch),
+  });
+  const events = (await project.pleach("watch", "--json")).stdout.split("\n").map((line) => JSON.parse(line));
+  const last = new Map(events.filter(({ type }) => type === "task").map(({ task, state }) => [task, state]));
+  expect(Object.fromEntries(last)).toEqual(Object.fromEntries(report.tasks.map(({ id, state }) => [id, state])));
+});
+
+test("the present format has its journals, and a later one is refused by name", async () => {
+  expect(JOURNALS.filter((name) => name.startsWith(`format-${FORMAT}/`))).not.toEqual([]);
+  const newer = read(JOURNALS[0]).replace(/"format":\d+/, `"format":${FORMAT + 1}`);
+  expect((await withJournal("0101-abcd", newer).pleach("status")).stderr).toContain("written by a newer pleach");
+});
