@@ -6,7 +6,9 @@ import type { SessionEntry } from "@earendil-works/pi-coding-agent";
 import { readIfExists, replaceFile } from "../../system/files.ts";
 import { ENTRY_TYPE } from "./protocol.ts";
 
-export type NewEntry = { type: string } & Record<string, unknown>;
+type Fields = Record<string, unknown>;
+
+export type NewEntry = { type: string } & Fields;
 
 /** With `forkOf`, it starts with the conversation in that file. */
 export function createSession(
@@ -42,17 +44,19 @@ export function isSessionFile(file: string): boolean {
 
 /**
  * Readies a session for Pi, which works in the header's folder and would glue its next entry to a line torn by a
- * crash. Returns the folder that the header named before, or null if there is no such session.
+ * crash. Returns the folder that the header named before, or null if there is no such session. One that has lost its
+ * header is left for Pi to refuse: a new one would have the agent go on without knowing its task.
  */
 export function reopenSession(file: string, cwd: string): string | null {
   const text = readIfExists(file);
   if (!text) return null;
   const headerEnd = text.indexOf("\n");
-  const header = JSON.parse(text.slice(0, headerEnd)) as { cwd: string };
-  if (header.cwd !== cwd || !text.endsWith("\n")) {
+  const header = parseObject(text.slice(0, headerEnd));
+  if (typeof header?.["cwd"] !== "string") return cwd;
+  if (header["cwd"] !== cwd || !text.endsWith("\n")) {
     replaceFile(file, JSON.stringify({ ...header, cwd }) + text.slice(headerEnd, text.lastIndexOf("\n") + 1));
   }
-  return header.cwd;
+  return header["cwd"];
 }
 
 /** Pi goes on from a file's last entry, so appending `after` an earlier one starts a new branch there. */
@@ -88,13 +92,39 @@ export function activeBranch(entries: readonly SessionEntry[]): SessionEntry[] {
   return branch.reverse();
 }
 
-/** Null for a damaged line, which Pi passes over too. */
+/** Null for a damaged line. An agent can write anything into its own session. */
 export function parseEntry(line: string): SessionEntry | null {
+  const entry = parseObject(line);
+  return entry && isWellFormed(entry) ? (entry as unknown as SessionEntry) : null;
+}
+
+function parseObject(line: string): Fields | null {
   try {
-    return JSON.parse(line) as SessionEntry;
+    const value: unknown = JSON.parse(line);
+    return isObject(value) ? value : null;
   } catch {
     return null;
   }
+}
+
+/** As far as a transcript relies on it. By hand, since each agent's bridge loads this file, and zod is slow to load. */
+function isWellFormed({ type, content, message }: Fields): boolean {
+  if (type === "custom_message") return typeof content === "string" || areParts(content);
+  if (type !== "message") return typeof type === "string";
+  if (!isObject(message)) return false;
+  const { role, content: said, errorMessage } = message;
+  if (role === "assistant") return areParts(said) && typeof (errorMessage ?? "") === "string";
+  return (role !== "user" && role !== "toolResult") || typeof said === "string" || areParts(said);
+}
+
+function areParts(content: unknown): boolean {
+  const isPart = (part: unknown): boolean =>
+    isObject(part) && (part["type"] !== "text" || typeof part["text"] === "string");
+  return Array.isArray(content) && content.every(isPart);
+}
+
+function isObject(value: unknown): value is Fields {
+  return typeof value === "object" && value !== null;
 }
 
 function parseEntries(text: string): SessionEntry[] {
