@@ -1,6 +1,6 @@
-import { constants, cpSync, existsSync, lstatSync, rmSync } from "node:fs";
+import { constants, cpSync, existsSync } from "node:fs";
 import { join } from "node:path";
-import { unlessMissing } from "../system/files.ts";
+import { removeAllSync, unlockFolder } from "../system/removal.ts";
 import { gitList } from "./git.ts";
 import { foldersOf } from "./paths.ts";
 import type { Checkout } from "./repository.ts";
@@ -22,16 +22,20 @@ export async function findIncluded(checkout: Checkout, patterns: readonly string
 export function copyIncluded(from: string, to: string, files: readonly string[]): void {
   for (const file of files) {
     if (!existsSync(join(from, file))) continue;
-    rmSync(join(to, linkAbove(to, file) ?? file), { force: true, recursive: true });
+    removeAllSync(join(to, openWay(to, file) ?? file));
     cpSync(join(from, file), join(to, file), { recursive: true, dereference: true, mode: constants.COPYFILE_FICLONE });
   }
 }
 
 export function removeIncluded(root: string, files: readonly string[]): void {
-  for (const file of files) if (!linkAbove(root, file)) rmSync(join(root, file), { force: true, recursive: true });
+  for (const file of files) if (!openWay(root, file)) removeAllSync(join(root, file));
 }
 
-/** What stands in place of one of the file's folders. Beyond a link lies someone else's file, maybe the original. */
-function linkAbove(root: string, file: string): string | undefined {
-  return foldersOf(file).find((folder) => unlessMissing(() => !lstatSync(join(root, folder)).isDirectory(), false));
+/**
+ * Unlocks the file's folders, and returns the first that is none. Beyond a link lies someone else's file, maybe the
+ * original.
+ */
+function openWay(root: string, file: string): string | undefined {
+  unlockFolder(root);
+  return foldersOf(file).find((folder) => !unlockFolder(join(root, folder)));
 }

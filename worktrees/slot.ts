@@ -1,15 +1,15 @@
 // A slot is one place in the pool: the worktree NAME, what we know of it in NAME.json, and NAME.lease while in use.
 // A sandboxed one also has NAME.git.
 import { existsSync, mkdirSync, realpathSync, rmSync } from "node:fs";
-import { rm } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { failure } from "../system/error.ts";
 import { listIfExists, readIfExists, replaceFile } from "../system/files.ts";
 import { isInside, realPath } from "../system/places.ts";
+import { removeAll, unlockFolder } from "../system/removal.ts";
 import { confineBriefly } from "../system/sandbox/bubblewrap.ts";
 import type { Room } from "../system/sandbox/mounts.ts";
 import { isGitlink } from "./commits.ts";
-import { git, type Place, within } from "./git.ts";
+import { git, gitList, type Place, within } from "./git.ts";
 import { readOddEntries } from "./index-file.ts";
 import { fillPrivateGitDir, privateGitDir, withWorktree } from "./private-git.ts";
 import { type Checkout, type Repository, withRepositoryLock } from "./repository.ts";
@@ -61,11 +61,11 @@ export async function resetSlot(repo: Repository, root: string, commit: string, 
 /** Removes this worktree alone. `git worktree prune` would also forget the user's own on an unmounted disk. */
 export async function removeSlot(repo: Repository, root: string): Promise<void> {
   rmSync(`${root}.json`, { force: true });
-  for (const folder of [root, privateGitDir(root)]) await rm(folder, { recursive: true, force: true });
+  for (const folder of [root, privateGitDir(root)]) await removeAll(folder);
   await withRepositoryLock(repo, async () => {
     const folder = join(repo.commonDir, "worktrees");
     for (const name of listIfExists(folder)) {
-      if (isRegistered(join(folder, name), root)) await rm(join(folder, name), { recursive: true, force: true });
+      if (isRegistered(join(folder, name), root)) await removeAll(join(folder, name));
     }
   });
 }
@@ -82,11 +82,21 @@ async function checkOut(repo: Repository, checkout: Checkout, commit: string): P
     if (entries.some((entry) => entry.skipWorktree || entry.assumeUnchanged)) rmSync(join(gitDir, "index"));
   }
   await resetFiles(checkout, commit);
+  unlockFolders(checkout.root, await gitList(repo, ["ls-tree", "-rdz", "--full-tree", "--name-only", commit]));
   // Git adds to a reflog that exists whatever the settings say, and this one will list the next user's commits alone.
   rmSync(join(gitDir, "logs"), { recursive: true, force: true });
   mkdirSync(join(gitDir, "logs"));
   replaceFile(join(gitDir, "logs", "HEAD"), "");
   return checkout;
+}
+
+/** Git tracks no modes of folders, so one that was left read-only would be so for the next user. */
+function unlockFolders(root: string, outermostFirst: readonly string[]): void {
+  const reached = new Set(unlockFolder(root) ? ["."] : []);
+  for (const folder of outermostFirst) {
+    const path = join(root, folder);
+    if (isInside(path, root) && reached.has(dirname(folder)) && unlockFolder(path)) reached.add(folder);
+  }
 }
 
 /** Submodules that are filled are reset too: at another commit, one would pass for the next user's change. */

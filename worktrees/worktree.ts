@@ -2,14 +2,16 @@ import { existsSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import { failure } from "../system/error.ts";
 import { readPlainFile, replaceFile } from "../system/files.ts";
+import { unlockAll } from "../system/removal.ts";
 import type { Room } from "../system/sandbox/mounts.ts";
 import { findBranch, setBranch } from "./branches.ts";
 import { changedPaths, commitTree, treeOf } from "./commits.ts";
-import { git, gitList } from "./git.ts";
+import { git, gitList, tryGit } from "./git.ts";
 import { copyIncluded, removeIncluded } from "./include.ts";
 import { readIndex } from "./index-file.ts";
 import { foldersOf } from "./paths.ts";
 import { exportObjects, withWorktree } from "./private-git.ts";
+import { reflogOf, restoreStash, stashedCommits, withStashTrailers } from "./private-stash.ts";
 import { type Checkout, type Repository, resolveCommit } from "./repository.ts";
 import { isManifest, setupInputs, stillHolds } from "./setup-stamp.ts";
 import { readFacts, resetSlot, slotCheckout, writeFacts } from "./slot.ts";
@@ -86,6 +88,7 @@ export class Worktree {
       throw failure(`${this.root} is the wrong kind of worktree for a run ${room ? "with" : "without"} a sandbox`);
     if (room) this.#record({ ...this.#lease, room });
     const checkout = await resetSlot(this.repo, this.root, commit, room);
+    if (room) await restoreStash(this.repo, checkout, commit);
     const index = setup || include.length > 0 ? await readIndex(checkout) : new Map();
     const hidden = include.filter((path) => ![...foldersOf(path), path].some((part) => index.has(part)));
     if (hidden.length > 0) this.#record({ ...this.#lease, hidden });
@@ -120,20 +123,27 @@ export class Worktree {
     const { work, hidden } = this.#lease;
     if (!work || !this.inUse) return null;
     const checkout = this.#checkout();
-    const [taken, seen, made] = await Promise.all([
+    // Git passes over a folder that it may not read, with only a warning.
+    const { stderr } = await tryGit(checkout, ["ls-files", "--others", "--exclude-standard"]);
+    if (stderr.includes("could not open directory")) unlockAll(this.root);
+    const [taken, seen, made, stashed] = await Promise.all([
       snapshot(checkout, { ...work, hidden }),
       findBranch(this.repo, branch),
       this.#commitsMade(work.start),
+      this.#withoutIncluded(stashedCommits(checkout), work.start),
     ]);
     await requireWhole(checkout, work.start, taken);
-    if (checkout.confine) await exportObjects(this.repo, checkout, work.start, [taken.tree, ...made]);
+    if (checkout.confine) await exportObjects(this.repo, checkout, work.start, [taken.tree, ...made, ...stashed]);
 
     const known = [...new Set([work.start, ...made, ...(seen ? [seen.commit] : [])])];
     const heads =
       known.length > 1 ? (await git(this.repo, ["merge-base", "--independent", ...known])).split("\n") : known;
     const [head = work.start] = heads;
-    const committed = heads.length === 1 && taken.tree === (await treeOf(this.repo, head));
-    const commit = committed ? head : await commitTree(this.repo, taken.tree, heads, message);
+    const parents = [...new Set([...heads, ...stashed])];
+    const committed = parents.length === 1 && taken.tree === (await treeOf(this.repo, head));
+    const commit = committed
+      ? head
+      : await commitTree(this.repo, taken.tree, parents, withStashTrailers(message, stashed));
     await setBranch(this.repo, branch, commit, seen);
     // Whoever changed a manifest may have installed for it, which the next user must not inherit.
     if (readFacts(this.root)?.setup && (await changedPaths(this.repo, work.start, commit)).some(isManifest)) {
@@ -151,14 +161,18 @@ export class Worktree {
   /** Commits that HEAD has been at, so those that a reset or a half-done rebase has abandoned too. */
   async #commitsMade(start: string): Promise<string[]> {
     const checkout = this.#checkout();
-    const read = (path: string): string | undefined => readPlainFile(join(checkout.gitDir, path))?.content.toString();
-    const reflog = read("logs/HEAD")?.match(/(?<=^\w+ )\w+/gm) ?? [];
-    const head = read("HEAD")?.trim() === start ? start : await resolveCommit(checkout, "HEAD");
-    const commits = [...new Set([head, ...reflog])].filter(
+    const unmoved = readPlainFile(join(checkout.gitDir, "HEAD"))?.content.toString().trim() === start;
+    const head = unmoved ? start : await resolveCommit(checkout, "HEAD");
+    const commits = [...new Set([head, ...reflogOf(checkout.gitDir, "HEAD")])].filter(
       (id): id is string => id !== null && id !== start && !/^0+$/.test(id),
     );
+    return this.#withoutIncluded(commits, start);
+  }
+
+  /** A commit that holds an included file is left behind. */
+  async #withoutIncluded(commits: string[], start: string): Promise<string[]> {
     if (this.#lease.hidden.length === 0) return commits;
-    // A commit that holds an included file is left behind. Its other files are in the snapshot.
+    const checkout = this.#checkout();
     const safe: string[] = [];
     for (const commit of commits) {
       const input = [commit, `^${start}`, "--", ...this.#lease.hidden].join("\n");

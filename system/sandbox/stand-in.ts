@@ -1,9 +1,10 @@
 import { createHash } from "node:crypto";
-import { constants, copyFileSync, existsSync, mkdirSync, readdirSync, rmSync, statSync } from "node:fs";
+import { constants, copyFileSync, existsSync, mkdirSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { unlessMissing } from "../files.ts";
 import type { StateFolder } from "../launch.ts";
 import { realPath } from "../places.ts";
+import { removeAllSync, unlockFolder } from "../removal.ts";
 import { isFolder, type Mount } from "./mounts.ts";
 
 /** Fills the task's stand-in for an agent's state folder, under `store`. Returns the mounts that put it in place. */
@@ -22,12 +23,12 @@ export function standIn(
   }
 
   mkdirSync(source, { recursive: true });
-  for (const name of readdirSync(source))
-    if (isLock(join(source, name))) rmSync(join(source, name), { recursive: true });
+  unlockFolder(source);
+  for (const name of readdirSync(source)) if (isLock(join(source, name))) removeAllSync(join(source, name));
   const mounts: Mount[] = [{ kind: "write", path, source }];
   const mount = (kind: Mount["kind"], name: string, from: string): void => {
     // A link that an earlier attempt left there would lead the mount elsewhere.
-    rmSync(join(source, name), { recursive: true, force: true });
+    removeAllSync(join(source, name));
     mounts.push({ kind, path: join(path, name), source: realPath(from) });
   };
   for (const [name, file] of Object.entries(given)) mount("read", name, file);
@@ -49,6 +50,6 @@ function isLock(path: string): boolean {
 
 /** Never writes through a link at `to`. */
 function copyAfresh(from: string, to: string): void {
-  rmSync(to, { recursive: true, force: true });
+  removeAllSync(to);
   unlessMissing(() => copyFileSync(from, to, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE), null);
 }
