@@ -180,12 +180,50 @@ describe.skipIf(!installed("bwrap"))("Pi in a sandbox", () => {
       `pi.on("tool_call", async () => {
         const { driver } = globalThis[Symbol.for("pleach.bridge")];
         for (const [method, params] of [["settled", { kind: "fault" }], ["spent", { cost: -5 }], ["turned", { entry: {} }]])
-          await driver.call(method, params).catch(() => pi.exec("touch", ["refused-" + method]));
+          await driver.call(method, params).catch(({ message }) => /not the parameters/.test(message) && pi.exec("touch", ["refused-" + method]));
       });`,
     );
     const { exitCode } = await project.run({ sandbox, tasks: ["work"] });
 
     expect([exitCode, project.sh("echo refused-*")]).toEqual([0, "refused-settled refused-spent refused-turned"]);
+  });
+
+  test("an agent that is stopped between `stash` and `pop` finds its stash again", async () => {
+    const gate = await createGate();
+    const stash = `echo new > new; git stash -qu; echo more >> README.md; git stash -qm second; ${gate.command}`;
+    const pop = "git stash list | grep '{0}.*second' && git stash pop && test ! -e new && git stash pop";
+    const project = await createProject().model({ work: [[bash(stash)], [bash(pop)]] });
+    const running = project.run({ sandbox, tasks: ["work"] });
+    await gate.reached();
+    await project.pleach("stop");
+    await running;
+    project.git("gc", "--quiet", "--prune=now");
+    const { stderr } = await project.json("resume");
+
+    expect([project.read("new"), project.read("README.md")], stderr).toEqual(["new\n", "hello\nmore\n"]);
+    expect(project.sh("git stash list; git rev-list --count main")).toBe("2");
+  });
+
+  test("an agent that garbles its session fails alone, and its log can be read", async () => {
+    const lines = [
+      "junk",
+      '{"type":"message"}',
+      '{"type":"message","message":{"role":"assistant","content":[{"type":"text"}]}}',
+      '{"type":"custom_message"}',
+    ];
+    const project = createProject({ garbage: `${lines.join("\n")}\n` });
+    // In a script, since the guard would refuse the path.
+    project.commit({ "garble.sh": `cat garbage > "${project.root}/.git/pleach/runs/$PLEACH_RUN/sessions/a.jsonl"` });
+    await project.model({ work: [[bash("sh garble.sh; touch bad"), say("Garbled.")]] });
+    const tasks = [
+      { id: "a", prompt: "work" },
+      { id: "b", command: "touch good" },
+    ];
+    const { state, states, task } = await project.run({ sandbox, check: "test ! -e bad", tasks });
+
+    expect([state, states, project.read("good")]).toEqual(["finished", { a: "failed", b: "merged" }, ""]);
+    expect(task.a.error).toContain(task.a.session);
+    expect((await project.pleach("logs", "a")).stdout).toContain("Garbled.");
   });
 
   test.skipIf(!installed("tmux"))(

@@ -1,5 +1,5 @@
-// What a sandbox keeps from the commands in it. Each act is also shown to succeed without one.
-import { execFileSync } from "node:child_process";
+// What a sandbox keeps from the commands in it. Each act is also shown to succeed where it is allowed.
+import { hash } from "node:crypto";
 import { once } from "node:events";
 import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { createServer } from "node:net";
@@ -7,7 +7,7 @@ import { basename, dirname, join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { addSubmodule, plan, tracked } from "./support/commands.ts";
 import { createGate } from "./support/gate.ts";
-import { createProject, installed } from "./support/project.ts";
+import { BIN, createProject, installed } from "./support/project.ts";
 import { openTerminal, tmuxServer } from "./support/tmux.ts";
 
 const sandbox = true;
@@ -51,6 +51,7 @@ describe.skipIf(!installed("bwrap"))("in a sandbox", () => {
       gitfile: `touch .git`,
       supervisor: `kill -0 "$(sed -n 's/.*"pid":\\([0-9]*\\).*/\\1/p' ${root}/.git/pleach/runs/$PLEACH_RUN/journal.jsonl)"`,
       control: `ls "$TMPDIR"/pleach-*/control`,
+      status: `node ${BIN} status $PLEACH_RUN`,
     };
     const remount = { remount: `mount -o remount,rw,bind ${home} && touch ~/new` };
 
@@ -195,16 +196,18 @@ describe.skipIf(!installed("bwrap"))("in a sandbox", () => {
     const project = createProject({ ".gitignore": "local\n" });
     const key = join(project.home, ".ssh/id");
     project.write({ [key]: "secret", "local/id": "included" });
-    const oid = execFileSync("sha256sum", [key], { encoding: "utf8" }).slice(0, 64);
-    const large = `lfs/objects/${oid.slice(0, 2)}/${oid.slice(2, 4)}`;
-    const command = `rm -r local; ln -s ~/.ssh local; echo a > a; cd "$(git rev-parse --absolute-git-dir)"
+    const [linked, honest, forged] = ["secret", "honest", "other"].map((content) =>
+      hash("sha256", content).replace(/(..)(..)/, "lfs/objects/$1/$2/$&"),
+    );
+    const command = `set -e; rm -r local; ln -s ~/.ssh local; echo a > a; cd "$(git rev-parse --absolute-git-dir)"
       ln -sf ~/.ssh/id index; rm logs/HEAD; mkfifo logs/HEAD
-      mkdir -p ${large} lfs/objects/00/00; ln -s ~/.ssh/id ${large}/${oid}; echo forged > lfs/objects/00/00/${"0".repeat(64)}`;
+      mkdir -p ${[linked, honest, forged].map(dirname).join(" ")}
+      ln -s ~/.ssh/id ${linked}; printf honest > ${honest}; printf forged > ${forged}`;
     const { states } = await project.run(plan({ a: command }, { sandbox, include: ["local"] }));
     const next = await project.run(plan({ b: "cat local/id" }, { sandbox, include: ["local"] }));
 
     expect([states.a, next.task.b.summary, project.read(key)]).toEqual(["merged", "included", "secret"]);
-    expect(project.sh("find .git -path '*/lfs/*' -type f")).toBe("");
+    expect(project.sh("find .git -path '*/lfs/*' -type f")).toBe(`.git/${honest}`);
   });
 
   test("setup is cached, and what a sandbox left is never run without one", async () => {
@@ -308,6 +311,30 @@ describe.skipIf(!installed("bwrap"))("in a sandbox", () => {
       }
     },
   );
+});
+
+// Root would not notice them, so it runs these as nobody.
+describe.for([true, false])("read-only folders, with sandbox: %s,", (on) => {
+  test.skipIf(on && !installed("bwrap"))("are saved, and hinder neither the next task nor `clean`", async () => {
+    const project = createProject({ ".gitignore": "cache\nlocal\n", "src/old": "" });
+    project.write({ "local/key": "" });
+    const user = process.getuid() === 0 ? { uid: 65534, gid: 65534 } : {};
+    if (user.uid) project.sh(`chown -R ${user.uid}:${user.gid} ${project.scratch}`);
+    const commands = [
+      "mkdir -p cache/mod && touch cache/mod/f && chmod -R a-w cache local && chmod a-w src",
+      "test -e cache && mkdir new && touch src/new new/f && chmod a-w new",
+      "mkdir shut && touch new/g shut/f && chmod 0 shut",
+    ];
+    for (const command of commands) {
+      const input = JSON.stringify(plan({ a: command }, { sandbox: on, include: ["local"] }));
+      const { exitCode, stderr } = await project.pleach("run", "-f", "-", { input, ...user });
+      expect(exitCode, stderr).toBe(0);
+    }
+
+    expect(project.read("shut/f")).toBe("");
+    expect((await project.pleach("clean", user)).exitCode).toBe(0);
+    expect(project.sh("find ~/.local/state/pleach/worktrees -mindepth 2")).toBe("");
+  });
 });
 
 describe("a run refuses to start", () => {
