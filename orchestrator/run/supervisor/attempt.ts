@@ -1,5 +1,4 @@
 import type { Agent, Listener, Message } from "../../../agent/agent.ts";
-import { Countdown } from "../../../system/countdown.ts";
 import { tryLock } from "../../../system/lock.ts";
 import { clip, oneLine, some } from "../../../system/text.ts";
 import type { Ending } from "../journal/records.ts";
@@ -17,6 +16,7 @@ import { checkOwn } from "./checker.ts";
 import { Checkpoints } from "./checkpoints.ts";
 import type { Run } from "./context.ts";
 import { sendBack } from "./merging.ts";
+import { Meter } from "./meter.ts";
 import { openAttempt } from "./opening.ts";
 import type { Providers } from "./providers.ts";
 import type { Radar } from "./radar.ts";
@@ -45,24 +45,15 @@ export class Attempt {
   readonly #providers: Providers;
   readonly #teammate: Teammate;
   readonly #checkpoints: Checkpoints;
-  readonly #written: Set<string> = new Set();
+  readonly #meter: Meter;
   #agent: Agent | undefined;
-  #clock: Countdown | undefined;
-  /** The task's working time when the clock started. */
-  readonly #msBefore: number;
-  /** What it had used when the model last answered. What a provider's outage takes after that does not count. */
-  #answeredAt: { turns: number; ms: number };
-  #doing: string = "starting";
-  #context: number | null = null;
-  #seenAt: number = 0;
 
   constructor(run: Run, task: Task, { runner, radar, providers }: Crew) {
     this.#providers = providers;
-    this.#answeredAt = task.used;
+    this.#meter = new Meter(run, task);
     this.#checkpoints = new Checkpoints(run, radar, task);
     this.#run = run;
     this.#task = task;
-    this.#msBefore = task.used.ms;
     this.#teammate = new Teammate(run, task, (question) => this.#wait(question, true));
     this.done = this.#locked(runner).catch((error: unknown) => run.fail(error));
   }
@@ -86,14 +77,7 @@ export class Attempt {
   }
 
   activity(): TaskActivity {
-    const elapsed = this.#clock?.elapsed() ?? 0;
-    return {
-      doing: this.#doing,
-      context: this.#context,
-      files: this.#written.size,
-      ms: this.#msBefore + elapsed,
-      silentMs: elapsed - this.#seenAt,
-    };
+    return this.#meter.activity();
   }
 
   async #locked(runner: Runner): Promise<void> {
@@ -110,7 +94,6 @@ export class Attempt {
       if (needsVetting(this.#task) && (this.#task.state === "running" || this.#run.state.startable.has(this.#task)))
         await this.#vet();
     } finally {
-      this.#clock?.stop();
       lock.release();
     }
   }
@@ -166,7 +149,7 @@ export class Attempt {
         followUp: false,
       }),
     });
-    if (this.#clock) this.#use({});
+    this.#meter.close();
     if (outcome.kind === "fault") run.fail(outcome.error);
     if (outcome.kind === "setup" && isBase(run.state, started.start))
       run.fail(unrunnableOnBase(run.state, "setup", outcome.failure, outcome.log));
@@ -196,7 +179,7 @@ export class Attempt {
     const [run, task] = [this.#run, this.#task];
     const waits = outcome.kind === "failed" ? this.#providers.refused(task, outcome.error) : null;
     const why = outcome.kind === "lost" ? oneLine(outcome.error, 300) : waits;
-    if (waits) this.#use(this.#answeredAt);
+    if (waits) this.#meter.refund();
     if (why) run.append({ type: "postponed", task: task.spec.id, why });
     return why !== null;
   }
@@ -206,7 +189,7 @@ export class Attempt {
     const [run, task, { signal }] = [this.#run, this.#task, this.#abort];
     const { id, check: command = "" } = task.spec;
     run.append({ type: "vetting", task: id });
-    this.#doing = oneLine(`its own check: ${command}`, 200);
+    this.#meter.see({ doing: `its own check: ${command}` });
     const trial = { command, commit: task.change?.snapshot ?? run.state.tip, signal, task };
     const verdict = await checkOwn(run, trial).catch((error: unknown) =>
       signal.aborted ? null : Promise.reject(error),
@@ -217,17 +200,13 @@ export class Attempt {
   }
 
   #answered(): void {
-    this.#answeredAt = { turns: this.#task.used.turns, ms: this.activity().ms };
+    this.#meter.answered();
     this.#providers.answered(this.#task);
   }
 
   #watch(agent: Agent): void {
-    const [{ state }, task] = [this.#run, this.#task];
-    const limit = (): number => timeLeft(state, task) + task.used.ms - this.#msBefore;
-    const clock = new Countdown(limit, () => this.stop(outOfTime(state, task)));
-    [this.#agent, this.#clock] = [agent, clock];
-    const stopClock = (): void => clock.stop();
-    agent.ended.then(stopClock, stopClock);
+    this.#agent = agent;
+    this.#meter.time(agent.ended, () => this.stop(outOfTime(this.#run.state, this.#task)));
   }
 
   #listener(): Listener {
@@ -238,19 +217,12 @@ export class Attempt {
         const limit = spentLimit(run.state, task, turn);
         if (task.delegated.length > 0) this.#abort.abort(DELEGATED);
         else if (limit) this.stop(limit);
-        else if (turn) this.#use({ turns: task.used.turns + 1 });
+        else if (turn) this.#meter.countTurn();
         return !this.#abort.signal.aborted;
       },
-      spent: (cost): void => {
-        if (cost !== task.cost) this.#use({ cost });
-      },
+      spent: (cost): void => this.#meter.spent(cost),
       delivered: (ids): void => run.append({ type: "delivered", task: task.spec.id, ids }),
-      active: ({ doing, context, file }): void => {
-        this.#seenAt = this.#clock?.elapsed() ?? 0;
-        if (doing) this.#doing = oneLine(doing, 200);
-        if (context !== undefined) this.#context = context;
-        if (file) this.#written.add(file);
-      },
+      active: (activity): void => this.#meter.see(activity),
       waiting: (question): void => this.#wait(question, false),
     };
   }
@@ -259,13 +231,8 @@ export class Attempt {
     const task = this.#task;
     const question = asked === null ? null : oneLine(asked, 2000);
     if (!["running", "waiting"].includes(task.state) || question === task.question) return;
-    this.#clock?.pause(question !== null);
+    this.#meter.pause(question !== null);
     this.#run.append({ type: "asked", task: task.spec.id, question, byAgent: byAgent && question !== null });
-  }
-
-  #use(news: { cost?: number | null; turns?: number; ms?: number }): void {
-    const { cost = this.#task.cost, turns = this.#task.used.turns, ms = this.activity().ms } = news;
-    this.#run.append({ type: "used", task: this.#task.spec.id, cost, turns, ms });
   }
 
   #end(ending: Ending): void {
