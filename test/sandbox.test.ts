@@ -1,4 +1,5 @@
 // What a sandbox keeps from the commands in it. Each act is also shown to succeed where it is allowed.
+import { execFileSync } from "node:child_process";
 import { hash } from "node:crypto";
 import { once } from "node:events";
 import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
@@ -332,7 +333,10 @@ describe.for([true, false])("read-only folders, with sandbox: %s,", (on) => {
     }
 
     expect(project.read("shut/f")).toBe("");
-    expect((await project.pleach("clean", user)).exitCode).toBe(0);
+    // As an agent may leave in the stand-in for its own folder.
+    const left = "cd .git/pleach/runs && for run in *; do mkdir -p $run/sandbox/a/x && chmod a-w $run/sandbox/a; done";
+    execFileSync("sh", ["-c", left], { cwd: project.root, env: project.env, ...user });
+    expect((await project.pleach("clean", "--older-than", "0s", user)).exitCode).toBe(0);
     expect(project.sh("find ~/.local/state/pleach/worktrees -mindepth 2")).toBe("");
   });
 });

@@ -1,8 +1,8 @@
-import { rm } from "node:fs/promises";
 import { execa } from "execa";
 import { failure } from "../../system/error.ts";
 import { tryLock } from "../../system/lock.ts";
 import { homeFolder } from "../../system/places.ts";
+import { removeAll } from "../../system/removal.ts";
 import { sweep } from "../../system/sweep.ts";
 import { type Branch, deleteBranches, isOnBranch, listBranches, shelveBranches } from "../../worktrees/branches.ts";
 import { checkedOutBranches } from "../../worktrees/checkouts.ts";
@@ -90,7 +90,7 @@ async function cleanRun(repo: Repository, pool: Pool, files: RunFiles, options: 
     }
     if ((unmerged ? options.force : old) && (await offer(options, "run", files.id, unmerged, files.folder))) {
       await deleteBranches(repo, await listBranches(repo, runBranches(files.id)));
-      await rm(files.folder, { recursive: true, force: true });
+      await removeAll(files.folder);
     }
   } finally {
     lock.release();
