@@ -81,8 +81,9 @@ async function checkOut(repo: Repository, checkout: Checkout, commit: string): P
     const entries = [...(await readOddEntries(checkout)).values()];
     if (entries.some((entry) => entry.skipWorktree || entry.assumeUnchanged)) rmSync(join(gitDir, "index"));
   }
-  await resetFiles(checkout, commit);
-  unlockFolders(checkout.root, await gitList(repo, ["ls-tree", "-rdz", "--full-tree", "--name-only", commit]));
+  const listing = ["ls-tree", "-rdz", "--full-tree", "--name-only", commit];
+  const [folders] = await Promise.all([gitList(repo, listing), resetFiles(checkout, commit)]);
+  unlockFolders(checkout.root, folders);
   // Git adds to a reflog that exists whatever the settings say, and this one will list the next user's commits alone.
   rmSync(join(gitDir, "logs"), { recursive: true, force: true });
   mkdirSync(join(gitDir, "logs"));

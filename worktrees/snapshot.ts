@@ -2,10 +2,13 @@ import { existsSync, lstatSync } from "node:fs";
 import { join } from "node:path";
 import { failure } from "../system/error.ts";
 import { listIfExists, unlessMissing } from "../system/files.ts";
+import { unlockAll } from "../system/removal.ts";
 import { type Blob, changedPaths, commitTree, isGitlink, pathChanges, treeOf } from "./commits.ts";
-import { git, gitList, gitMaybe, type Place, within } from "./git.ts";
+import { git, gitFailure, gitList, gitMaybe, tryGit, type Place, within } from "./git.ts";
 import { readIndex, readOddEntries, withIndexCopy, writeEntries } from "./index-file.ts";
 import type { Checkout } from "./repository.ts";
+
+const IN_SANDBOX = "Mend that in `pleach attach TASK`. Run no git there from outside the sandbox.";
 
 export interface SnapshotOptions {
   /** The commit that the files came from. */
@@ -16,6 +19,8 @@ export interface SnapshotOptions {
   prepared?: string | undefined;
   /** A commit whose files count as tracked, even where they are ignored and the index lacks them. */
   tracking?: string | undefined;
+  /** Folders that their owner may not read are made readable, where git would pass them over. */
+  unlock?: boolean;
 }
 
 export interface Snapshot {
@@ -30,7 +35,7 @@ export interface Snapshot {
 /** Records the files as they stand, ignored ones aside, without touching them, the index or any ref. */
 export function snapshot(
   checkout: Checkout,
-  { start, hidden, prepared, tracking }: SnapshotOptions,
+  { start, hidden, prepared, tracking, unlock = false }: SnapshotOptions,
 ): Promise<Snapshot> {
   return withIndexCopy(checkout, async (place) => {
     const entries = await (tracking ? readIndex : readOddEntries)(place);
@@ -52,7 +57,7 @@ export function snapshot(
       start,
     );
     // Git lists a nested repository as a folder. It would add that as a dangling link, or fail if it has no commit.
-    const nested = (await gitList(place, ["ls-files", "-z", "--others", "--exclude-standard"]))
+    const nested = (await listUntracked(place, unlock))
       .filter((path) => path.endsWith("/"))
       .map((path) => path.slice(0, -1));
     await git(place, ["add", "--all", "--sparse", "--", ...nested.map((path) => `:(exclude,literal)${path}`)]);
@@ -113,7 +118,7 @@ export async function requireWhole(
     if (!(await isPublished(within(checkout, path), to))) {
       throw failure(
         `the submodule ${path} is at a commit that no remote has`,
-        `Push it from ${join(checkout.root, path)}.`,
+        checkout.confine ? IN_SANDBOX : `Push it from ${join(checkout.root, path)}.`,
       );
     }
   }
@@ -121,10 +126,19 @@ export async function requireWhole(
     if (await hasEdits(within(checkout, path))) {
       throw failure(
         `files changed inside the submodule ${path}, and this repository cannot hold them`,
-        `Commit and push them, or move them, from ${join(checkout.root, path)}.`,
+        checkout.confine ? IN_SANDBOX : `Commit and push them, or move them, from ${join(checkout.root, path)}.`,
       );
     }
   }
+}
+
+async function listUntracked(place: Place, unlock: boolean): Promise<string[]> {
+  const args = ["ls-files", "-z", "--others", "--exclude-standard"];
+  const result = await tryGit(place, args);
+  if (result.code !== 0) throw gitFailure(args, result);
+  if (!unlock || !result.stderr.includes("could not open directory")) return result.stdout.split("\0").slice(0, -1);
+  unlockAll(place.root);
+  return gitList(place, args);
 }
 
 /** The links that a `git add` of a nested repository made: neither `start` nor .gitmodules has them. */

@@ -2,11 +2,10 @@ import { existsSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import { failure } from "../system/error.ts";
 import { readPlainFile, replaceFile } from "../system/files.ts";
-import { unlockAll } from "../system/removal.ts";
 import type { Room } from "../system/sandbox/mounts.ts";
 import { findBranch, setBranch } from "./branches.ts";
 import { changedPaths, commitTree, treeOf } from "./commits.ts";
-import { git, gitList, tryGit } from "./git.ts";
+import { git, gitList } from "./git.ts";
 import { copyIncluded, removeIncluded } from "./include.ts";
 import { readIndex } from "./index-file.ts";
 import { foldersOf } from "./paths.ts";
@@ -123,11 +122,8 @@ export class Worktree {
     const { work, hidden } = this.#lease;
     if (!work || !this.inUse) return null;
     const checkout = this.#checkout();
-    // Git passes over a folder that it may not read, with only a warning.
-    const { stderr } = await tryGit(checkout, ["ls-files", "--others", "--exclude-standard"]);
-    if (stderr.includes("could not open directory")) unlockAll(this.root);
     const [taken, seen, made, stashed] = await Promise.all([
-      snapshot(checkout, { ...work, hidden }),
+      snapshot(checkout, { ...work, hidden, unlock: true }),
       findBranch(this.repo, branch),
       this.#commitsMade(work.start),
       this.#withoutIncluded(stashedCommits(checkout), work.start),
