@@ -162,8 +162,12 @@ describe("permissions", () => {
 
   test("that those cannot decide make the task wait, until it is answered or stopped", async () => {
     const answers = [];
-    const { settings } = await createAgent(async ({ ask }) => {
-      answers.push(await ask(edit("/etc/motd")), await ask({ title: "Deploy" }));
+    const { settings } = await createAgent(async ({ ask, update }) => {
+      await update("tool_call", { toolCallId: "known", title: "write", kind: "edit" });
+      answers.push(
+        await ask({ ...edit("/etc/motd"), toolCallId: "known", kind: "other" }),
+        await ask({ title: "Deploy" }),
+      );
       answers.push(await ask(shell("ls"), ["allow_always", "reject_once"]));
     });
     const project = createProject();

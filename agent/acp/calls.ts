@@ -10,7 +10,9 @@ export function withUpdate(call: Call | undefined, update: ToolCallUpdate): Call
   // Codex sends a command's output only in this way.
   const { data = "" } = (update._meta?.["terminal_output_delta"] ?? {}) as { data?: string };
   const printed = ((call?.printed ?? "") + data).slice(-PRINTED_KEPT);
-  return { ...call, ...Object.fromEntries(given), toolCallId: update.toolCallId, printed };
+  // OpenCode calls any request for a place outside its folder "other", whatever it means to do there.
+  const kind = update.kind === "other" ? (call?.kind ?? "other") : (update.kind ?? call?.kind);
+  return { ...call, ...Object.fromEntries(given), toolCallId: update.toolCallId, kind, printed };
 }
 
 export function pathsOf({ locations, content }: Call): string[] {

@@ -54,7 +54,10 @@ function ruleOnCall(call: Call, grant: Grant, fence: Fence): Ruling {
         refuse(grant.write ? trespass : "This task may not change files.") ?? (inside && paths.length > 0 ? ALLOW : ASK)
       );
     case "execute":
-      return refuse(grant.shell ? refuseCommand(fence, commandOf(call)) : "This task may not run commands.") ?? ALLOW;
+      return (
+        refuse(grant.shell ? (trespass ?? refuseCommand(fence, commandOf(call))) : "This task may not run commands.") ??
+        ALLOW
+      );
     case "fetch":
       // A shell could fetch it anyway.
       return grant.shell ? ALLOW : ASK;
