@@ -295,7 +295,7 @@ describe("a recipe of the user's own", () => {
   test.each([
     [["-r", "best-off", "x"], /no recipe "best-off"[^]*"best-of"/],
     [["-r", "best-of"], /needs a prompt/],
-    [["-r", "best-of", "-o", "m=2", "x"], /no option "m"[^]*n, models/],
+    [["-r", "best-of", "-o", "m=2", "x"], /no option "m"[^]*n, agents, models/],
     [["-r", "best-of", "-o", "n=many", "x"], /option n: .*number/],
     [["-r", "map", "x"], /either -o items=FILE or -o glob/],
     [["-r", "best-of", "x"], /Pi has no model/],
