@@ -197,7 +197,8 @@ onCluster("a run on a cluster", () => {
     expect([report.ok, project.read("seen")]).toEqual([true, "installed\n"]);
 
     const { task } = await cluster.run(plan({ nested: "git init -q inner; echo precious > inner/file" }));
-    const [, kept] = /^its work could not be saved[^]*kept on east, in (.*)/.exec(task.nested.error);
+    expect([task.nested.reason, cluster.refs()]).toEqual(["save", ""]);
+    const [, kept] = /^east:(.*)/.exec(task.nested.worktree);
     expect(readFileSync(join(kept, "inner/file"), "utf8")).toBe("precious\n");
 
     const broken = await cluster.run(plan({ any: "true" }, { setup: "echo no such package; false" }));

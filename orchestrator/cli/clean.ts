@@ -1,7 +1,8 @@
 import { usageError } from "../../system/error.ts";
 import { openRepository } from "../../worktrees/repository.ts";
-import { clean as cleanRepository, type Leftover } from "../run/cleanup.ts";
+import { clean as cleanRepository, type Leftover, type RemoteRefs } from "../run/cleanup.ts";
 import { toMs } from "../run/plan/duration.ts";
+import type { RunState } from "../run/state/state.ts";
 import { answer, print, say } from "../ui/print.ts";
 import type { JsonOption } from "./select.ts";
 
@@ -22,7 +23,10 @@ export default async function clean({
       `${verb} ${item.unmerged ? "unmerged " : ""}${item.kind} ${item.name}${item.bytes === null ? "" : ` (${megabytes(item.bytes)})`}`,
     );
   };
-  await cleanRepository(await openRepository("."), { force, dryRun, olderThanMs, onLeftover });
+  const repo = await openRepository(".");
+  const findRemoteRefs = async (state: RunState): Promise<RemoteRefs | null> =>
+    state.settings.cluster ? (await import("../cluster/leftovers.ts")).findRemoteRefs(repo, state, say) : null;
+  await cleanRepository(repo, { force, dryRun, olderThanMs, onLeftover, findRemoteRefs });
   const freed = items.reduce((sum, { removed, bytes }) => sum + (removed ? (bytes ?? 0) : 0), 0);
   answer(json, { dryRun, freed, items }, [
     items.length === 0 ? "There is nothing to clean." : `${dryRun ? "This would free" : "Freed"} ${megabytes(freed)}.`,

@@ -1,11 +1,11 @@
 import { once } from "node:events";
 import { hostname } from "node:os";
-import { probePi } from "../../agent/pi/probe.ts";
 import { toProblem, usageError } from "../../system/error.ts";
 import { homeFolder } from "../../system/places.ts";
 import { count, oneLine } from "../../system/text.ts";
 import { requireGitVersion } from "../../worktrees/repository.ts";
 import { requireServer, serverName } from "../cluster/server.ts";
+import { Fitness } from "../cluster/worker/fitness.ts";
 import { Intake } from "../cluster/worker/intake.ts";
 import { Job } from "../cluster/worker/job.ts";
 import { Workshop } from "../cluster/worker/workshop.ts";
@@ -32,7 +32,8 @@ export default async function worker(typed: string, options: SettingFlags & { na
   const settings = { sandbox: sandbox || undefined, sandboxWrite, sandboxHide, agents };
   await Promise.all([requireGitVersion(), requireFacilities(layerSettings(settings)), requireServer(server)]);
 
-  const workshop = new Workshop();
+  const workshop = new Workshop(narrate);
+  const fitness = new Fitness(workshop.folder);
   const name = options.name ?? `${hostname()}${workshop.number > 1 ? `-${workshop.number}` : ""}`;
   const [draining, leaving] = [new AbortController(), new AbortController()];
   const leave = (): void => {
@@ -46,7 +47,7 @@ export default async function worker(typed: string, options: SettingFlags & { na
     draining.abort();
   });
 
-  const employer = { name, workshop, settings, leaving: leaving.signal, say: narrate };
+  const employer = { name, workshop, fitness, settings, leaving: leaving.signal, say: narrate };
   const intake = new Intake(
     server,
     jobs,
@@ -56,11 +57,13 @@ export default async function worker(typed: string, options: SettingFlags & { na
   narrate(
     `${name} takes ${count(jobs, "task")} at a time from ${serverName(server)}${sandbox ? ", in a sandbox" : ""}`,
   );
-  const probed = probePi(workshop.folder, process.env, undefined).catch((error: unknown) =>
-    narrate(
-      `warning: ${toProblem(error).message}, so tasks that need it will fail here. To look into it: pleach doctor`,
-    ),
-  );
+  const probed = fitness
+    .requireModel()
+    .catch((error: unknown) =>
+      narrate(
+        `warning: ${toProblem(error).message}, so it declines the tasks that need that. To look into it: pleach doctor`,
+      ),
+    );
   await once(draining.signal, "abort");
   await Promise.all([intake.drain(), probed]);
   await workshop.close();

@@ -1,3 +1,4 @@
+import { setTimeout as delay } from "node:timers/promises";
 import { explain } from "../../system/error.ts";
 import { findBranch, setBranch } from "../../worktrees/branches.ts";
 import { commitTree, isAncestor, treeOf } from "../../worktrees/commits.ts";
@@ -7,8 +8,9 @@ import type { TaskSpec } from "../run/plan/spec.ts";
 import type { AttemptOrder, AttemptOutcome, Runner, Salvage } from "../run/runner/runner.ts";
 import { type Task, taskOf } from "../run/state/state.ts";
 import type { Run } from "../run/supervisor/context.ts";
-import { Depot, locateRemote } from "./depot.ts";
+import { Depot, isAway, locateRemote } from "./depot.ts";
 import { Dispatcher, type Holdup } from "./dispatcher.ts";
+import { BEAT_MS } from "./line.ts";
 import { attemptRef, runRefs } from "./protocol.ts";
 import { RemoteAttempt, type RemoteEnding } from "./remote-attempt.ts";
 import { requireServer, serverName } from "./server.ts";
@@ -30,6 +32,8 @@ export class ClusterRunner implements Runner {
   readonly #remote: string;
   readonly #depot: Depot;
   readonly #losses: Map<string, number> = new Map();
+  /** Refs that were collected, though their tasks still have files on a worker. */
+  readonly #spent: Set<string> = new Set();
   #link: Promise<Link> | null = null;
 
   constructor(run: Run, local: Runner, server: ClusterAddress, remote: string) {
@@ -42,12 +46,12 @@ export class ClusterRunner implements Runner {
     const ref = this.#refOf(task);
     const ending = await this.#dispatch(order, ref).catch((error: unknown): RemoteEnding => ({
       outcome: { kind: "fault", error },
-      unmerged: [],
-      leaving: false,
     }));
     await order.onEnded();
     if (!isAway(task)) this.#depot.remove(ref);
-    return { outcome: this.#judge(task, ending), salvage: await this.#collect(task, ending.unmerged) };
+    const collected = await this.#collect(task, ending.unmerged ?? []);
+    if (ending.unsaved && collected && "commit" in collected) this.#spent.add(ref);
+    return { outcome: this.#judge(task, ending), salvage: ending.unsaved ?? collected };
   }
 
   async salvage(spec: TaskSpec): Promise<Salvage> {
@@ -62,7 +66,11 @@ export class ClusterRunner implements Runner {
     await link?.dispatcher.close();
     const tasks = [...state.tasks.values()];
     if (tasks.every(({ attempts }) => attempts === 0)) return;
-    await this.#depot.clear(new Set(tasks.filter(isAway).map((task) => this.#refOf(task)))).catch((error: unknown) => {
+    const uncollected = tasks
+      .filter(isAway)
+      .map((task) => this.#refOf(task))
+      .filter((ref) => !this.#spent.has(ref));
+    await this.#depot.clear(new Set(uncollected)).catch((error: unknown) => {
       console.error(error);
       this.#notice(`refs may be left under ${runRefs(files.id)}/ on ${this.#remote}. \`pleach resume\` removes them`);
     });
@@ -74,12 +82,20 @@ export class ClusterRunner implements Runner {
     say(`pushing its files to ${this.#remote}`);
     await this.#depot.create(ref, order.start);
     say("waiting for a worker");
-    const attempt = new RemoteAttempt(this.#run, order, {
-      remote: remoteUrl,
-      fetch: () => this.#depot.fetch(ref),
-      onHoldup: (holdup) => say(this.#describe(holdup)),
-    });
-    return attempt.ended.finally(dispatcher.offer(attempt));
+    for (;;) {
+      const attempt = new RemoteAttempt(this.#run, order, {
+        remote: remoteUrl,
+        fetch: () => this.#depot.fetch(ref),
+        onHoldup: (holdup) => say(this.#describe(holdup)),
+      });
+      const ending = await attempt.ended.finally(dispatcher.offer(attempt));
+      if (!ending.declined) return ending;
+      // Git's own words may differ each time.
+      this.#notice(ending.declined, ending.declined.split(" failed on ")[0]);
+      say(`waiting for another worker: ${ending.declined}`);
+      // A worker that declines is idle, and would get the job again at once.
+      await delay(BEAT_MS, null, { signal: order.signal }).catch(() => {});
+    }
   }
 
   async #connect(): Promise<Link> {
@@ -131,12 +147,9 @@ export class ClusterRunner implements Runner {
     return attemptRef(this.#run.files.id, spec.id, attempts);
   }
 
-  #notice(text: string): void {
-    if (!this.#run.state.notices.includes(text)) this.#run.append({ type: "notice", text });
+  /** Only once for each way of beginning. */
+  #notice(text: string, beginning: string = text): void {
+    if (!this.#run.state.notices.some((given) => given.startsWith(beginning)))
+      this.#run.append({ type: "notice", text });
   }
-}
-
-/** Whether a worker may have pushed work that is not on the task's branch yet. */
-function isAway({ worker, worktree }: Task): boolean {
-  return worker !== null && worktree !== null;
 }

@@ -8,6 +8,7 @@ import { git } from "../../worktrees/git.ts";
 import { type Repository, resolveCommit } from "../../worktrees/repository.ts";
 import { withoutCredentials } from "../run/credentials.ts";
 import { runBranches } from "../run/journal/files.ts";
+import type { Task } from "../run/state/state.ts";
 import { runRefs } from "./protocol.ts";
 import { ONCE, transfer } from "./transfer.ts";
 
@@ -27,6 +28,11 @@ export async function locateRemote(repo: Repository, remote: string): Promise<st
   });
   const url = withoutCredentials(await git(repo, ["ls-remote", "--get-url", "--", remote]));
   return existsSync(resolve(repo.root, url)) ? resolve(repo.root, url) : url;
+}
+
+/** Whether a worker may have pushed work that is not on the task's branch yet. */
+export function isAway({ worker, worktree }: Task): boolean {
+  return worker !== null && worktree !== null;
 }
 
 /** A run's refs on the remote, as its supervisor sees them. However many attempts ask, one push and one fetch run. */
@@ -72,13 +78,17 @@ export class Depot {
     this.#push(`:${ref}`).catch(() => {});
   }
 
+  async list(): Promise<string[]> {
+    const refs = [`${runRefs(this.#run)}/*`];
+    const listed = await transfer(this.#repo, "ls-remote", { remote: this.#remote, refs, patience: ONCE });
+    return listed.match(/(?<=\t).+/g) ?? [];
+  }
+
   /** Removes all of the run's refs there but those to `keep`, and their copies here. */
   async clear(keep: ReadonlySet<string>): Promise<void> {
     const repo = this.#repo;
     await deleteBranches(repo, await listBranches(repo, this.#fetched));
-    const pattern = `${runRefs(this.#run)}/*`;
-    const listed = await transfer(repo, "ls-remote", { remote: this.#remote, refs: [pattern], patience: ONCE });
-    const spent = (listed.match(/(?<=\t).+/g) ?? []).filter((ref) => !keep.has(ref));
+    const spent = (await this.list()).filter((ref) => !keep.has(ref));
     await Promise.all(spent.map((ref) => this.#push(`:${ref}`)));
   }
 

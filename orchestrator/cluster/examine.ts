@@ -13,7 +13,7 @@ type Examine = (name: string, severity: "warning" | "error", look: () => Promise
 export async function examineCluster(repo: Repository | null, settings: Settings, examine: Examine): Promise<void> {
   let facts = { url: "", info: "", staffed: false };
   const reached = await examine("cluster", "error", async () => {
-    const server = resolveCluster(settings.cluster ?? "");
+    const server = resolveCluster(settings.cluster || "");
     facts = await withServer(server, async (redis) => ({
       url: server.url,
       info: await redis.info(),

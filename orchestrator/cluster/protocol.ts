@@ -1,7 +1,7 @@
 // What a supervisor and a worker say to each other: JSON-RPC, on one line for each attempt.
 import { z } from "zod";
 import type { Message } from "../../agent/agent.ts";
-import { settingsSchema, taskFields } from "../run/plan/schema.ts";
+import { settingsSchema } from "../run/plan/schema.ts";
 import type { AttemptOutcome, Brief } from "../run/runner/runner.ts";
 
 /**
@@ -28,7 +28,8 @@ export const sharedSettings = z.object(
   }).shape,
 );
 
-const name = taskFields.shape.id.unwrap();
+/** A delegated task's id joins those of its ancestors, and so is longer than a plan's may be. */
+const name = z.string().regex(/^(?!.*\.\.)[A-Za-z0-9][\w.-]*$/);
 const commit = z.string().regex(/^([\da-f]{40}|[\da-f]{64})$/);
 
 /** Whatever ends up in a path or on git's command line is checked, so that an order cannot get round a sandbox. */
@@ -55,7 +56,16 @@ export type SharedFile = (typeof SHARED_FILES)[number];
 export const linesSchema = z.object({ file: z.enum(SHARED_FILES), text: z.string() });
 export type Lines = z.output<typeof linesSchema>;
 
-export type WorkerOutcome = Exclude<AttemptOutcome, { kind: "fault" }>;
+export interface Ending<Outcome = Exclude<AttemptOutcome, { kind: "fault" }>> {
+  outcome: Outcome;
+  unmerged?: string[];
+  /** The worker was told to give it up, which says nothing against the task. */
+  leaving?: boolean;
+  /** What the worker lacks for this task. It has touched nothing, so another can have the same attempt. */
+  declined?: string;
+  /** Its files cannot leave the worker, and are kept there in `folder`. */
+  unsaved?: { error: string; folder: string };
+}
 
 export interface SupervisorMethods {
   /** The first call. The conversation so far is sent before the answer. */
@@ -71,8 +81,8 @@ export interface SupervisorMethods {
   team(params: { call: unknown; tools: readonly string[] }): Promise<string>;
   /** `tree` is on the remote by now. Null: the turn changed nothing. With an `error`, its files could not be read. */
   turned(params: { entry: string; tree: string | null; error?: string }): Promise<void>;
-  /** The last call. What it saved is on the remote. `leaving`: the worker was told to give it up. */
-  finished(params: { outcome: WorkerOutcome; unmerged: string[]; leaving: boolean }): void;
+  /** The last call. What it saved is on the remote. */
+  finished(ending: Ending): void;
 }
 
 export interface WorkerMethods {

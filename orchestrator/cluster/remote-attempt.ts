@@ -10,15 +10,17 @@ import { taskOf } from "../run/state/state.ts";
 import type { Run } from "../run/supervisor/context.ts";
 import type { Holdup, Offer } from "./dispatcher.ts";
 import type { Line } from "./line.ts";
-import { type Order, sharedSettings, type SupervisorMethods, treeSchema, type WorkerMethods } from "./protocol.ts";
+import {
+  type Ending,
+  type Order,
+  sharedSettings,
+  type SupervisorMethods,
+  treeSchema,
+  type WorkerMethods,
+} from "./protocol.ts";
 import { appendLines, sharedPath, toMessages } from "./shared-files.ts";
 
-export interface RemoteEnding {
-  outcome: AttemptOutcome;
-  unmerged: string[];
-  /** Its worker was told to give it up, which says nothing against the task. */
-  leaving: boolean;
-}
+export type RemoteEnding = Ending<AttemptOutcome>;
 
 export interface Logistics {
   /** The remote's URL, for the worker. */
@@ -136,7 +138,9 @@ export class RemoteAttempt implements Offer {
       finished: ({ outcome, ...rest }): void => {
         if (outcome.kind === "setup") outcome.log = sharedPath(files, spec.id, "setup");
         if (outcome.kind === "lost") outcome.error = `on ${this.#worker}: ${outcome.error}`;
-        this.#end(outcome, rest);
+        if (rest.declined) rest.declined = `${this.#worker} cannot take a task: ${oneLine(rest.declined, 300)}`;
+        if (rest.unsaved) rest.unsaved.folder = `${this.#worker}:${rest.unsaved.folder}`;
+        this.#settle({ outcome, ...rest });
       },
     };
   }
@@ -151,7 +155,7 @@ export class RemoteAttempt implements Offer {
     };
   }
 
-  #end(outcome: AttemptOutcome, rest: Omit<RemoteEnding, "outcome"> = { unmerged: [], leaving: false }): void {
-    this.#settle({ outcome, ...rest });
+  #end(outcome: AttemptOutcome): void {
+    this.#settle({ outcome });
   }
 }

@@ -13,7 +13,7 @@ import { Journal } from "./journal/journal.ts";
 import type { RunState } from "./state/state.ts";
 
 export interface Leftover {
-  kind: "worktree" | "branch" | "run";
+  kind: "worktree" | "branch" | "ref" | "run";
   name: string;
   bytes: number | null;
   /** It holds work that has not landed. */
@@ -22,12 +22,21 @@ export interface Leftover {
   removed: boolean;
 }
 
+/** What a run on a cluster has left on its remote. */
+export interface RemoteRefs {
+  names: string[];
+  /** They go together, so this holds if any has work that the run has not collected. */
+  unmerged: boolean;
+  remove(): Promise<void>;
+}
+
 export interface CleanOptions {
   force: boolean;
   dryRun: boolean;
   olderThanMs: number;
   /** Hears of each leftover before anything is done to it. */
   onLeftover(leftover: Leftover): void;
+  findRemoteRefs(state: RunState): Promise<RemoteRefs | null>;
 }
 
 /** The lease owner while a worktree is being removed. */
@@ -88,6 +97,12 @@ async function cleanRun(repo: Repository, pool: Pool, files: RunFiles, options: 
       unmerged ||= !merged;
       if (await offer(options, "branch", branch.name, !merged)) await shelveBranches(repo, [branch]);
     }
+    const remote = await options.findRemoteRefs(state);
+    if (remote) {
+      unmerged ||= remote.unmerged;
+      const due = await Promise.all(remote.names.map((name) => offer(options, "ref", name, remote.unmerged)));
+      if (due.includes(true)) await remote.remove();
+    }
     if ((unmerged ? options.force : old) && (await offer(options, "run", files.id, unmerged, files.folder))) {
       await deleteBranches(repo, await listBranches(repo, runBranches(files.id)));
       await removeAll(files.folder);
@@ -106,7 +121,13 @@ async function offer(
   folder: string = name,
 ): Promise<boolean> {
   const removed = options.force || !unmerged;
-  options.onLeftover({ kind, name, bytes: kind === "branch" ? null : await diskUse(folder), unmerged, removed });
+  options.onLeftover({
+    kind,
+    name,
+    bytes: kind === "branch" || kind === "ref" ? null : await diskUse(folder),
+    unmerged,
+    removed,
+  });
   return removed && !options.dryRun;
 }
 

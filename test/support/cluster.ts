@@ -61,6 +61,7 @@ export async function createCluster(
     port,
     url: url(port),
     remote,
+    logins,
     async start() {
       const options = ["--bind", "127.0.0.1", "--dir", data, "--unixsocket", socket, "--save", "", ...config(port)];
       server = observed(execa("redis-server", options, { env: project.env, extendEnv: false, reject: false }));

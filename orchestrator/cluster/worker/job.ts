@@ -1,8 +1,7 @@
 import type { Agent, Message } from "../../../agent/agent.ts";
-import { explain, failure } from "../../../system/error.ts";
+import { explain, failure, toProblem } from "../../../system/error.ts";
 import { openPeer, type Peer } from "../../../system/rpc.ts";
 import { commitTree, treeOf } from "../../../worktrees/commits.ts";
-import { requireFacilities } from "../../run/facilities.ts";
 import type { SettingsInput } from "../../run/plan/schema.ts";
 import { layerSettings } from "../../run/plan/settings.ts";
 import { LocalRunner } from "../../run/runner/local-runner.ts";
@@ -10,14 +9,16 @@ import type { Site } from "../../run/runner/site.ts";
 import type { Line } from "../line.ts";
 import {
   attemptRef,
+  type Ending,
   type Lines,
   type Order,
   orderSchema,
   type SupervisorMethods,
   type WorkerMethods,
-  type WorkerOutcome,
 } from "../protocol.ts";
 import { appendLines } from "../shared-files.ts";
+import type { Fitness } from "./fitness.ts";
+import { addsLargeFiles } from "./large-files.ts";
 import type { Mirror } from "./mirror.ts";
 import { Relay } from "./relay.ts";
 import { Tail } from "./tail.ts";
@@ -26,6 +27,7 @@ import type { Workshop } from "./workshop.ts";
 export interface Employer {
   name: string;
   workshop: Workshop;
+  fitness: Fitness;
   /** They win over the run's. */
   settings: SettingsInput;
   /** Fires when the worker is to hand its tasks back. */
@@ -33,10 +35,7 @@ export interface Employer {
   say(text: string): void;
 }
 
-interface Ending {
-  outcome: WorkerOutcome;
-  unmerged: string[];
-}
+const LARGE_FILES = "it adds or changes Git LFS files, which do not travel on a cluster. Run it with --no-cluster";
 
 /** One attempt on a worker: claim, fetch, run as on a single machine, push, report. */
 export class Job {
@@ -80,19 +79,25 @@ export class Job {
 
     const { outcome } = ending;
     if (this.#cut.signal.aborted) return say(`${title} dropped: its supervisor has hung up, or is out of reach`);
-    const kind = outcome.kind === "lost" ? "handed back" : outcome.kind;
+    const kind = ending.declined ? "declined" : outcome.kind === "lost" ? "handed back" : outcome.kind;
     say(`${title} ${"error" in outcome ? `${kind}: ${outcome.error}` : kind}`);
     await this.#finish(ending);
   }
 
   async #carryOut(brief: Order["brief"], site: Site, mirror: Mirror): Promise<Ending> {
-    const { name, workshop, leaving } = this.#employer;
+    const { fitness, leaving, say } = this.#employer;
     const [peer, { terms, spec, start }] = [this.#peer, brief];
     const signal = AbortSignal.any([this.#stop.signal, this.#cut.signal, leaving]);
     const settings = layerSettings(terms.settings, this.#employer.settings);
     const ref = attemptRef(terms.run, spec.id, brief.attempt);
-    await requireFacilities(settings);
-    await mirror.fetch(ref, start, signal);
+    const owner = `${terms.run}/${spec.id}`;
+    try {
+      await fitness.require(brief, settings);
+      await mirror.fetch(ref, start, signal);
+      await mirror.requireWritable(ref, start);
+    } catch (error) {
+      return { ...lost(error), declined: toProblem(error).message };
+    }
     for (const lines of this.#conversation.splice(0)) appendLines(site.files, spec.id, lines);
 
     let pushed = start;
@@ -102,11 +107,18 @@ export class Job {
     };
     const checkpoint = async (tree: string | null): Promise<string | null> => {
       if (tree === null || tree === (await treeOf(site.repo, pushed))) return tree;
+      if (await addsLargeFiles(site.repo, start, tree)) throw failure(LARGE_FILES);
       // Work that cannot leave this machine is not worth going on with.
       await push(await commitTree(site.repo, tree, [pushed], "Checkpoint")).catch((error: unknown) =>
         this.#finish(lost(error)),
       );
       return tree;
+    };
+
+    const keep = async (commit: string): Promise<string> => {
+      const kept = await mirror.keep(owner, commit);
+      say(`what ${owner} could not send is kept ${kept}`);
+      return kept;
     };
 
     const tail = new Tail(site.files, spec.id);
@@ -128,11 +140,16 @@ export class Job {
         },
       });
       if (salvage && "error" in salvage) {
-        const kept = workshop.setAside(salvage.folder, brief);
-        const error = `its work could not be saved: ${salvage.error.replaceAll(salvage.folder, kept)}\nIts files are kept on ${name}, in ${kept}`;
-        return { outcome: { kind: "failed", error }, unmerged: [] };
+        const folder = mirror.setAside(owner, salvage.folder);
+        return unsaved(salvage.error.replaceAll(salvage.folder, folder), folder);
       }
-      if (salvage) await push(salvage.commit);
+      if (salvage && (await addsLargeFiles(site.repo, start, salvage.commit)))
+        return unsaved(`${LARGE_FILES}\nOn the worker, it is ${await keep(salvage.commit)}`, site.repo.root);
+      if (salvage)
+        await push(salvage.commit).catch(async (error: unknown) => {
+          await keep(salvage.commit);
+          throw error;
+        });
       relay.finish();
       if (leaving.aborted && outcome.kind !== "done") throw failure("the worker is shutting down");
       // Another machine may well be fit for it.
@@ -161,5 +178,9 @@ export class Job {
 }
 
 function lost(error: unknown): Ending {
-  return { outcome: { kind: "lost", error: explain(error) }, unmerged: [] };
+  return { outcome: { kind: "lost", error: explain(error) } };
+}
+
+function unsaved(error: string, folder: string): Ending {
+  return { outcome: { kind: "failed", error }, unsaved: { error, folder } };
 }

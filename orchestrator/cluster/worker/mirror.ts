@@ -1,13 +1,14 @@
-import { createHash } from "node:crypto";
-import { mkdirSync } from "node:fs";
-import { basename, join } from "node:path";
+import { createHash, randomUUID } from "node:crypto";
+import { mkdirSync, renameSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import PQueue from "p-queue";
-import { deleteBranches, listBranches, unlockBranches } from "../../../worktrees/branches.ts";
+import { deleteBranches, listBranches, setBranch, unlockBranches } from "../../../worktrees/branches.ts";
 import { git } from "../../../worktrees/git.ts";
 import { Pool } from "../../../worktrees/pool.ts";
 import { openRepository, type Repository, resolveCommit } from "../../../worktrees/repository.ts";
+import type { Worktree } from "../../../worktrees/worktree.ts";
 import { MIRROR_SETTING } from "../../run/enclosure.ts";
-import { transfer } from "../transfer.ts";
+import { ONCE, transfer } from "../transfer.ts";
 
 /** The last start that was fetched. It tells the remote what need not be sent again. */
 const LATEST = "mirror/latest";
@@ -17,14 +18,21 @@ export class Mirror {
   readonly repo: Repository;
   readonly pool: Pool;
   readonly #remote: string;
+  readonly #home: string;
+  #writable: boolean = false;
   readonly #fetches: PQueue = new PQueue({ concurrency: 1 });
 
-  private constructor(repo: Repository, pool: Pool, remote: string) {
-    [this.repo, this.pool, this.#remote] = [repo, pool, remote];
+  private constructor(repo: Repository, home: string, remote: string) {
+    [this.repo, this.pool, this.#home, this.#remote] = [repo, new Pool(repo, home), home, remote];
   }
 
   /** The caller alone uses `home`, so whatever is leased or locked there is a dead worker's. */
-  static async open(home: string, remote: string, objectFormat: "sha1" | "sha256"): Promise<Mirror> {
+  static async open(
+    home: string,
+    remote: string,
+    objectFormat: "sha1" | "sha256",
+    say: (text: string) => void,
+  ): Promise<Mirror> {
     const id = createHash("sha256").update(remote).digest("hex").slice(0, 10);
     const root = join(home, "mirrors", id, basename(remote, ".git").replace(/\W/g, "_").slice(0, 40) || "repository");
     mkdirSync(root, { recursive: true });
@@ -38,13 +46,18 @@ export class Mirror {
       "user.name": "pleach",
       "user.email": "pleach@localhost",
       "commit.gpgSign": "false",
+      "lfs.storage": "lfs",
     };
     for (const setting of Object.entries(settings)) await git(repo, ["config", ...setting]);
     unlockBranches(repo, [LATEST]);
-    const pool = new Pool(repo, home);
-    for (const worktree of pool.leased()) worktree.release();
+    const mirror = new Mirror(repo, home, remote);
+    for (const worktree of mirror.pool.leased()) {
+      const kept = await mirror.#rescue(worktree);
+      if (kept) say(`what ${worktree.owner} had written when this worker died is kept ${kept}`);
+      worktree.release();
+    }
     await git(repo, ["-c", "gc.auto=6700", "-c", "gc.autoDetach=false", "gc", "--auto", "--quiet"]);
-    return new Mirror(repo, pool, remote);
+    return mirror;
   }
 
   fetch(ref: string, commit: string, patience: AbortSignal): Promise<void> {
@@ -53,6 +66,14 @@ export class Mirror {
       const refs = [`+${ref}:refs/${LATEST}`];
       await transfer(this.repo, "fetch", { remote: this.#remote, refs, options: ["--update-shallow"], patience });
     });
+  }
+
+  /** Finds out that the remote would refuse this worker before any work is paid for. */
+  async requireWritable(ref: string, commit: string): Promise<void> {
+    if (this.#writable) return;
+    const refs = [`+${commit}:${ref}`];
+    await transfer(this.repo, "push", { remote: this.#remote, refs, options: ["--dry-run"], patience: ONCE });
+    this.#writable = true;
   }
 
   /** Fails unless the ref is still at `from`. */
@@ -65,4 +86,31 @@ export class Mirror {
     unlockBranches(this.repo, [branch]);
     await deleteBranches(this.repo, await listBranches(this.repo, branch));
   }
+
+  /** For work that has not reached the remote. `owner` is RUN/TASK. Returns where a person finds it. */
+  async keep(owner: string, commit: string): Promise<string> {
+    const branch = `kept/${keptName(owner)}`;
+    await setBranch(this.repo, branch, commit, undefined);
+    return `on the branch ${branch} in ${this.repo.root}`;
+  }
+
+  /** Takes files that could not be saved out of the pool. Returns where they are now. */
+  setAside(owner: string, folder: string): string {
+    const kept = join(this.#home, "kept", keptName(owner));
+    mkdirSync(dirname(kept), { recursive: true });
+    renameSync(folder, kept);
+    return kept;
+  }
+
+  async #rescue(worktree: Worktree): Promise<string | null> {
+    const branch = `kept/${keptName(worktree.owner)}`;
+    return worktree.save(branch, "Save a dead worker's files").then(
+      (saved) => saved && `on the branch ${branch} in ${this.repo.root}`,
+      () => `in ${this.setAside(worktree.owner, worktree.root)}`,
+    );
+  }
+}
+
+function keptName(owner: string): string {
+  return `${owner}-${randomUUID().slice(0, 4)}`;
 }

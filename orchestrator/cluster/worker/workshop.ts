@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { mkdirSync, renameSync, rmSync } from "node:fs";
+import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { tryLock } from "../../../system/lock.ts";
 import { homeFolder } from "../../../system/places.ts";
@@ -23,8 +23,10 @@ export class Workshop {
   readonly #dismissReaper: () => Promise<void> = startReaper(this.#mark, this.#sockets);
   readonly #mirrors: Map<string, Promise<Mirror>> = new Map();
   readonly #atWork: Map<string, Promise<unknown>> = new Map();
+  readonly #say: (text: string) => void;
 
-  constructor() {
+  constructor(say: (text: string) => void) {
+    this.#say = say;
     const folderOf = (number: number): string => join(homeFolder(), "workers", String(number));
     mkdirSync(join(homeFolder(), "workers"), { recursive: true, mode: 0o700 });
     let number = 1;
@@ -42,14 +44,6 @@ export class Workshop {
     const turn = this.#atWork.get(task)?.then(lend, lend) ?? lend();
     this.#atWork.set(task, turn);
     return turn.finally(() => this.#atWork.get(task) === turn && this.#atWork.delete(task));
-  }
-
-  /** Takes files that could not be saved out of the pool. Returns where they are now. */
-  setAside(folder: string, { terms, spec, attempt }: Order["brief"]): string {
-    const kept = join(this.folder, "kept", `${terms.run}-${spec.id}-${attempt}`);
-    mkdirSync(join(this.folder, "kept"), { recursive: true });
-    renameSync(folder, kept);
-    return kept;
   }
 
   async close(): Promise<void> {
@@ -75,7 +69,8 @@ export class Workshop {
 
   #mirrorOf(remote: string, commit: string): Promise<Mirror> {
     const mirror =
-      this.#mirrors.get(remote) ?? Mirror.open(this.folder, remote, commit.length === 40 ? "sha1" : "sha256");
+      this.#mirrors.get(remote) ??
+      Mirror.open(this.folder, remote, commit.length === 40 ? "sha1" : "sha256", this.#say);
     this.#mirrors.set(remote, mirror);
     mirror.catch(() => this.#mirrors.delete(remote));
     return mirror;

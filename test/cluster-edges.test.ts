@@ -1,0 +1,143 @@
+import { describe, expect, test, vi } from "vitest";
+import { createCluster } from "./support/cluster.ts";
+import { plan, tracked } from "./support/commands.ts";
+import { createGate } from "./support/gate.ts";
+import { callTeam } from "./support/parent.ts";
+import { createProject, installed } from "./support/project.ts";
+import { bash, say, write } from "./support/script.ts";
+
+// Each of these starts a server and workers, besides its runs.
+vi.setConfig({ testTimeout: 300_000 });
+
+const onCluster = describe.skipIf(!installed("redis-server"));
+
+/** A run whose supervisor and worker died while its agent was in its second turn. Only the remote has the first. */
+async function crashed() {
+  const gate = await createGate();
+  const project = await createProject().model({ work: [[write("first", ""), bash(gate.command)], [bash("ls > saw")]] });
+  const cluster = await createCluster(project);
+  const east = await cluster.worker("east");
+  const { pid } = await cluster.run({ tasks: ["work"] }, "--detach");
+  await gate.reached();
+  process.kill(pid, "SIGKILL");
+  east.kill("SIGKILL");
+  await Promise.all([east.exited, project.pleach("wait")]);
+  return { project, cluster };
+}
+
+onCluster("a cluster", () => {
+  test("takes a delegated task whose id is longer than a plan's may be", async () => {
+    const [lead, helper] = ["a", "b"].map((letter) => letter.repeat(64));
+    const project = await createProject().model({
+      lead: [[callTeam({ action: "delegate", tasks: [{ id: helper, prompt: "help" }] })], []],
+      help: [[write("helped", "")]],
+    });
+    const cluster = await createCluster(project);
+    await cluster.worker("east");
+    const { states } = await cluster.run({ tasks: [{ id: lead, prompt: "lead" }], maxDepth: 2 });
+    expect(states).toEqual({ [lead]: "done", [`${lead}.${helper}`]: "merged" });
+  });
+
+  test.skipIf(!installed("git-lfs"))("lets tasks read and move LFS files, and lands no new one", async () => {
+    const project = createProject();
+    const cluster = await createCluster(project);
+    project.sh(`git lfs install; git lfs track '*.bin'; echo old > old.bin; git add .; git commit -qm Large
+      git push -q origin main; mkdir -p ${cluster.home("east")}; cp ~/.gitconfig ${cluster.home("east")}`);
+    const east = await cluster.worker("east");
+    const { task } = await cluster.run(
+      plan({ reads: "cp old.bin seen; mv old.bin moved.bin", writes: "echo new > new.bin" }),
+    );
+
+    expect([task.reads.state, project.read("seen"), project.read("moved.bin")]).toEqual(["merged", "old\n", "old\n"]);
+    expect(task.writes).toMatchObject({ state: "failed", reason: "save", error: expect.stringContaining("Git LFS") });
+    expect(tracked(project)).not.toContain("new.bin");
+    const [, branch, mirror] = /kept on the branch (\S+) in (\S+)/.exec(east.output());
+    expect(task.writes.error).toContain(branch);
+    expect(project.sh(`cd ${mirror}; git show ${branch}:new.bin | git lfs smudge`)).toBe("new");
+  });
+
+  test("passes over workers that lack the login, the agent or the remote, at no cost to the tasks", async () => {
+    const project = await createProject().model({ work: [[bash("echo $MACHINE > by")]] });
+    const cluster = await createCluster(project);
+    project.write({
+      [`${cluster.home("blind")}/.gitconfig`]: `[url "${project.scratch}/nowhere"]\ninsteadOf = ${cluster.remote}`,
+      [`${cluster.home("mute")}/.gitconfig`]: `[url "${project.scratch}/nowhere"]\npushInsteadOf = ${cluster.remote}`,
+    });
+    const bare = await cluster.worker("bare", { env: { PI_CODING_AGENT_DIR: cluster.home("bare") } });
+    const tasks = ["work", { prompt: "other", agent: "mine" }];
+    await cluster.run({ tasks, agents: { mine: "not-there" } }, "--detach");
+    await bare.says(/(t1 declined[^]*){4}/);
+    await bare.says(/t2 declined: there is no agent "mine"/);
+    expect((await project.json("status")).notices).toContainEqual(expect.stringMatching(/^bare cannot .*Pi has no/));
+    await project.pleach("stop", "t2");
+    bare.kill("SIGTERM");
+
+    const [blind, mute] = await Promise.all(["blind", "mute"].map((name) => cluster.worker(name)));
+    await Promise.all([blind.says(/t1 declined: git fetch failed/), mute.says(/t1 declined: git push failed/)]);
+    await cluster.worker("east");
+    expect((await project.json("wait")).task.t1).toMatchObject({ state: "merged", cost: 0.02 });
+    expect([project.read("by"), cluster.refs()]).toEqual(["east\n", ""]);
+  });
+
+  test("keeps what a killed worker had not sent yet", async () => {
+    const gate = await createGate();
+    const project = createProject();
+    const cluster = await createCluster(project);
+    const first = await cluster.worker("east");
+    await cluster.run(plan({ a: `echo $LIFE > draft; ${gate.command}` }), "--detach");
+    await gate.reached();
+    first.kill("SIGKILL");
+    await first.exited;
+    const second = await cluster.worker("east", { env: { LIFE: "second" } });
+    await gate.reached(2);
+    gate.open();
+
+    expect([(await project.json("wait")).ok, project.read("draft")]).toEqual([true, "second\n"]);
+    const [, branch, mirror] = /kept on the branch (\S+) in (\S+)/.exec(second.output());
+    expect(project.git("-C", mirror, "cat-file", "-s", `${branch}:draft`)).toBe("1");
+  });
+
+  test("has a crashed run's refs kept by `clean`, and removed by `clean --force`", async () => {
+    const { project, cluster } = await crashed();
+    const ref = cluster.refs();
+    expect((await project.pleach("clean", "--older-than", "0s")).stdout).toContain(
+      `keeping unmerged ref ${ref} on origin`,
+    );
+    expect([cluster.refs(), (await project.json("status")).tasks.length]).toEqual([ref, 1]);
+
+    await project.pleach("clean", "--force");
+    expect([cluster.refs(), project.git("for-each-ref", "refs/pleach")]).toEqual(["", ""]);
+  });
+
+  test("serves --review, --separate and a task's own check, which runs here", async () => {
+    const project = await createProject().model({ work: [[write("a", "")], [write("b", "")], [write("c", "")]] });
+    const cluster = await createCluster(project);
+    await cluster.worker("east");
+    const tasks = [{ prompt: "work", check: 'test -z "$MACHINE" && test -f b' }];
+    await cluster.run({ tasks, branch: "offer/{id}" }, "--review", "--separate", "--detach");
+    await project.event({ state: "held" });
+    expect((await project.json("status")).task.t1).toMatchObject({ state: "held", repairs: 1, worker: "east" });
+
+    await project.pleach("send", "t1", "One more.");
+    await project.event({ state: "held" }, 2);
+    await project.pleach("accept", "t1");
+    expect((await project.json("wait")).ok).toBe(true);
+    expect([tracked(project, "offer/t1"), tracked(project), cluster.refs()]).toEqual([
+      ["README.md", "a", "b", "c"],
+      ["README.md"],
+      "",
+    ]);
+  });
+
+  test("waits out a provider's outage", async () => {
+    const project = await createProject().model(({ said, step }) => {
+      if (said.length > 1) return say();
+      return step === 0 ? write("a", "") : { status: 402, error: "insufficient credits" };
+    });
+    const cluster = await createCluster(project);
+    await cluster.worker("east");
+    expect((await cluster.run({ tasks: ["work"] })).states).toEqual({ t1: "merged" });
+    expect((await project.event({ state: "queued" }, 2)).text).toMatch(/^until .* is back/);
+    expect([tracked(project), cluster.refs()]).toEqual([["README.md", "a"], ""]);
+  });
+});
