@@ -73,7 +73,7 @@ export interface StartOptions extends TaskSettings {
   sandboxWrite?: readonly string[];
   sandboxHide?: readonly string[];
   checkNetwork?: boolean;
-  cluster?: string;
+  cluster?: string | false;
   remote?: string;
 }
 

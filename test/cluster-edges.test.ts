@@ -97,6 +97,21 @@ onCluster("a cluster", () => {
     expect(project.git("-C", mirror, "cat-file", "-s", `${branch}:draft`)).toBe("1");
   });
 
+  test("is left with --no-cluster, by a new run and by one whose server is gone", async () => {
+    const { project, cluster } = await crashed();
+    await cluster.crash();
+    const env = { PI_CODING_AGENT_DIR: cluster.logins };
+    expect((await project.json("resume", "--no-cluster", { env })).task.t1).toMatchObject({
+      state: "merged",
+      worker: null,
+    });
+    expect([project.read("saw"), cluster.refs()]).toEqual(["README.md\nfirst\nsaw\n", ""]);
+
+    project.commit({ "pleach.yaml": `cluster: ${cluster.url}\n` });
+    expect((await project.run(plan({ a: "touch a" }), "--no-cluster")).ok).toBe(true);
+    expect((await project.run(plan({ b: "touch b" }, { cluster: false }))).ok).toBe(true);
+  });
+
   test("has a crashed run's refs kept by `clean`, and removed by `clean --force`", async () => {
     const { project, cluster } = await crashed();
     const ref = cluster.refs();

@@ -71,7 +71,10 @@ export const FLAGS: Readonly<Record<SettingKey, Flag>> = {
     checkNetwork: ["--check-network", "let a sandboxed check use the network; --no-check-network does not"],
   }),
   ...group("Cluster:", {
-    cluster: ["--cluster <url>", "run the tasks on the workers of this Redis or Valkey server"],
+    cluster: [
+      "--cluster <url>",
+      "run the tasks on the workers of this Redis or Valkey server; --no-cluster runs them here",
+    ],
     remote: ["--remote <git-remote>", "the remote through which code reaches the workers"],
   }),
 };
@@ -92,7 +95,8 @@ export function addSettingFlags(command: Command, except: readonly SettingKey[] 
     const option = new Option(flag, help + remark).helpGroup(heading);
     if (REPEATABLE.includes(key)) option.argParser(collect);
     command.addOption(option);
-    if (typeof usual === "boolean") command.addOption(new Option(flag.replace("--", "--no-")).hideHelp());
+    if (typeof usual === "boolean" || key === "cluster")
+      command.addOption(new Option(flagOf(key).replace("--", "--no-")).hideHelp());
   }
   return command;
 }

@@ -10,6 +10,7 @@ import {
   showsPassword,
 } from "../run/credentials.ts";
 import { readStandingSettings } from "../run/plan/read.ts";
+import type { Runner } from "../run/runner/runner.ts";
 import type { Prospect } from "../run/supervisor/main.ts";
 import type { RunnerChoice } from "../run/supervisor/supervisor.ts";
 import { ClusterRunner } from "./cluster-runner.ts";
@@ -21,6 +22,7 @@ export async function joinCluster(
   cluster: ClusterAddress,
 ): Promise<RunnerChoice> {
   const { tmux, remote = DEFAULT_REMOTE } = settings;
+  if (!settings.cluster) return (run, local) => homecoming(new ClusterRunner(run, local, cluster, remote), local);
   const server = { url: cluster.url, password: cluster.password ?? (await standingPassword(repo, cluster.url)) };
   purgeFromEnvironment(server.password);
   if (tmux)
@@ -31,6 +33,11 @@ export async function joinCluster(
   if (header.destination === "files") await requirePasswordStays(repo, header.base, server);
   if (startsTasks) await Promise.all([requireServer(server), locateRemote(repo, remote)]);
   return (run, local) => new ClusterRunner(run, local, server, remote);
+}
+
+/** For a run that has left its cluster. What workers pushed is still collected, which takes no server. */
+function homecoming(cluster: ClusterRunner, local: Runner): Runner {
+  return { run: (order) => local.run(order), salvage: (spec) => cluster.salvage(spec), tidy: () => cluster.tidy() };
 }
 
 /** That of a settings file which names the same server and user. */

@@ -23,7 +23,7 @@ export function requireAgents(
         "Give the task `agent: pi`.",
       );
     // In a cluster it is the workers that need it.
-    if (settings.cluster === undefined) locateAgent(agent, checkout, workEnvironment(process.env, checkout));
+    if (!settings.cluster) locateAgent(agent, checkout, workEnvironment(process.env, checkout));
   }
 }
 

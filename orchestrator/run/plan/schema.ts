@@ -114,7 +114,10 @@ export const settingsSchema = z
       sandboxWrite: folders,
       sandboxHide: folders,
       checkNetwork: yesNo,
-      cluster: word,
+      cluster: fromText(
+        (typed) => (/^(false|no|off)$/i.test(typed) ? false : typed),
+        z.union([word, z.literal(false)], { error: "must be a URL, or false" }),
+      ),
       remote: word,
     },
     { error: "must be keys with values, as in `check: npm test`" },

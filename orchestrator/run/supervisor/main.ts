@@ -10,6 +10,7 @@ import type { RunHeader } from "../journal/records.ts";
 import { layerSettings, type Settings } from "../plan/settings.ts";
 import { hasAgent } from "../plan/spec.ts";
 import type { Decision, Errand, Handoff, HandoffReply } from "../protocol.ts";
+import type { RunState } from "../state/state.ts";
 import { consider } from "./requests.ts";
 import { type RunnerChoice, Supervisor } from "./supervisor.ts";
 
@@ -45,7 +46,8 @@ async function open(
 
   const journal = new Journal(files.journal).catchUp();
   const prospect = foresee(here, journal, errand);
-  const url = prospect.settings.cluster;
+  // A run that has left its cluster may still have work on the remote.
+  const url = prospect.settings.cluster || ("request" in errand && formerCluster(journal.state));
   const chooseRunner: RunnerChoice = url ? await joinCluster(prospect, { url, password }) : (_, local) => local;
   if ("steps" in errand) for (const step of errand.steps) journal.append(step);
   // We hold the lock, so a supervisor that the journal still names is dead.
@@ -90,6 +92,10 @@ function foresee(repo: Repository, journal: Journal, errand: Errand): Prospect {
     settings: layerSettings(settings, (request?.method === "resume" && request.params.settings) || {}),
     startsTasks: ["resume", "retry", "add"].includes(request?.method ?? ""),
   };
+}
+
+function formerCluster({ settings, header }: RunState): string | false | undefined {
+  return settings.cluster || header.settings.cluster;
 }
 
 /** The checkout that the run was started in, unless that has been removed, or the repository moved or copied. */
