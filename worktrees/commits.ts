@@ -12,6 +12,7 @@ export interface PathChange {
 
 // Object ids name their content, so an answer holds for ever and in every repository.
 const trees = new Map<string, string>();
+const onlyParents = new Map<string, string>();
 const signing = new Map<string, Promise<boolean>>();
 
 /** `commit` must be a full id. */
@@ -41,7 +42,15 @@ export async function commitTree(
     throw failure(toProblem(error).message, "commit.gpgSign is set, so signing has to work without a terminal prompt.");
   });
   trees.set(commit, tree);
+  if (parents.length === 1 && parents[0]) onlyParents.set(commit, parents[0]);
   return commit;
+}
+
+/** Whether we made `one` straight on `base`, and `other` on another unbranched line from there. It asks git nothing. */
+export function forksAt(base: string, one: string, other: string): boolean {
+  let at: string | undefined = other;
+  while (at !== undefined && at !== base && at !== one) at = onlyParents.get(at);
+  return at === base && onlyParents.get(one) === base;
 }
 
 export async function isAncestor(place: Place, ancestor: string, commit: string): Promise<boolean> {

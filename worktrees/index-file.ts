@@ -17,19 +17,20 @@ export interface IndexEntry {
 export type Index = Map<string, IndexEntry>;
 
 export function readIndex(place: Place): Promise<Index> {
-  return readEntries(place, /[^\0]+/g);
+  return readEntries(place, /\0[^\0]+/g);
 }
 
 /** Only submodules, and entries that are flagged or unmerged. In a large tree, to parse the rest takes longer than git does. */
 export function readOddEntries(place: Place): Promise<Index> {
-  return readEntries(place, /(?<=^|\0)(?!H 1[02]\d+ \w+ 0\t)[^\0]+/g);
+  return readEntries(place, /\0(?!H 1[02]\d+ \w+ 0\t)[^\0]+/g);
 }
 
 async function readEntries(place: Place, wanted: RegExp): Promise<Index> {
   const index: Index = new Map();
-  for (const line of (await git(place, ["ls-files", "--stage", "-v", "-z"])).match(wanted) ?? []) {
+  const listing = `\0${await git(place, ["ls-files", "--stage", "-v", "-z"])}`;
+  for (const line of listing.match(wanted) ?? []) {
     const tab = line.indexOf("\t");
-    const [tag = "", mode, id, stage] = line.slice(0, tab).split(" ");
+    const [tag = "", mode, id, stage] = line.slice(1, tab).split(" ");
     index.set(line.slice(tab + 1), {
       blob: `${mode} ${id}`,
       unmerged: stage !== "0",

@@ -1,4 +1,4 @@
-import { treeOf } from "./commits.ts";
+import { forksAt, treeOf } from "./commits.ts";
 import { git, gitFailure, type Place, tryGit } from "./git.ts";
 
 /** The difference from `base` to `snapshot`, whatever the history around them. */
@@ -23,6 +23,7 @@ const COMMITS_TRIED = 50;
 export async function mergeChange(place: Place, onto: string, { base, snapshot }: Change): Promise<Merged> {
   if (base === onto) return { tree: await treeOf(place, snapshot), conflicts: [], notes: [] };
   if (base === null) return mergeBranch(place, onto, snapshot);
+  if (forksAt(base, snapshot, onto)) return mergeCommits(place, onto, snapshot);
   // Squashed history would give git the wrong merge base, and before 2.40 it cannot be told the right one.
   const [ours, theirs] = await Promise.all([standIn(place, onto, [base]), standIn(place, snapshot, [base])]);
   return mergeCommits(place, ours, theirs);

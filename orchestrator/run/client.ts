@@ -76,7 +76,8 @@ export async function launchSupervisor(
     cwd: "/",
     env,
     detached: true,
-    execArgv: [],
+    // Each git that it starts is a fork, which costs by the memory that it has touched.
+    execArgv: ["--max-semi-space-size=2"],
     stdio: ["ignore", log, log, "ipc"],
   });
   closeSync(log);

@@ -126,7 +126,7 @@ function applyToRun(state: RunState, record: Exclude<JournalRecord, TaskRecord>)
       break;
     case "checked":
       state.verdicts.set(record.tree, record.verdict);
-      state.checkMs = record.at - (state.checking.get(record.commit) ?? record.at);
+      state.lastCheck = { ms: record.at - (state.checking.get(record.commit) ?? record.at), endedAt: record.at };
       state.checking.delete(record.commit);
       state.baseChecked = true;
       if (record.flaky) state.flaky++;

@@ -44,7 +44,7 @@ export function nextBatch(state: RunState): Task[] {
  * Until when a batch waits for the tasks that are still at work. Those that end in quick succession then share one
  * check. It never waits for longer than a check takes, nor while a task waits for it.
  */
-export function lingersUntil({ settings, checkMs }: RunState, batch: readonly Task[]): number {
+export function lingersUntil({ settings, lastCheck }: RunState, batch: readonly Task[]): number {
   if (
     settings.separate ||
     batch.length === MAX_BATCH ||
@@ -52,7 +52,8 @@ export function lingersUntil({ settings, checkMs }: RunState, batch: readonly Ta
   )
     return 0;
   const ends = batch.map(({ finishedAt }) => finishedAt);
-  return Math.min(Math.max(...ends) + Math.min(checkMs / 2, LONGEST_LULL_MS), Math.min(...ends) + checkMs);
+  const waitingSince = Math.max(Math.min(...ends), lastCheck.endedAt);
+  return Math.min(Math.max(...ends) + Math.min(lastCheck.ms / 2, LONGEST_LULL_MS), waitingSince + lastCheck.ms);
 }
 
 /** The held tasks that wait for a reviewer, and not for their recipe. The run stays up for them. */

@@ -208,8 +208,7 @@ export interface RunState {
   checks: number;
   /** When each check that is under way began, by its commit. */
   checking: Map<string, number>;
-  /** How long the last one took. */
-  checkMs: number;
+  lastCheck: { ms: number; endedAt: number };
   /** By tree id. */
   verdicts: Map<string, Verdict>;
   baseChecked: boolean;
@@ -258,7 +257,7 @@ export function initialState(header: RunHeader, at: number): RunState {
     outages: new Map(),
     checks: 0,
     checking: new Map(),
-    checkMs: 0,
+    lastCheck: { ms: 0, endedAt: 0 },
     verdicts: new Map(),
     baseChecked: false,
     flaky: 0,
