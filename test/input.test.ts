@@ -193,6 +193,8 @@ describe("a plan", () => {
     ["a key of an object's prototype", "__proto__: x", /"__proto__" is an unknown key/],
     ["a prompt cut short by #", "- prompt: fix #12", /leaves only "fix"[^]*quotes/],
     ["a prompt in braces", "- prompt: {{name}}", /braces[^]*quotes/],
+    ["a template in braces", "branch: {id}", /braces[^]*quotes/],
+    ["a template that starts with a brace", "branch: {id}-fix", /brace in quotes/],
     ["a prompt with a colon", "- prompt: fix: the parser", /plan:1: [^]*in quotes/],
     ["a command that starts with !", "check: ! grep TODO", /starts with "!"/],
     ["a title that is no comment", "My plan\n\ntasks: [a]", /plan:1: [^]*title/],

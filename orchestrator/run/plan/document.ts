@@ -30,6 +30,7 @@ export interface Document {
 /** What people paste or type that is not YAML, for which the parser's own message would not name the cause. */
 const STUMBLES: readonly [RegExp, string][] = [
   [/^```/m, "Remove the ``` lines around it."],
+  [/^branch: *\{/m, "Put a template that starts with a brace in quotes."],
   [/^[ \t]*\/\//m, 'A comment starts with "#", and not with "//".'],
   [/[:-]\u00a0|^ *\u00a0/m, "It has no-break spaces, as text from a web page does: replace them with plain ones."],
 ];
@@ -113,7 +114,7 @@ export function parseText(source: string, name: string): Document {
     const own = new Map<string, unknown>();
     const inherited: [string, unknown][] = [];
     for (const pair of node.items) {
-      if (!isScalar(pair.key))
+      if (!isScalar(pair.key) || (parentKey === "branch" && node.flow))
         throw refuse(node, `YAML reads the braces in ${parentKey || "this"} as keys and values`, QUOTE_IT);
       const key = pair.key.source ?? "";
       if (own.has(key)) throw refuse(pair.key, `"${oneLine(key, 40)}" is given twice`, "Keep one of them.");
