@@ -27,7 +27,8 @@ function toCommand([steps]) {
 
 describe.for(DRIVERS)("$driver", ({ driver, priced, steers }) => {
   const talks = driver !== "command";
-  const story = test.skipIf(talks && !hasAgent(driver));
+  const absent = talks && !hasAgent(driver);
+  const story = test.skipIf(absent);
   const talk = test.skipIf(!talks || !hasAgent(driver));
 
   /** A project, and its tasks by their prompts. See script.ts. */
@@ -156,15 +157,18 @@ describe.for(DRIVERS)("$driver", ({ driver, priced, steers }) => {
     expect(project.landedTasks()).toEqual([]);
   });
 
-  story.skipIf(!installed("bwrap"))("works in the sandbox, repairs included, and writes nothing outside", async () => {
-    const escape = `echo 1 > "$HOME/escaped"; echo bug > a`;
-    const { project, heard, start } = await given({ work: [[bash(escape)], [bash("echo fine > a")]] });
-    const { task } = await start({ sandbox: true, check: talks ? "! grep -s bug a" : "true" });
+  test.skipIf(absent || !installed("bwrap"))(
+    "works in the sandbox, repairs included, and writes nothing outside",
+    async () => {
+      const escape = `echo 1 > "$HOME/escaped"; echo bug > a`;
+      const { project, heard, start } = await given({ work: [[bash(escape)], [bash("echo fine > a")]] });
+      const { task } = await start({ sandbox: true, check: talks ? "! grep -s bug a" : "true" });
 
-    expect(task.work).toMatchObject({ state: "merged", files: ["a"] });
-    expect(project.read(join(project.home, "escaped"))).toBe(null);
-    if (talks) expect(heard("work")).toEqual(["work", expect.stringContaining("was not merged")]);
-  });
+      expect(task.work).toMatchObject({ state: "merged", files: ["a"] });
+      expect(project.read(join(project.home, "escaped"))).toBe(null);
+      if (talks) expect(heard("work")).toEqual(["work", expect.stringContaining("was not merged")]);
+    },
+  );
 
   talk("may not use the stash that it shares with the user", async () => {
     const { project, start } = await given({ work: [[bash("echo 1 > README.md"), bash("git stash")], []] });
@@ -174,7 +178,7 @@ describe.for(DRIVERS)("$driver", ({ driver, priced, steers }) => {
     expect(project.read("README.md")).toBe("1\n");
   });
 
-  story.skipIf(!installed("tmux"))("shows its output in a pane, and stops when that is closed", async () => {
+  test.skipIf(absent || !installed("tmux"))("shows its output in a pane, and stops when that is closed", async () => {
     const { project, start } = await given({ work: [[bash("echo marker-$((6*7))"), bash(WAIT)]] });
     const tmux = tmuxServer(project);
     await start({ tmux: true }, "--detach");
