@@ -1,5 +1,5 @@
 // What a sandbox keeps from the commands in it. Each act is also shown to succeed where it is allowed.
-import { execFileSync } from "node:child_process";
+import { spawnSync } from "node:child_process";
 import { hash } from "node:crypto";
 import { once } from "node:events";
 import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
@@ -314,13 +314,23 @@ describe.skipIf(!installed("bwrap"))("in a sandbox", () => {
   );
 });
 
-// Root would not notice them, so it runs these as nobody.
+// Root would not notice them, so it gives up its right to pass over modes.
+const AS_OWNER =
+  process.getuid() === 0 ? ["setpriv", "--bounding-set=-dac_override,-dac_read_search", "--inh-caps=-all"] : ["env"];
+
 describe.for([true, false])("read-only folders, with sandbox: %s,", (on) => {
   test.skipIf(on && !installed("bwrap"))("are saved, and hinder neither the next task nor `clean`", async () => {
     const project = createProject({ ".gitignore": "cache\nlocal\n", "src/old": "" });
     project.write({ "local/key": "" });
-    const user = process.getuid() === 0 ? { uid: 65534, gid: 65534 } : {};
-    if (user.uid) project.sh(`chown -R ${user.uid}:${user.gid} ${project.scratch}`);
+    const asOwner = (argv, input = "") =>
+      spawnSync(AS_OWNER[0], [...AS_OWNER.slice(1), ...argv], {
+        cwd: project.root,
+        env: project.env,
+        input,
+        encoding: "utf8",
+      });
+    const pleach = (args, input) => asOwner([process.execPath, BIN, ...args], input);
+    expect(asOwner(["sh", "-c", "mkdir -m 500 ../shut && touch ../shut/f"]).stderr).toContain("Permission denied");
     const commands = [
       "mkdir -p cache/mod && touch cache/mod/f && chmod -R a-w cache local && chmod a-w src",
       "test -e cache && mkdir new && touch src/new new/f && chmod a-w new",
@@ -328,15 +338,15 @@ describe.for([true, false])("read-only folders, with sandbox: %s,", (on) => {
     ];
     for (const command of commands) {
       const input = JSON.stringify(plan({ a: command }, { sandbox: on, include: ["local"] }));
-      const { exitCode, stderr } = await project.pleach("run", "-f", "-", { input, ...user });
-      expect(exitCode, stderr).toBe(0);
+      const { status, stderr } = pleach(["run", "-f", "-"], input);
+      expect(status, stderr).toBe(0);
     }
 
     expect(project.read("shut/f")).toBe("");
     // As an agent may leave in the stand-in for its own folder.
     const left = "cd .git/pleach/runs && for run in *; do mkdir -p $run/sandbox/a/x && chmod a-w $run/sandbox/a; done";
-    execFileSync("sh", ["-c", left], { cwd: project.root, env: project.env, ...user });
-    expect((await project.pleach("clean", "--older-than", "0s", user)).exitCode).toBe(0);
+    project.sh(left);
+    expect(pleach(["clean", "--older-than", "0s"]).status).toBe(0);
     expect(project.sh("find ~/.local/state/pleach/worktrees -mindepth 2")).toBe("");
   });
 });
