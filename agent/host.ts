@@ -18,3 +18,8 @@ export interface Hosted {
 export type Terminal = (launch: Launch, socket: string) => Promise<Hosted>;
 
 export const STDERR_KEPT = 4000;
+
+/** Agents catch SIGHUP and SIGTERM and exit with a status of their own, and a sandbox reports SIGKILL so. */
+export function wasSignalled(code: number | null, signal: string | null): boolean {
+  return Boolean(signal) || [129, 137, 143].includes(code ?? 0);
+}

@@ -4,7 +4,7 @@ import { expandHome } from "../../system/places.ts";
 import { markEnv, sweep } from "../../system/sweep.ts";
 import { printable } from "../../system/text.ts";
 import type { Outcome, Workplace } from "../agent.ts";
-import { STDERR_KEPT } from "../host.ts";
+import { STDERR_KEPT, wasSignalled } from "../host.ts";
 import { locateAgent } from "./locate.ts";
 import type { Grant } from "./permissions.ts";
 import type { AcpAgent } from "./presets.ts";
@@ -18,8 +18,6 @@ export interface AgentProcess {
   end(): Promise<void>;
 }
 
-/** Agents catch SIGHUP and SIGTERM and exit with these, and a sandbox reports a signal so. */
-const SIGNALLED: readonly (number | null)[] = [129, 137, 143];
 /** How long its last words may take, where a child of its own holds the pipe open. */
 const DRAIN_MS = 500;
 
@@ -43,7 +41,7 @@ export function startProcess(agent: AcpAgent, grant: Grant, { cwd, env, mark, co
     const report = (code: number | null, signal: string | null): void => {
       const how = signal ? `was ended by ${signal}` : `exited with status ${code}`;
       resolve({
-        kind: signal || SIGNALLED.includes(code) || (code === 0 && spoke) ? "killed" : "failed",
+        kind: wasSignalled(code, signal) || (code === 0 && spoke) ? "killed" : "failed",
         error: `${agent.name} ${how} before it had finished\n${printable(stderr)}`.trim(),
       });
     };

@@ -6,7 +6,7 @@ import { listen, openPeer, type Peer } from "../../system/rpc.ts";
 import { markEnv, sweep } from "../../system/sweep.ts";
 import { printable } from "../../system/text.ts";
 import type { Agent, Outcome, Workplace } from "../agent.ts";
-import type { Exit, Hosted, Terminal } from "../host.ts";
+import { type Exit, type Hosted, type Terminal, wasSignalled } from "../host.ts";
 import { checked, type Served } from "./calls.ts";
 import { Dialogs } from "./dialogs.ts";
 import { startHeadless } from "./headless.ts";
@@ -137,6 +137,5 @@ function unexpected(exit: Exit, interactive: boolean): Outcome {
   if (exit.kind === "closed" || (interactive && exit.code === 0)) return { kind: "closed" };
   const how = exit.signal ? `was ended by ${exit.signal}` : `exited with status ${exit.code}`;
   const error = `Pi ${how} before it had finished\n${printable(exit.stderr)}`.trim();
-  // Pi turns SIGHUP and SIGTERM into a status, and a sandbox does so with SIGKILL.
-  return { kind: exit.signal || [129, 137, 143].includes(exit.code ?? 0) ? "killed" : "failed", error };
+  return { kind: wasSignalled(exit.code, exit.signal) ? "killed" : "failed", error };
 }

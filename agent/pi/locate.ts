@@ -1,8 +1,8 @@
 import { existsSync, realpathSync } from "node:fs";
-import { delimiter, dirname, join } from "node:path";
+import { delimiter, dirname, join, resolve } from "node:path";
 import { usageError } from "../../system/error.ts";
 import { readIfExists } from "../../system/files.ts";
-import { builtFile } from "../../system/places.ts";
+import { builtFile, expandHome } from "../../system/places.ts";
 
 const PACKAGE = "@earendil-works/pi-coding-agent";
 /** The oldest that the bridge has been run with. */
@@ -31,6 +31,11 @@ export function locatePi(): PiInstall {
     ? `pleach needs Pi ${OLDEST} or newer, and found ${found[0].version}`
     : "Pi is not installed";
   throw usageError(problem, `Install it: npm install -g ${PACKAGE}@latest`);
+}
+
+/** Where Pi keeps the user's settings, logins and roles. */
+export function piFolder(): string {
+  return resolve(expandHome(process.env["PI_CODING_AGENT_DIR"] || "~/.pi/agent"));
 }
 
 function installAt(folder: string): PiInstall[] {

@@ -1,13 +1,12 @@
 // Pi's logins, for a Pi in a sandbox. It may not write auth.json, where a key can be a command that runs later. Nor may
 // it refresh a copy: the provider would retire the user's refresh token. So a Pi outside refreshes, under Pi's own lock.
 import { rmSync, writeFileSync } from "node:fs";
-import { homedir } from "node:os";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { execa } from "execa";
 import { readIfExists } from "../../system/files.ts";
 import type { StateFolder } from "../../system/launch.ts";
-import { builtFile, expandHome } from "../../system/places.ts";
-import { locatePi } from "./locate.ts";
+import { builtFile } from "../../system/places.ts";
+import { locatePi, piFolder } from "./locate.ts";
 import { RENEW_VARIABLE } from "./protocol.ts";
 
 type Credentials = Record<string, { type?: string; expires?: number } | null>;
@@ -24,7 +23,7 @@ const renewals = new Map<string, Promise<unknown>>();
 
 /** A copy of the user's credentials without their refresh tokens, which the Pi inside takes never to expire. */
 export class LentLogin {
-  readonly #folder: string = resolve(expandHome(process.env["PI_CODING_AGENT_DIR"] || join(homedir(), ".pi", "agent")));
+  readonly #folder: string = piFolder();
   readonly #file: string;
   readonly #timer: NodeJS.Timeout = setInterval(() => void this.renew(this.#provider), LOOK_EVERY_MS).unref();
   #provider: string = "";

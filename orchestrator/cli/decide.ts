@@ -3,7 +3,6 @@ import { usageError } from "../../system/error.ts";
 import { some } from "../../system/text.ts";
 import { submit } from "../run/client.ts";
 import { refuseFromTask } from "../run/enclosure.ts";
-import { phaseOf } from "../run/report.ts";
 import { awaitingReview, hasPausedTasks } from "../run/state/scheduler.ts";
 import { RunView } from "../run/view.ts";
 import { answer } from "../ui/print.ts";
@@ -30,7 +29,6 @@ async function decide(method: "accept" | "reject", names: string[], { all, json 
   const { state } = await RunView.glance(files);
   const held = awaitingReview(state).map(({ spec }) => spec.id);
   const skipped = method === "reject" ? [...state.byState.skipped].map(({ spec }) => spec.id) : [];
-  const running = phaseOf(state) === "running";
   answer(json, { run: files.id, tasks, held }, [
     method === "accept" ? `Accepted ${some(tasks, 20)}.` : `Rejected ${some(tasks, 20)}. The work stays on its branch.`,
     ...(skipped.length > 0 ? [`Skipped, for lack of earlier work: ${some(skipped, 20)}.`] : []),
@@ -39,6 +37,6 @@ async function decide(method: "accept" | "reject", names: string[], { all, json 
       : []),
     held.length > 0
       ? `Still held: ${some(held, 20)}.`
-      : `For the outcome: pleach ${running ? "wait" : "status"} ${files.id}`,
+      : `For the outcome: pleach ${state.supervisor ? "wait" : "status"} ${files.id}`,
   ]);
 }

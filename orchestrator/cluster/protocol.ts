@@ -49,7 +49,7 @@ export interface Order {
   brief: Omit<Brief, "terms"> & { terms: z.output<typeof orderSchema>["brief"]["terms"] };
 }
 
-export const SHARED_FILES = ["session", "fork", "command", "setup"] as const;
+const SHARED_FILES = ["session", "fork", "command", "setup"] as const;
 export type SharedFile = (typeof SHARED_FILES)[number];
 
 /** Whole lines to add to the other side's copy of a file. */

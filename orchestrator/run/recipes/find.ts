@@ -1,7 +1,7 @@
 // Where recipes and roles are kept. The project's win over the user's, and those over the built-in ones.
 import { existsSync } from "node:fs";
-import { homedir } from "node:os";
 import { dirname, join, parse } from "node:path";
+import { piFolder } from "../../../agent/pi/locate.ts";
 import { askPiTrust } from "../../../agent/pi/probe.ts";
 import { usageError } from "../../../system/error.ts";
 import { listIfExists } from "../../../system/files.ts";
@@ -29,12 +29,10 @@ export function recipeSources(checkout: string): Source[] {
 }
 
 export function roleSources(checkout: string): Source[] {
-  const agentFolder =
-    process.env["PI_CODING_AGENT_DIR"]?.replace(/^~(?=\/|$)/, homedir()) || join(homedir(), ".pi", "agent");
   return sourcesIn(
     {
       project: join(checkout, ".pi", "agents"),
-      user: join(agentFolder, "agents"),
+      user: join(piFolder(), "agents"),
       "built-in": packageFile("recipes/roles"),
     },
     /\.md$/i,

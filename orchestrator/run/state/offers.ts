@@ -22,8 +22,7 @@ export function offer(state: RunState, record: Extract<Step, { type: "offered" }
 /** For a task that has turned out to change nothing. A branch that it had stays where it is. */
 export function withdraw(state: RunState, task: Task): Task[] {
   if (!task.offer) return [];
-  state.offers.delete(task.offer.branch);
-  state.due.delete(task.offer);
+  drop(state, task.offer);
   [task.offer, state.conflicts] = [null, null];
   return restack(state, task);
 }
@@ -31,9 +30,12 @@ export function withdraw(state: RunState, task: Task): Task[] {
 /** Call when the result is no longer what was checked and offered, or has landed. */
 export function withdrawResult(state: RunState): void {
   const stale = state.offers.get(resultBranch(state.header.id));
-  if (!stale) return;
-  state.offers.delete(stale.branch);
-  state.due.delete(stale);
+  if (stale) drop(state, stale);
+}
+
+function drop(state: RunState, gone: Offer): void {
+  state.offers.delete(gone.branch);
+  state.due.delete(gone);
 }
 
 /** Without those whose task has been taken up again, or no longer fits on the branch below it. */
