@@ -24,8 +24,11 @@ export function markEnv(mark: Mark): Record<string, string> {
   return { [name]: value };
 }
 
-/** Ends every other process that carries the mark: SIGTERM first, SIGKILL after a grace period. */
-export async function sweep(mark: Mark): Promise<void> {
+/**
+ * Ends every other process that carries the mark: SIGTERM first, SIGKILL after a grace period. `exited` is the end of
+ * the foremost of them, before which there is no need to look again.
+ */
+export async function sweep(mark: Mark, exited?: Promise<unknown>): Promise<void> {
   const started = performance.now();
   const asked = new Set<number>();
   // There is no event for the exit of a process that is not our child.
@@ -38,7 +41,8 @@ export async function sweep(mark: Mark): Promise<void> {
       else if (!asked.has(pid)) signal(pid, "SIGTERM");
       asked.add(pid);
     }
-    await delay(pause);
+    await (exited ? Promise.race([exited, delay(GRACE_MS, null, { ref: false })]) : delay(pause));
+    exited = undefined;
   }
 }
 

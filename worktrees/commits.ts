@@ -10,6 +10,8 @@ export interface PathChange {
   to: Blob;
 }
 
+const DIFF: readonly string[] = ["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none"];
+
 // Object ids name their content, so an answer holds for ever and in every repository.
 const trees = new Map<string, string>();
 const onlyParents = new Map<string, string>();
@@ -69,17 +71,7 @@ export async function pathChanges(
   pathspecs: readonly string[] = [],
 ): Promise<PathChange[]> {
   if (from === to) return [];
-  const fields = await gitList(place, [
-    "diff-tree",
-    "-r",
-    "-z",
-    "--no-renames",
-    "--ignore-submodules=none",
-    from,
-    to,
-    "--",
-    ...pathspecs,
-  ]);
+  const fields = await gitList(place, [...DIFF, from, to, "--", ...pathspecs]);
   const blob = (mode?: string, id?: string): Blob => (mode === "000000" ? null : `${mode} ${id}`);
   const changes: PathChange[] = [];
   for (let at = 0; at < fields.length; at += 2) {
@@ -96,6 +88,23 @@ export async function changedPaths(
   pathspecs: readonly string[] = [],
 ): Promise<string[]> {
   return (await pathChanges(place, from, to, pathspecs)).map((change) => change.path);
+}
+
+/** Each step with the paths that it changes, from one git. */
+export async function withChangedPaths<Step extends { parent: string; commit: string }>(
+  place: Place,
+  steps: readonly Step[],
+): Promise<(Step & { files: string[] })[]> {
+  if (steps.length === 0) return [];
+  const input = steps.map(({ commit, parent }) => `${commit} ${parent}\n`).join("");
+  const fields = await gitList(place, [...DIFF, "--stdin", "--always"], input);
+  let at = 0;
+  return steps.map((step) => {
+    const files: string[] = [];
+    // After a commit's id come its changes, each as a field that starts with a colon, and a path.
+    for (at++; fields[at]?.startsWith(":"); at += 2) files.push(fields[at + 1] ?? "");
+    return { ...step, files };
+  });
 }
 
 /** A submodule's commit, where a file would be. */

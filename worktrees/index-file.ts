@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { readPlainFile } from "../system/files.ts";
 import type { Blob } from "./commits.ts";
 import { git, nulTerminated, type Place } from "./git.ts";
+import { isPlainIndex } from "./index-format.ts";
 import type { Checkout } from "./repository.ts";
 
 export interface IndexEntry {
@@ -16,20 +17,27 @@ export interface IndexEntry {
 
 export type Index = Map<string, IndexEntry>;
 
-export function readIndex(place: Place): Promise<Index> {
-  return readEntries(place, /\0[^\0]+/g);
+/** A checkout, with a private index in place of its own. */
+export type IndexCopy = Checkout & { index: string };
+
+/** With `only`, just the entries at those paths. */
+export function readIndex(place: Place, only?: ReadonlySet<string>): Promise<Index> {
+  return readEntries(place, /\0[^\0]+/g, only);
 }
 
-/** Only submodules, and entries that are flagged or unmerged. In a large tree, to parse the rest takes longer than git does. */
-export function readOddEntries(place: Place): Promise<Index> {
-  return readEntries(place, /\0(?!H 1[02]\d+ \w+ 0\t)[^\0]+/g);
+/** Only submodules, and entries that are flagged or unmerged. `anyId` tells the length of an object id. */
+export async function readOddEntries(place: Place, anyId: string): Promise<Index> {
+  const { gitDir, index = gitDir && join(gitDir, "index") } = place;
+  const file = index ? readPlainFile(index) : null;
+  return file && isPlainIndex(file.content, anyId) ? new Map() : readEntries(place, /\0(?!H 1[02]\d+ \w+ 0\t)[^\0]+/g);
 }
 
-async function readEntries(place: Place, wanted: RegExp): Promise<Index> {
+async function readEntries(place: Place, wanted: RegExp, only?: ReadonlySet<string>): Promise<Index> {
   const index: Index = new Map();
   const listing = `\0${await git(place, ["ls-files", "--stage", "-v", "-z"])}`;
   for (const line of listing.match(wanted) ?? []) {
     const tab = line.indexOf("\t");
+    if (only && !only.has(line.slice(tab + 1))) continue;
     const [tag = "", mode, id, stage] = line.slice(1, tab).split(" ");
     index.set(line.slice(tab + 1), {
       blob: `${mode} ${id}`,
@@ -55,7 +63,7 @@ export async function writeEntries(
 /** Works on a copy of the checkout's index, so that the real one, and any lock on it, are neither needed nor touched. */
 export async function withIndexCopy<T>(
   checkout: Checkout,
-  work: (place: Place & { index: string }) => Promise<T>,
+  work: (place: IndexCopy) => Promise<T>,
   prefix: string = "pleach-index-",
 ): Promise<T> {
   const place = {

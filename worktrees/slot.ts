@@ -1,7 +1,7 @@
 // A slot is one place in the pool: the worktree NAME, what we know of it in NAME.json, and NAME.lease while in use.
 // A sandboxed one also has NAME.git.
 import { existsSync, mkdirSync, realpathSync, rmSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { failure } from "../system/error.ts";
 import { listIfExists, readIfExists, replaceFile } from "../system/files.ts";
 import { isInside, realPath } from "../system/places.ts";
@@ -24,6 +24,8 @@ export interface SlotFacts {
 const KEPT: RegExp = /^(index|sharedindex\..*|modules)$/;
 /** These make it a linked worktree. A private git folder is made anew. */
 const LINKING: RegExp = /^(HEAD|commondir|gitdir)$/;
+
+const CHECK_OUT: readonly string[] = ["checkout", "--quiet", "--force", "--detach"];
 
 export function readFacts(root: string): SlotFacts | null {
   return JSON.parse(readIfExists(`${root}.json`) || "null") as SlotFacts | null;
@@ -78,12 +80,17 @@ async function checkOut(repo: Repository, checkout: Checkout, commit: string): P
   }
   if (confine) await fillPrivateGitDir(repo, gitDir, commit);
   if (existsSync(join(gitDir, "index"))) {
-    const entries = [...(await readOddEntries(checkout)).values()];
+    const entries = [...(await readOddEntries(checkout, commit)).values()];
     if (entries.some((entry) => entry.skipWorktree || entry.assumeUnchanged)) rmSync(join(gitDir, "index"));
   }
-  const listing = ["ls-tree", "-rdz", "--full-tree", "--name-only", commit];
-  const [folders] = await Promise.all([gitList(repo, listing), resetFiles(checkout, commit)]);
-  unlockFolders(checkout.root, folders);
+  if (listIfExists(checkout.root).length <= 1) {
+    // Only its `.git` is there, so nothing needs clearing away.
+    await git(checkout, [...CHECK_OUT, commit]);
+  } else {
+    const listing = ["ls-tree", "-rdz", "--full-tree", "--name-only", commit];
+    const [folders] = await Promise.all([gitList(repo, listing), resetFiles(checkout, commit)]);
+    unlockFolders(checkout.root, folders);
+  }
   // Git adds to a reflog that exists whatever the settings say, and this one will list the next user's commits alone.
   rmSync(join(gitDir, "logs"), { recursive: true, force: true });
   mkdirSync(join(gitDir, "logs"));
@@ -95,17 +102,17 @@ async function checkOut(repo: Repository, checkout: Checkout, commit: string): P
 function unlockFolders(root: string, outermostFirst: readonly string[]): void {
   const reached = new Set(unlockFolder(root) ? ["."] : []);
   for (const folder of outermostFirst) {
-    const path = join(root, folder);
-    if (isInside(path, root) && reached.has(dirname(folder)) && unlockFolder(path)) reached.add(folder);
+    const inside = reached.has(dirname(folder)) && basename(folder) !== "..";
+    if (inside && unlockFolder(join(root, folder))) reached.add(folder);
   }
 }
 
 /** Submodules that are filled are reset too: at another commit, one would pass for the next user's change. */
 async function resetFiles(place: Place, commit: string): Promise<void> {
-  await git(place, ["checkout", "--quiet", "--force", "--detach", commit]);
+  await git(place, [...CHECK_OUT, commit]);
   await git(place, ["clean", "--quiet", "-ffd"]);
   if (!existsSync(join(place.root, ".gitmodules"))) return;
-  for (const [path, { blob }] of await readOddEntries(place)) {
+  for (const [path, { blob }] of await readOddEntries(place, commit)) {
     if (!isGitlink(blob)) continue;
     const submodule = within(place, path);
     const { root } = submodule;

@@ -5,10 +5,12 @@ import { listIfExists, unlessMissing } from "../system/files.ts";
 import { unlockAll } from "../system/removal.ts";
 import { type Blob, changedPaths, commitTree, isGitlink, pathChanges, treeOf } from "./commits.ts";
 import { git, gitFailure, gitList, gitMaybe, tryGit, type Place, within } from "./git.ts";
-import { readIndex, readOddEntries, withIndexCopy, writeEntries } from "./index-file.ts";
+import { type Index, readIndex, readOddEntries, withIndexCopy, writeEntries } from "./index-file.ts";
 import type { Checkout } from "./repository.ts";
 
 const IN_SANDBOX = "Mend that in `pleach attach TASK`. Run no git there from outside the sandbox.";
+
+const UNREADABLE = "could not open directory";
 
 export interface SnapshotOptions {
   /** The commit that the files came from. */
@@ -38,13 +40,13 @@ export function snapshot(
   { start, hidden, prepared, tracking, unlock = false }: SnapshotOptions,
 ): Promise<Snapshot> {
   return withIndexCopy(checkout, async (place) => {
-    const entries = await (tracking ? readIndex : readOddEntries)(place);
+    const entries = await (tracking ? readIndex(place) : readOddEntries(place, start));
     const index = [...entries];
     const present = (path: string): boolean =>
       unlessMissing(() => Boolean(lstatSync(join(checkout.root, path))), false);
     // A skip-worktree file that is absent lies outside a sparse checkout. It has not been deleted.
     const unwatched = index.filter(([path, entry]) => (entry.skipWorktree ? present(path) : entry.assumeUnchanged));
-    const links = index.filter(([, entry]) => isGitlink(entry.blob)).map(([path]) => path);
+    const links = linksIn(entries);
     const strays = await strayLinks(checkout, start, links);
     const untracked = (await pathChanges(place, start, tracking ?? start)).filter(({ path }) => !entries.has(path));
     await writeEntries(
@@ -56,14 +58,14 @@ export function snapshot(
       ],
       start,
     );
-    // Git lists a nested repository as a folder. It would add that as a dangling link, or fail if it has no commit.
-    const nested = (await listUntracked(place, unlock))
-      .filter((path) => path.endsWith("/"))
-      .map((path) => path.slice(0, -1));
-    await git(place, ["add", "--all", "--sparse", "--", ...nested.map((path) => `:(exclude,literal)${path}`)]);
+    const submodules = links.filter((path) => !strays.includes(path));
+    const leftOut = await addFiles(place, unlock);
+    // Git adds a nested repository as a link to a commit that only that one has.
+    const known = new Set([...submodules, ...untracked.map(({ path }) => path)]);
+    const dangling = linksIn(await readOddEntries(place, start)).filter((path) => !known.has(path));
     await writeEntries(
       place,
-      hidden.map((path) => [path, null]),
+      [...hidden, ...dangling].map((path) => [path, null]),
       start,
     );
     let tree = await git(place, ["write-tree"]);
@@ -80,8 +82,8 @@ export function snapshot(
     return {
       tree,
       unmerged: index.filter(([, entry]) => entry.unmerged).map(([path]) => path),
-      submodules: links.filter((path) => !strays.includes(path)),
-      nested,
+      submodules,
+      nested: [...leftOut, ...dangling],
     };
   });
 }
@@ -113,6 +115,7 @@ export async function requireWhole(
       `Remove ${join(checkout.root, nested[0], ".git")} to make them ordinary files, or move the folder away.`,
     );
   }
+  if (submodules.length === 0) return;
   const moved = (await pathChanges(checkout, start, tree)).filter(({ to }) => isGitlink(to));
   for (const { path, to } of moved) {
     if (!(await isPublished(within(checkout, path), to))) {
@@ -132,13 +135,28 @@ export async function requireWhole(
   }
 }
 
+/** Brings the index up to the files. Returns the nested repositories that it had to leave out to get there. */
+async function addFiles(place: Place, unlock: boolean): Promise<string[]> {
+  const add = ["add", "--all", "--sparse"];
+  const { code, stderr } = await tryGit(place, add);
+  if (code === 0 && !(unlock && stderr.includes(UNREADABLE))) return [];
+  // One without a commit makes git fail. To look for those takes another walk of the tree, so it is left until now.
+  const nested = (await listUntracked(place, unlock)).flatMap((path) => (path.endsWith("/") ? path.slice(0, -1) : []));
+  await git(place, [...add, "--", ...nested.map((path) => `:(exclude,literal)${path}`)]);
+  return nested;
+}
+
 async function listUntracked(place: Place, unlock: boolean): Promise<string[]> {
   const args = ["ls-files", "-z", "--others", "--exclude-standard"];
   const result = await tryGit(place, args);
   if (result.code !== 0) throw gitFailure(args, result);
-  if (!unlock || !result.stderr.includes("could not open directory")) return result.stdout.split("\0").slice(0, -1);
+  if (!unlock || !result.stderr.includes(UNREADABLE)) return result.stdout.split("\0").slice(0, -1);
   unlockAll(place.root);
   return gitList(place, args);
+}
+
+function linksIn(index: Index): string[] {
+  return [...index].flatMap(([path, { blob }]) => (isGitlink(blob) ? path : []));
 }
 
 /** The links that a `git add` of a nested repository made: neither `start` nor .gitmodules has them. */

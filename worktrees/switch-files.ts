@@ -5,7 +5,7 @@ import { unlessMissing } from "../system/files.ts";
 import { some } from "../system/text.ts";
 import { type Blob, isGitlink, type PathChange, pathChanges } from "./commits.ts";
 import { git, nulTerminated, type Place } from "./git.ts";
-import { readIndex, withIndexCopy, writeEntries } from "./index-file.ts";
+import { type IndexCopy, readIndex, withIndexCopy, writeEntries } from "./index-file.ts";
 import type { Checkout } from "./repository.ts";
 
 export interface Move {
@@ -35,7 +35,7 @@ export async function switchFiles(checkout: Checkout, move: Move, { stage }: { s
   for (const name of readdirSync(checkout.gitDir)) {
     if (name.startsWith(INDEX_COPY)) rmSync(join(checkout.gitDir, name), { force: true });
   }
-  const write = async (place: Place & { index: string }): Promise<void> => {
+  const write = async (place: IndexCopy): Promise<void> => {
     const obstacles = await findObstacles(place, changes, move, stage);
     if (obstacles.length > 0) throw new InTheWay(obstacles);
     move.onStart?.();
@@ -63,7 +63,7 @@ async function findObstacles(
   const expected = ({ from, to }: PathChange, blob: Blob): boolean =>
     blob === from || (blob === to && (to === null || Boolean(move.unfinished)));
   const changed = new Set(changes.map(({ path }) => path));
-  const staged = await readIndex(place);
+  const staged = await readIndex(place, changed);
   const obstacles = new Set<string>();
   const seeds: [string, Blob][] = [];
   const files: PathChange[] = [];
@@ -96,7 +96,7 @@ async function findObstacles(
     ["update-index", "--add", "--replace", "-z", "--stdin"],
     nulTerminated(files.map(({ path }) => path)),
   );
-  const onDisk = await readIndex(place);
+  const onDisk = await readIndex(place, changed);
   for (const change of files) if (!expected(change, onDisk.get(change.path)?.blob ?? null)) obstacles.add(change.path);
   return [...obstacles].sort();
 }

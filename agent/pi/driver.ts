@@ -112,7 +112,7 @@ export function startPi({ cwd, env, mark, confine, signal, listener }: Workplace
       // An open dialog would keep Pi from shutting down.
       dialogs.dismissAll();
       // SIGTERM is an orderly shutdown for Pi, in which the user's extensions get to finish.
-      await sweep(mark);
+      await sweep(mark, hosted.exited);
       await hosted.close({ keepScreen: kind === "failed" || kind === "killed" });
       return await outcome;
     } finally {

@@ -69,7 +69,7 @@ async function cleanRun(repo: Repository, pool: Pool, files: RunFiles, options: 
   if (!lock) return;
   try {
     const { state } = new Journal(files.journal).catchUp();
-    if (!options.dryRun) await Promise.all(state.marks.map(sweep));
+    if (!options.dryRun) await Promise.all(state.marks.map((mark) => sweep(mark)));
     const old = Date.now() - state.updatedAt >= options.olderThanMs;
     let [unmerged, visited] = [false, false];
 

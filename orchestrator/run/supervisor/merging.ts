@@ -1,5 +1,5 @@
 // Puts a run's ready tasks through the merge queue, and journals what came of it.
-import { changedPaths } from "../../../worktrees/commits.ts";
+import { withChangedPaths } from "../../../worktrees/commits.ts";
 import { link, type Refusal, type Submission } from "../../../worktrees/link.ts";
 import { playRound } from "../../../worktrees/queue.ts";
 import type { Ending, Setback, Verdict } from "../journal/records.ts";
@@ -31,9 +31,10 @@ export async function mergeBatch(run: Run, batch: readonly Task[]): Promise<void
     check: async (commit) => (state.settings.deferCheck ? UNCHECKED : check(run, commit)),
     needs: (task, other) => task.spec.after.includes(other.spec.id),
   });
-  const links = [];
-  for (const { entry, parent, commit } of round.accepted)
-    links.push({ task: entry.spec.id, parent, commit, files: await changedPaths(repo, parent, commit) });
+  const links = await withChangedPaths(
+    repo,
+    round.accepted.map(({ entry, parent, commit }) => ({ task: entry.spec.id, parent, commit })),
+  );
 
   // If a task was stopped or taken up again meanwhile, the round is played anew. Its verdicts are remembered.
   const unchanged = batch.every((task) => task.state === "ready" && task.change === submissions.get(task)?.change);

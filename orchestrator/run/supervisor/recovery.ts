@@ -9,7 +9,7 @@ import { recordSalvage } from "./salvage.ts";
 /** Clears up after the run's earlier supervisors: first their processes, which may still write, then their leases. */
 export async function recover(run: Run, runner: Runner, crashed: readonly Mark[]): Promise<void> {
   const { repo, pool, files, state } = run;
-  await Promise.all(crashed.map(sweep));
+  await Promise.all(crashed.map((mark) => sweep(mark)));
   if (crashed.length > 0)
     unlockBranches(repo, [
       resultBranch(files.id),
