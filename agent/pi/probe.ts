@@ -79,7 +79,11 @@ export async function probePi(
   model: string | undefined,
   trusted?: boolean,
 ): Promise<Probe> {
-  const greeting = await greet(cwd, env, model, trusted);
+  return toProbe(cwd, await greet(cwd, env, model, trusted));
+}
+
+/** Throws unless the Pi that gave this greeting in `cwd` can use its model. */
+export function toProbe(cwd: string, greeting: Greeting): Probe {
   if (!greeting.model) throw usageError("Pi has no model to use", LOG_IN);
   if (!greeting.authorized) throw usageError(`Pi has no credentials for ${greeting.model}`, LOG_IN);
   return { ...greeting, model: greeting.model, trusted: isTrusted(cwd, greeting) };

@@ -1,5 +1,5 @@
 // What the two tools do. Pi's extension and the MCP server differ only in the caller that they describe.
-import { z } from "zod";
+import * as z from "zod";
 import { usageError } from "../../system/error.ts";
 import { realPath } from "../../system/places.ts";
 import { clip, indent, printable, some } from "../../system/text.ts";
@@ -72,8 +72,12 @@ export async function runTool(params: unknown, caller: Caller): Promise<string> 
   const standingCheck = (await readStandingSettings(repo.root)).some((layer) => layer.check !== undefined);
   const notices = check && standingCheck ? ["the project sets its own check, which was used in place of yours"] : [];
   // Pi in a subfolder has decided on that folder's resources, and not on those at the root, where tasks work.
-  const trusted = caller.parent.trusted && realPath(caller.cwd) !== repo.root ? undefined : caller.parent.trusted;
-  const parent = { ...caller.parent, trusted, session: session && { ...session, fork } };
+  const atRoot = realPath(caller.cwd) === repo.root;
+  const parent: Parent = {
+    ...caller.parent,
+    ...(!atRoot && { trusted: caller.parent.trusted === false ? false : undefined, greeting: undefined }),
+    session: session && { ...session, fork },
+  };
   const recipe =
     name === undefined
       ? null

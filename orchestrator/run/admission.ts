@@ -1,7 +1,7 @@
 import { looseLimits, requireAgents } from "./acp-terms.ts";
 import { requireWithin } from "./inheritance.ts";
 import type { Step } from "./journal/records.ts";
-import { DEFAULT_MODEL, probeModels } from "./models.ts";
+import { DEFAULT_MODEL, type Foreknowledge, probeModels } from "./models.ts";
 import { agentChoices, hasAgent, type TaskSpec } from "./plan/spec.ts";
 import { projectTrust } from "./recipes/find.ts";
 import { applyRoles } from "./recipes/roles.ts";
@@ -9,7 +9,7 @@ import type { RunState } from "./state/state.ts";
 
 type Terms = Pick<RunState, "settings" | "models"> & {
   notices?: readonly string[];
-  header: Pick<RunState["header"], "ceiling" | "trust">;
+  header: Pick<RunState["header"], "ceiling"> & Foreknowledge;
 };
 
 /**
@@ -23,11 +23,10 @@ export async function admitTasks(
   ceiling: readonly string[] | null = header.ceiling,
 ): Promise<{ specs: TaskSpec[]; steps: Step[] }> {
   if (ceiling) requireWithin(ceiling, tasks);
-  const trust = header.trust ?? undefined;
   const assigned = tasks.map((spec) => (hasAgent(spec) ? { ...spec, agent: spec.agent ?? settings.agent } : spec));
   requireAgents(checkout, assigned, settings, ceiling);
-  const specs = await applyRoles(checkout, assigned, settings, projectTrust(checkout, trust), ceiling);
+  const specs = await applyRoles(checkout, assigned, settings, projectTrust(checkout, header.trust), ceiling);
   const unproven = specs.filter((spec) => !models.has(agentChoices(spec, settings).model ?? DEFAULT_MODEL));
-  const probed = await probeModels(checkout, unproven, settings, trust);
+  const probed = await probeModels(checkout, unproven, settings, header);
   return { specs, steps: [...probed, ...looseLimits(specs, settings, notices)] };
 }

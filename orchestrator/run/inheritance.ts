@@ -1,5 +1,6 @@
 // What a run or a task takes from whoever started it. A child never has more than its parent.
 import { namesThinking, THINKING_LEVELS } from "../../agent/pi/arguments.ts";
+import type { Greeting } from "../../agent/pi/protocol.ts";
 import { usageError } from "../../system/error.ts";
 import { some } from "../../system/text.ts";
 import { gitList } from "../../worktrees/git.ts";
@@ -18,6 +19,8 @@ export interface Parent {
   thinking?: string | undefined;
   tools?: readonly string[];
   trusted?: boolean | undefined;
+  /** What a Pi that was started in the checkout with its model would say. That spares starting one. */
+  greeting?: Greeting | undefined;
 }
 
 /** With a shell, these add nothing. */

@@ -1,5 +1,6 @@
 import PQueue from "p-queue";
-import { type Probe, probePi, probeProject } from "../../agent/pi/probe.ts";
+import { type Probe, probePi, probeProject, toProbe } from "../../agent/pi/probe.ts";
+import type { Greeting } from "../../agent/pi/protocol.ts";
 import { didYouMean } from "../../system/text.ts";
 import { workEnvironment } from "./environment.ts";
 import type { Step } from "./journal/records.ts";
@@ -9,16 +10,22 @@ import { agentChoices, agentOf, type TaskSpec, usesPi } from "./plan/spec.ts";
 /** Stands for Pi's default among the models that are known to work. */
 export const DEFAULT_MODEL = "";
 
-/**
- * Throws unless Pi can use each model that its tasks among these need. Returns what the journal should know of it. Without
- * `trusted`, Pi says whether it trusts the project.
- */
+/** What is known without starting a Pi. */
+export interface Foreknowledge {
+  /** Null: Pi says whether it trusts the project. */
+  trust: boolean | null;
+  /** That of a parent in the checkout. It answers for its own model. */
+  greeting?: Greeting | undefined;
+}
+
+/** Throws unless Pi can use each model that its tasks among these need. Returns what the journal should know of it. */
 export async function probeModels(
   checkout: string,
   specs: readonly TaskSpec[],
   settings: Settings,
-  trusted?: boolean,
+  { trust, greeting }: Foreknowledge,
 ): Promise<Step[]> {
+  const trusted = trust ?? undefined;
   const agents = specs.filter(usesPi);
   const models = [...new Set(agents.map((spec) => agentChoices(spec, settings).model))];
   const env = workEnvironment(process.env, checkout);
@@ -30,7 +37,11 @@ export async function probeModels(
   const queue = new PQueue({ concurrency: 4 });
   // All must have ended before the first failure is reported, or they would outlive us.
   const results = await Promise.allSettled(
-    models.map((model) => queue.add(() => probePi(checkout, env, model, trusted))),
+    models.map(async (model) =>
+      greeting && greeting.model === model
+        ? toProbe(checkout, greeting)
+        : queue.add(() => probePi(checkout, env, model, trusted)),
+    ),
   );
   const probes = results.map((result): Probe => {
     if (result.status === "rejected") throw result.reason;

@@ -47,7 +47,7 @@ export async function draftRun(
   const { recipe, sample } = await resolveRecipe(repo, work, limits.trust);
   const expected = [...work.tasks, ...sample];
   const [{ specs, steps }, included] = await Promise.all([
-    admitTasks(repo.root, { settings, models: new Set(), header: limits }, expected),
+    admitTasks(repo.root, { settings, models: new Set(), header: { ...limits, greeting: parent?.greeting } }, expected),
     findUntracked(repo, settings, expected),
   ]);
   const remarks = [...work.notices, ...(await remarksOn(repo, aim, settings, expected, included))];
@@ -87,7 +87,7 @@ async function resolveRecipe(
   trust: boolean | null,
 ): Promise<{ recipe: RecipeCall | null; sample: TaskSpec[] }> {
   if (!call) return { recipe: null, sample: [] };
-  const file = await findRecipe(repo.root, call, projectTrust(repo.root, trust ?? undefined));
+  const file = await findRecipe(repo.root, call, projectTrust(repo.root, trust));
   const recipe = await loadRecipe(file);
   const options = parseCall(recipe, call);
   const agents = (typeof recipe.agents === "function" ? recipe.agents(options) : recipe.agents) ?? true;

@@ -1,12 +1,9 @@
 import type { ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
+import { isPriced } from "../greeting.ts";
 import { isTaskStart } from "../session.ts";
 
 interface MayCost {
   usage?: { cost: { total: number } } | undefined;
-}
-
-export function isPriced({ model }: ExtensionContext): boolean {
-  return model !== undefined && model.cost.input + model.cost.output > 0;
 }
 
 /** What the session has cost, with a message that is not stored yet. Null if nothing says what it cost. */

@@ -1,18 +1,10 @@
 import type { ExtensionAPI, ExtensionCommandContext, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { connect, openPeer, type Peer } from "../../../system/rpc.ts";
 import type { Message, Outcome } from "../../agent.ts";
-import { portable } from "../context-files.ts";
 import type { DialogMethods } from "../dialogs.ts";
-import {
-  type Assignment,
-  type BridgeMethods,
-  type ContextFile,
-  type DriverMethods,
-  type Greeting,
-  SOCKET_VARIABLE,
-} from "../protocol.ts";
+import { greetingOf } from "../greeting.ts";
+import { type Assignment, type BridgeMethods, type DriverMethods, SOCKET_VARIABLE } from "../protocol.ts";
 import { textOf } from "../transcript.ts";
-import { isPriced } from "./cost.ts";
 import { relayDialogs } from "./dialogs.ts";
 
 /** `taken`: a person pressed Escape, and now says when the task is done. `over`: nothing more may start. */
@@ -42,7 +34,7 @@ export class Link {
   async start(ctx: ExtensionCommandContext): Promise<void> {
     if (this.phase !== "starting") return;
     this.phase = "working";
-    const greeting = await this.#greeting(ctx, ctx.getSystemPromptOptions().contextFiles);
+    const greeting = await greetingOf(this.#pi, ctx, ctx.getSystemPromptOptions().contextFiles ?? []);
     this.assignment = (await this.driver?.call("hello", greeting)) ?? null;
     if (!this.assignment) return;
     const { authorized, model } = greeting;
@@ -75,7 +67,7 @@ export class Link {
       const greeted = this.phase !== "starting";
       this.phase = "over";
       // An extension may quit Pi when its dialog is dismissed, and a probe must get its answer even so.
-      if (!greeted) await this.driver?.call("hello", await this.#greeting(ctx)).catch(() => null);
+      if (!greeted) await this.driver?.call("hello", await greetingOf(this.#pi, ctx, [])).catch(() => null);
     });
     pi.on("input", ({ source }) => {
       if (source === "interactive") this.#typed++;
@@ -85,23 +77,6 @@ export class Link {
     pi.on("message_end", ({ message }) => {
       if (message.role === "user") this.#arrived(textOf(message.content));
     });
-  }
-
-  async #greeting(ctx: ExtensionContext, context: readonly ContextFile[] = []): Promise<Greeting> {
-    const { model, modelRegistry } = ctx;
-    const known = model && model.provider !== "unknown" ? model : undefined;
-    return {
-      model: known ? `${known.provider}/${known.id}` : null,
-      authorized:
-        known !== undefined &&
-        (modelRegistry.hasConfiguredAuth(known) ||
-          (await modelRegistry.getProviderAuth(known.provider).catch(() => undefined)) !== undefined),
-      priced: isPriced(ctx),
-      trusted: ctx.isProjectTrusted(),
-      tools: this.#pi.getAllTools().map((tool) => tool.name),
-      activeTools: this.#pi.getActiveTools(),
-      context: portable(context, ctx.cwd),
-    };
   }
 
   async #connect(): Promise<void> {

@@ -1,6 +1,7 @@
 // The Pi extension that makes a session a parent. Every Pi start loads this file, so the rest is loaded on first use.
 import type { AgentToolResult, ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { SOCKET_VARIABLE } from "../../../agent/pi/protocol.ts";
+import { greetingOf, sharesModel } from "../../../agent/pi/greeting.ts";
+import { type ContextFile, SOCKET_VARIABLE } from "../../../agent/pi/protocol.ts";
 import { explain } from "../../../system/error.ts";
 import { CONTROL_TOOL, RUN_TOOL } from "../definitions.ts";
 import type { Caller } from "../tools.ts";
@@ -13,13 +14,17 @@ export default function pleach(pi: ExtensionAPI): void {
   process.env["PLEACH_PI"] ??= process.argv[1];
   new Mailbox(pi).attach();
 
-  function callerOf(ctx: ExtensionContext, signal: AbortSignal | undefined): Caller {
+  let context: ContextFile[] | undefined;
+  pi.on("before_agent_start", ({ systemPromptOptions }) => void (context = systemPromptOptions.contextFiles));
+
+  async function callerOf(ctx: ExtensionContext, signal: AbortSignal | undefined): Promise<Caller> {
     const parent = {
       session: sessionOf(ctx),
       model: ctx.model && `${ctx.model.provider}/${ctx.model.id}`,
       thinking: pi.getThinkingLevel(),
       tools: pi.getActiveTools().filter((name) => name !== RUN_TOOL.name && name !== CONTROL_TOOL.name),
       trusted: ctx.isProjectTrusted(),
+      greeting: context && sharesModel(ctx) ? await greetingOf(pi, ctx, context) : undefined,
     };
     // The mailbox keeps the widget up to date. `pi -p` exits with its reply, so nothing can wake it.
     return { cwd: ctx.cwd, parent, wakes: ctx.mode === "tui" || ctx.mode === "rpc", signal, onProgress: () => {} };
@@ -34,13 +39,10 @@ export default function pleach(pi: ExtensionAPI): void {
       parameters: definition.parameters as object,
       label: definition.name,
       async execute(_id, params, signal, _onUpdate, ctx): Promise<AgentToolResult<undefined>> {
-        const text = await (
-          await import("../tools.ts")
-        )
-          [name](params, callerOf(ctx, signal))
-          .catch((error: unknown) => {
-            throw new Error(explain(error));
-          });
+        const tools = await import("../tools.ts");
+        const text = await tools[name](params, await callerOf(ctx, signal)).catch((error: unknown) => {
+          throw new Error(explain(error));
+        });
         return { content: [{ type: "text", text }], details: undefined };
       },
     });
@@ -65,7 +67,7 @@ export default function pleach(pi: ExtensionAPI): void {
         task: words[5] ?? words[9],
         message: words[6],
       };
-      await controlTool(params, { ...callerOf(ctx, undefined), isPerson: true }).then(
+      await controlTool(params, { ...(await callerOf(ctx, undefined)), isPerson: true }).then(
         (text) => ctx.ui.notify(text, "info"),
         (error: unknown) => ctx.ui.notify(explain(error), "error"),
       );

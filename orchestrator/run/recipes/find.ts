@@ -58,7 +58,7 @@ export async function findSource<T extends Source>(
 }
 
 /** A parent's own decision if it is known, or else Pi's for the checkout, asked once. */
-export function projectTrust(checkout: string, known?: boolean): Trust {
+export function projectTrust(checkout: string, known: boolean | null = null): Trust {
   let asked: Promise<boolean> | undefined;
   return () => known ?? (asked ??= askPiTrust(checkout, workEnvironment(process.env, checkout)));
 }

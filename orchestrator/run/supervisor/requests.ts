@@ -1,5 +1,5 @@
 // Each request becomes journal steps, or is refused with nothing changed. The engine does the rest.
-import { z } from "zod";
+import * as z from "zod";
 import { usageError } from "../../../system/error.ts";
 import { openRepository } from "../../../worktrees/repository.ts";
 import { looseLimits } from "../acp-terms.ts";
@@ -82,7 +82,7 @@ async function weigh(checkout: string, state: RunState, { method, params }: Requ
       await requireWorkable(await openRepository(checkout), merged);
       await requireFacilities(merged, [checkout]);
       const specs = [...state.tasks.values()].map(({ spec }) => spec);
-      const probed = settings.model ? await probeModels(checkout, specs, merged, state.header.trust ?? undefined) : [];
+      const probed = settings.model ? await probeModels(checkout, specs, merged, state.header) : [];
       const loose = looseLimits(specs, merged, state.notices);
       return () => ({
         tasks: cut().map(({ spec }) => spec.id),

@@ -1,0 +1,38 @@
+// What a Pi knows of its model, its tools and its project. This runs inside it, in an extension.
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { portable } from "./context-files.ts";
+import type { ContextFile, Greeting } from "./protocol.ts";
+
+export async function greetingOf(
+  pi: ExtensionAPI,
+  ctx: ExtensionContext,
+  context: readonly ContextFile[],
+): Promise<Greeting> {
+  const { model, modelRegistry } = ctx;
+  const known = model && model.provider !== "unknown" ? model : undefined;
+  return {
+    model: known ? `${known.provider}/${known.id}` : null,
+    authorized:
+      known !== undefined &&
+      (modelRegistry.hasConfiguredAuth(known) ||
+        (await modelRegistry.getProviderAuth(known.provider).catch(() => undefined)) !== undefined),
+    priced: isPriced(ctx),
+    trusted: ctx.isProjectTrusted(),
+    tools: pi.getAllTools().map((tool) => tool.name),
+    activeTools: pi.getActiveTools(),
+    context: portable(context, ctx.cwd),
+  };
+}
+
+export function isPriced({ model }: ExtensionContext): boolean {
+  return model !== undefined && model.cost.input + model.cost.output > 0;
+}
+
+/** Whether another Pi is sure to have this one's model. A key or a provider may have come from its command line. */
+export function sharesModel({ model, modelRegistry }: ExtensionContext): boolean {
+  return (
+    model !== undefined &&
+    modelRegistry.getProviderAuthStatus(model.provider).source !== "runtime" &&
+    !modelRegistry.getRegisteredProviderIds().includes(model.provider)
+  );
+}
