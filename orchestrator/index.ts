@@ -1,7 +1,7 @@
 // The entry point `pleach`. Its types and their docs are in api/index.d.ts.
 import { EventEmitter, on } from "node:events";
 import { resolve } from "node:path";
-import { z } from "zod";
+import * as z from "zod";
 import type * as Api from "../api/index.d.ts";
 import { usageError } from "../system/error.ts";
 import { openRepository, type Repository } from "../worktrees/repository.ts";

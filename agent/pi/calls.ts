@@ -1,5 +1,5 @@
 // An agent's shell can reach its socket, so what arrives there is input like any other.
-import { z } from "zod";
+import * as z from "zod";
 import { usageError } from "../../system/error.ts";
 import type { DialogMethods } from "./dialogs.ts";
 import type { DriverMethods } from "./protocol.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { toProblem } from "../../system/error.ts";
 import { oneLine } from "../../system/text.ts";
 import { openRepository } from "../../worktrees/repository.ts";

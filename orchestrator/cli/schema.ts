@@ -1,5 +1,5 @@
 // A JSON Schema of plans and settings files, for editors. It is drawn from the schema that reads them.
-import { z } from "zod";
+import * as z from "zod";
 import { settingsSchema, taskFields } from "../run/plan/schema.ts";
 import { DEFAULTS } from "../run/plan/settings.ts";
 import { print } from "../ui/print.ts";

@@ -1,5 +1,5 @@
 // What a supervisor and a worker say to each other: JSON-RPC, on one line for each attempt.
-import { z } from "zod";
+import * as z from "zod";
 import type { Message } from "../../agent/agent.ts";
 import { settingsSchema } from "../run/plan/schema.ts";
 import type { AttemptOutcome, Brief } from "../run/runner/runner.ts";

@@ -1,5 +1,5 @@
 // Which agent a name stands for.
-import { z } from "zod";
+import * as z from "zod";
 import { type AcpAgent, PRESETS } from "../../../agent/acp/presets.ts";
 import { usageError } from "../../../system/error.ts";
 import { didYouMean, oneLine } from "../../../system/text.ts";

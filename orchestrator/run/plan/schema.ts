@@ -1,5 +1,5 @@
 // One schema for plans, settings files, flags and the control protocol. Parsing its own output changes nothing.
-import { z } from "zod";
+import * as z from "zod";
 import { THINKING_LEVELS } from "../../../agent/pi/arguments.ts";
 import { agentsSchema } from "./agents.ts";
 import { toMs } from "./duration.ts";

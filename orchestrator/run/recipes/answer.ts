@@ -1,5 +1,5 @@
 // Getting an answer that fits a schema out of an agent's last message.
-import { z } from "zod";
+import * as z from "zod";
 import type { RecipeRun } from "../../../api/index.d.ts";
 import { clip } from "../../../system/text.ts";
 

@@ -1,7 +1,7 @@
 // A role is a Markdown file: instructions for an agent, with its tools and model in front matter.
 import { readFileSync } from "node:fs";
 import { parse } from "yaml";
-import { z } from "zod";
+import * as z from "zod";
 import { type PleachError, toProblem, usageError } from "../../../system/error.ts";
 import { printable } from "../../../system/text.ts";
 import { mayGrant } from "../inheritance.ts";

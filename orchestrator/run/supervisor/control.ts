@@ -1,5 +1,5 @@
 import type { Socket } from "node:net";
-import { z } from "zod";
+import * as z from "zod";
 import type { Problem } from "../../../system/error.ts";
 import { openPeer, type Peer } from "../../../system/rpc.ts";
 import { findTask } from "../lookup.ts";

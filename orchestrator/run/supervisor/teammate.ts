@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { Message } from "../../../agent/agent.ts";
 import { usageError } from "../../../system/error.ts";
 import { clip, count, some } from "../../../system/text.ts";

@@ -1,6 +1,6 @@
 import { basename, dirname, join, matchesGlob } from "node:path";
 import { parse as parseYaml } from "yaml";
-import { z } from "zod";
+import * as z from "zod";
 import { shellWord } from "../../../../system/text.ts";
 import { findManager, type Manager } from "./node-managers.ts";
 import { type Needs, type Project, readManifest } from "./project.ts";

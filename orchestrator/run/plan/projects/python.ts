@@ -1,5 +1,5 @@
 import { parse as parseToml } from "smol-toml";
-import { z } from "zod";
+import * as z from "zod";
 import { shellWord } from "../../../../system/text.ts";
 import { type Needs, type Project, readManifest } from "./project.ts";
 
