@@ -62,3 +62,8 @@ export function dollars(amount: number): string {
 export function shellWord(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }
+
+/** The last lines of a program's output, set apart from our own words. */
+export function quoteOutput(output: string, lines: number = Infinity): string[] {
+  return (output.match(/.+/g) ?? []).slice(-lines).map((line) => `| ${line}`);
+}

@@ -51,7 +51,7 @@ export async function setBranch(
       ...(seen ? [`delete ${refOf(seen)} ${seen.commit}`] : []),
     ]);
   } else if (seen.commit !== commit && !(await moveBranch(repo, name, { from: seen.commit, to: commit }, "pleach"))) {
-    throw failure(`${name} was moved by someone else`);
+    throw failure(`${name} was moved by someone else`, "It stays where they put it. Try again.");
   }
 }
 

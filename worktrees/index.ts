@@ -1,7 +1,6 @@
 // The entry point `pleach/worktrees`.
 import type * as Api from "../api/worktrees.d.ts";
 import { failure, usageError } from "../system/error.ts";
-import { homeFolder } from "../system/places.ts";
 import { treeOf } from "./commits.ts";
 import { MOST_REBUILDS, moveBranch } from "./land.ts";
 import { link, type Refusal } from "./link.ts";
@@ -28,21 +27,21 @@ export const mergeBranches: typeof Api.mergeBranches = async (options) => {
   const entries: Entry[] = [];
   for (const branch of options.branches) {
     const commit = await resolveCommit(repo, branch);
-    if (!commit) throw usageError(`there is no branch "${branch}"`);
+    if (!commit) throw usageError(`there is no branch "${branch}"`, "To see them: git branch --all");
     entries.push({ branch, commit });
   }
 
   const check = rememberingCheck(repo, options.check);
   for (let rebuilds = 0; rebuilds <= MOST_REBUILDS; rebuilds++) {
     const from = await branchTip(repo, target);
-    if (!from) throw usageError(`there is no branch "${target}"`);
+    if (!from) throw usageError(`there is no branch "${target}"`, "Name a local one as `into`.");
     const outcome = await drain(repo, from, entries, check, options.squash ?? false);
     const green = outcome.result === from || (await check(outcome.result)).green;
     if (!green || outcome.result === from || options.land === false) return { ...outcome, green, landed: false };
     if (await moveBranch(repo, target, { from, to: outcome.result }, "pleach: merge"))
       return { ...outcome, green, landed: true };
   }
-  throw failure(`${target} moved again each time that the result had been checked`);
+  throw failure(`${target} moved again each time that the result had been checked`, "Try again when it stands still.");
 };
 
 type Check = (commit: string) => Promise<{ green: boolean }>;
@@ -87,7 +86,7 @@ function rememberingCheck(repo: Repository, check: Api.MergeOptions["check"]): C
   return async (commit) => {
     const tree = await treeOf(repo, commit);
     if (!verdicts.has(tree)) {
-      await new Pool(repo, homeFolder()).borrow("check", async (worktree) => {
+      await new Pool(repo).borrow("check", async (worktree) => {
         await worktree.prepare({ commit, include: [] });
         verdicts.set(tree, await check(worktree.root));
       });

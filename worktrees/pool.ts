@@ -1,8 +1,10 @@
-import { createHash, randomUUID } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, realpathSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { digest } from "../system/digest.ts";
 import { claimFile, listIfExists, readIfExists } from "../system/files.ts";
 import { tryLock } from "../system/lock.ts";
+import { homeFolder } from "../system/places.ts";
 import type { Repository } from "./repository.ts";
 import { readFacts, removeSlot } from "./slot.ts";
 import { type Lease, Worktree } from "./worktree.ts";
@@ -22,8 +24,8 @@ export class Pool {
   readonly folder: string;
   readonly #repo: Repository;
 
-  constructor(repo: Repository, home: string) {
-    const id = createHash("sha256").update(repo.commonDir).digest("hex").slice(0, 10);
+  constructor(repo: Repository, home: string = homeFolder()) {
+    const id = digest(repo.commonDir);
     const name = basename(basename(repo.commonDir) === ".git" ? dirname(repo.commonDir) : repo.commonDir);
     mkdirSync(join(home, "worktrees"), { recursive: true, mode: 0o700 });
     this.folder = join(realpathSync(join(home, "worktrees")), `${name.replace(/[^\w.-]/g, "_").slice(0, 40)}-${id}`);

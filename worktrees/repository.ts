@@ -3,7 +3,7 @@ import { join, resolve } from "node:path";
 import { usageError } from "../system/error.ts";
 import { unlessMissing } from "../system/files.ts";
 import { withLock } from "../system/lock.ts";
-import { git, gitMaybe, type Place, tryGit } from "./git.ts";
+import { git, gitList, gitMaybe, type Place, tryGit } from "./git.ts";
 
 /** A working tree, with its own git folder. */
 export interface Checkout extends Pick<Place, "root" | "confine"> {
@@ -89,6 +89,11 @@ export function branchTip(repo: Repository, branch: string): Promise<string | nu
 /** Null when HEAD is detached. */
 export async function currentBranch(checkout: Checkout): Promise<string | null> {
   return (await gitMaybe(checkout, ["symbolic-ref", "--quiet", "HEAD"]))?.replace(/^refs\/heads\//, "") ?? null;
+}
+
+/** Each as `git status --short` has it: "?? notes/". */
+export function readStatus(place: Place): Promise<string[]> {
+  return gitList(place, ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal"]);
 }
 
 export async function isBranchName(repo: Repository, name: string): Promise<boolean> {

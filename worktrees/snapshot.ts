@@ -6,7 +6,7 @@ import { unlockAll } from "../system/removal.ts";
 import { type Blob, changedPaths, commitTree, isGitlink, pathChanges, treeOf } from "./commits.ts";
 import { git, gitFailure, gitList, gitMaybe, tryGit, type Place, within } from "./git.ts";
 import { type Index, readIndex, readOddEntries, withIndexCopy, writeEntries } from "./index-file.ts";
-import type { Checkout } from "./repository.ts";
+import { type Checkout, readStatus } from "./repository.ts";
 
 const IN_SANDBOX = "Mend that in `pleach attach TASK`. Run no git there from outside the sandbox.";
 
@@ -181,5 +181,5 @@ async function isPublished(submodule: Place, link: Blob): Promise<boolean> {
 async function hasEdits(submodule: Place): Promise<boolean> {
   const { root } = submodule;
   if (!existsSync(join(root, ".git"))) return listIfExists(root).length > 0;
-  return (await gitList(submodule, ["status", "--porcelain", "-z", "--untracked-files=normal"])).length > 0;
+  return (await readStatus(submodule)).length > 0;
 }

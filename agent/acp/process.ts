@@ -1,10 +1,9 @@
-import { spawn } from "node:child_process";
+import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { Readable, Writable } from "node:stream";
 import { expandHome } from "../../system/places.ts";
 import { markEnv, sweep } from "../../system/sweep.ts";
-import { printable } from "../../system/text.ts";
 import type { Outcome, Workplace } from "../agent.ts";
-import { STDERR_KEPT, wasSignalled } from "../host.ts";
+import { endedEarly, spawnAgent } from "../process.ts";
 import { locateAgent } from "./locate.ts";
 import type { Grant } from "./permissions.ts";
 import type { AcpAgent } from "./presets.ts";
@@ -18,9 +17,6 @@ export interface AgentProcess {
   end(): Promise<void>;
 }
 
-/** How long its last words may take, where a child of its own holds the pipe open. */
-const DRAIN_MS = 500;
-
 export function startProcess(agent: AcpAgent, grant: Grant, { cwd, env, mark, confine }: Workplace): AgentProcess {
   const launch = confine(
     {
@@ -30,33 +26,24 @@ export function startProcess(agent: AcpAgent, grant: Grant, { cwd, env, mark, co
     },
     { state: agent.state?.(env) },
   );
-  const [file = "", ...args] = launch.argv;
-  const child = spawn(file, args, { cwd: launch.cwd, env: launch.env });
-  let [stderr, spoke] = ["", false];
-  child.stderr.setEncoding("utf8").on("data", (text: string) => (stderr = (stderr + text).slice(-STDERR_KEPT)));
-  const output = Readable.toWeb(child.stdout) as ReadableStream<Uint8Array>;
-  child.stdout.once("data", () => (spoke = true));
-
-  const exited = new Promise<Outcome>((resolve) => {
-    const report = (code: number | null, signal: string | null): void => {
-      const how = signal ? `was ended by ${signal}` : `exited with status ${code}`;
-      resolve({
-        kind: wasSignalled(code, signal) || (code === 0 && spoke) ? "killed" : "failed",
-        error: `${agent.name} ${how} before it had finished\n${printable(stderr)}`.trim(),
-      });
-    };
-    child.on("error", ({ message }) => resolve({ kind: "failed", error: `${agent.name} could not start: ${message}` }));
-    child.on("close", report).on("exit", (code, signal) => setTimeout(report, DRAIN_MS, code, signal).unref());
-  });
+  const { child, exited } = spawnAgent(launch, "pipe", "pipe");
+  const { stdin, stdout, stderr } = child as ChildProcessWithoutNullStreams;
+  const output = Readable.toWeb(stdout) as ReadableStream<Uint8Array>;
+  let spoke = false;
+  stdout.once("data", () => (spoke = true));
   return {
-    input: Writable.toWeb(child.stdin),
+    input: Writable.toWeb(stdin),
     output,
-    exited,
+    // Some agents answer a signal with status 0.
+    exited: exited.then((end) => ({
+      ...endedEarly(agent.name, end),
+      ...(end.code === 0 && spoke && { kind: "killed" }),
+    })),
     async end(): Promise<void> {
-      await sweep(mark);
+      await sweep(mark, exited);
       child.kill("SIGKILL");
-      child.stdin.destroy();
-      child.stderr.destroy();
+      stdin.destroy();
+      stderr.destroy();
     },
   };
 }

@@ -84,7 +84,10 @@ async function greet(peer: ClientContext, { name, argv }: AcpAgent): Promise<Ini
   });
   const greeting = await Promise.race([asked, silence]).finally(() => clearTimeout(timer));
   if (greeting.protocolVersion === VERSION) return greeting;
-  throw failure(`${name} speaks version ${greeting.protocolVersion} of ACP, and pleach speaks version ${VERSION}`);
+  throw failure(
+    `${name} speaks version ${greeting.protocolVersion} of ACP, and pleach speaks version ${VERSION}`,
+    "Upgrade the older of the two.",
+  );
 }
 
 /** A choice that the agent will not take fails the task, before anything is spent on other terms than the user's. */

@@ -4,9 +4,9 @@ import { unconfined } from "../../system/launch.ts";
 import { builtFile } from "../../system/places.ts";
 import { listen, openPeer, type Peer } from "../../system/rpc.ts";
 import { markEnv, sweep } from "../../system/sweep.ts";
-import { printable } from "../../system/text.ts";
 import type { Agent, Outcome, Workplace } from "../agent.ts";
-import { type Exit, type Hosted, type Terminal, wasSignalled } from "../host.ts";
+import type { Exit, Hosted, Terminal } from "../host.ts";
+import { endedEarly } from "../process.ts";
 import { checked, type Served } from "./calls.ts";
 import { Dialogs } from "./dialogs.ts";
 import { startHeadless } from "./headless.ts";
@@ -134,8 +134,5 @@ export function startPi({ cwd, env, mark, confine, signal, listener }: Workplace
 
 /** Pi ended before the bridge had settled, so this is never a success, whatever the exit status. */
 function unexpected(exit: Exit, interactive: boolean): Outcome {
-  if (exit.kind === "closed" || (interactive && exit.code === 0)) return { kind: "closed" };
-  const how = exit.signal ? `was ended by ${exit.signal}` : `exited with status ${exit.code}`;
-  const error = `Pi ${how} before it had finished\n${printable(exit.stderr)}`.trim();
-  return { kind: wasSignalled(exit.code, exit.signal) ? "killed" : "failed", error };
+  return exit.kind === "closed" || (interactive && exit.code === 0) ? { kind: "closed" } : endedEarly("Pi", exit);
 }

@@ -1,8 +1,8 @@
 // The program that a pane runs. See terminal.ts.
-import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";
+import type { Launch } from "../../system/launch.ts";
 import { connect, openPeer } from "../../system/rpc.ts";
-import { type Launch, STDERR_KEPT } from "../host.ts";
+import { spawnAgent } from "../process.ts";
 import type { PaneMethods, ViewerMethods } from "./terminal.ts";
 
 /** These describe this terminal. Ours describe the one that pleach was started in. */
@@ -24,22 +24,19 @@ function view(): void {
   void supervisor.closed.then(() => process.exit(0));
 }
 
-function run({ argv: [file = "", ...args], cwd, env }: Launch): void {
-  for (const name of TERMINAL_VARIABLES) env[name] = process.env[name];
+function run(launch: Launch): void {
+  for (const name of TERMINAL_VARIABLES) launch.env[name] = process.env[name];
   // Ctrl-C is for the program.
   process.on("SIGINT", () => {});
-  process.chdir(cwd);
-  const child = spawn(file, args, { env, stdio: ["inherit", "inherit", "pipe"] });
+  process.chdir(launch.cwd);
+  const { child, exited } = spawnAgent(launch, "inherit", "inherit");
   // To our whole group, since in a sandbox the program is not our child.
   process.on("SIGTSTP", () => process.kill(0, "SIGCONT"));
-  let stderr = "";
-  child.stderr.setEncoding("utf8").on("data", (text: string) => {
-    process.stderr.write(text);
-    stderr = (stderr + text).slice(-STDERR_KEPT);
-  });
-  child.on("exit", (code, signal) => {
-    supervisor.notify("exited", { kind: "exited", code, signal, stderr });
+  child.stderr?.pipe(process.stderr);
+  void exited.then(async (end) => {
+    supervisor.notify("exited", end);
     supervisor.close();
-    void supervisor.closed.then(() => process.exit(code ?? 1));
+    await supervisor.closed;
+    process.exit(end.code ?? 1);
   });
 }

@@ -47,7 +47,11 @@ export async function attachTo(repo: Repository, files: RunFiles, id: string | u
       id ? `To read the conversation: pleach logs ${name}` : "For the summary: pleach status",
     );
   if (!task) return visitParent(repo, files, state).then(() => null);
-  if (!task.change) throw usageError(`${id} never started, so it has no files and no conversation`);
+  if (!task.change)
+    throw usageError(
+      `${id} never started, so it has no files and no conversation`,
+      `To see why: pleach status ${files.id}`,
+    );
 
   say(`Restoring the files of ${id} in a worktree. What you change there is saved when you quit.`);
   if (usesAcp(task.spec)) say(`This opens a shell. To read its conversation: pleach logs ${name}`);

@@ -1,12 +1,14 @@
 // `accept` and `reject`.
 import { usageError } from "../../system/error.ts";
 import { some } from "../../system/text.ts";
+import { openRepository } from "../../worktrees/repository.ts";
 import { submit } from "../run/client.ts";
 import { refuseFromTask } from "../run/enclosure.ts";
+import { findRun } from "../run/journal/files.ts";
 import { awaitingReview, hasPausedTasks } from "../run/state/scheduler.ts";
 import { RunView } from "../run/view.ts";
 import { answer } from "../ui/print.ts";
-import { type JsonOption, selectRun, selectTask } from "./select.ts";
+import { type JsonOption, selectTaskIn } from "./select.ts";
 
 type Options = JsonOption & { all?: boolean };
 
@@ -19,8 +21,9 @@ async function decide(method: "accept" | "reject", names: string[], { all, json 
       "which tasks?",
       `pleach ${method} TASK..., or for all that are held: pleach ${method} --all [RUN]`,
     );
-  const named = all ? [] : await Promise.all(names.map(selectTask));
-  const { repo, files } = named[0] ?? (await selectRun(names[0]));
+  const repo = await openRepository(".");
+  const named = all ? [] : names.map((name) => selectTaskIn(repo, name));
+  const files = named[0]?.files ?? findRun(repo, names[0]);
   if (named.some((other) => other.files.id !== files.id))
     throw usageError("these tasks are of different runs", "Name each as RUN/id, with one run in a command.");
   await refuseFromTask(repo, `\`pleach ${method}\``);

@@ -3,7 +3,7 @@ import type { Repository } from "../../worktrees/repository.ts";
 import { submit } from "../run/client.ts";
 import { refuseFromTask } from "../run/enclosure.ts";
 import type { RunFiles } from "../run/journal/files.ts";
-import { Journal } from "../run/journal/journal.ts";
+import { readState } from "../run/journal/journal.ts";
 import { questionLetters, summaryLetter } from "../run/letters.ts";
 import type { Request } from "../run/protocol.ts";
 import { exitStatus, toReport } from "../run/report.ts";
@@ -102,5 +102,5 @@ export async function submitAndFollow(
 }
 
 export function recordsSoFar(files: RunFiles): number {
-  return new Journal(files.journal).catchUp().state.records;
+  return readState(files).records;
 }

@@ -30,7 +30,8 @@ export async function readWork(
       : await (file === "-" ? readPlan(process.stdin, "stdin") : readPlan(createReadStream(file), file));
   const planned = plan?.tasks ?? [];
   const blank = prompts.findIndex((prompt) => prompt.trim() === "");
-  if (blank >= 0) throw usageError(`prompt ${blank + 1} is empty`);
+  if (blank >= 0)
+    throw usageError(`prompt ${blank + 1} is empty`, "Leave it out. If it is a shell variable, that is not set.");
   if (forRecipe && planned.length > 0)
     throw usageError(
       "a recipe decides on the tasks, so its plan can hold only settings",

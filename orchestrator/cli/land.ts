@@ -1,4 +1,4 @@
-import { Journal } from "../run/journal/journal.ts";
+import { readState } from "../run/journal/journal.ts";
 import { taskOf } from "../run/state/state.ts";
 import { standing } from "../run/state/tasks.ts";
 import { submitAndFollow } from "./follow.ts";
@@ -7,7 +7,7 @@ import { type JsonOption, selectRun } from "./select.ts";
 /** Succeeds when nothing is left to land, unless landing put a task out. Tasks that failed earlier do not count. */
 export default async function land(run: string | undefined, { json }: JsonOption): Promise<number> {
   const { repo, files } = await selectRun(run);
-  const merged = [...new Journal(files.journal).catchUp().state.byState.merged].map(({ spec }) => spec.id);
+  const merged = [...readState(files).byState.merged].map(({ spec }) => spec.id);
   const { status, view } = await submitAndFollow(
     repo,
     files,

@@ -54,7 +54,11 @@ export async function delegateFromShell(
     throw usageError(`these tasks would join run ${run}, so they cannot have their own "${setting}"`, "Leave it out.");
   const path = process.env[SOCKET_VARIABLE];
   const socket = path ? await connect(path) : null;
-  if (!socket) throw usageError(`this is part of run ${run}, where only agents may start tasks`);
+  if (!socket)
+    throw usageError(
+      `this is part of run ${run}, where only agents may start tasks`,
+      "Add them from your own checkout: pleach add PROMPT",
+    );
   const peer = openPeer<DriverMethods>(socket, {});
   const withChoices = tasks.map((task) =>
     task.prompt === undefined ? task : { role, model, thinking, tools, ...task },

@@ -151,6 +151,6 @@ function changeFolder(folder: string | undefined): void {
   try {
     if (folder !== undefined) process.chdir(folder);
   } catch {
-    throw usageError(`-C ${folder}: there is no such folder`);
+    throw usageError(`-C ${folder}: there is no such folder`, "Give the folder of a git checkout.");
   }
 }

@@ -18,13 +18,17 @@ export async function selectRun(run: string | undefined): Promise<Selected> {
 
 /** `id`, or `RUN/id`. */
 export async function selectTask(name: string): Promise<Selected & { task: string }> {
+  return selectTaskIn(await openRepository("."), name);
+}
+
+export function selectTaskIn(repo: Repository, name: string): Selected & { task: string } {
   const slash = name.indexOf("/");
-  return { ...(await selectRun(slash < 0 ? undefined : name.slice(0, slash))), task: name.slice(slash + 1) };
+  return { repo, files: findRun(repo, slash < 0 ? undefined : name.slice(0, slash)), task: name.slice(slash + 1) };
 }
 
 /** A run's id, a task, or nothing for the latest run. */
 export async function selectEither(name: string | undefined): Promise<Selected & { task: string | undefined }> {
   const repo = await openRepository(".");
   const isRun = name === undefined || listRuns(repo).some(({ id }) => id === name);
-  return isRun ? { repo, files: findRun(repo, name), task: undefined } : selectTask(name);
+  return isRun ? { repo, files: findRun(repo, name), task: undefined } : selectTaskIn(repo, name);
 }

@@ -17,7 +17,7 @@ export default async function send(
       'pleach send TASK "MESSAGE", or to everyone: pleach send --all "MESSAGE"',
     );
   const text = second ?? first;
-  if (!text.trim()) throw usageError("the message is empty, so nothing was sent");
+  if (!text.trim()) throw usageError("the message is empty, so nothing was sent", 'pleach send TASK "MESSAGE"');
   const { repo, files, task } = all
     ? { ...(await selectRun(second === undefined ? undefined : first)), task: undefined }
     : await selectTask(first);

@@ -15,7 +15,8 @@ export default async function why(place: string, { json }: JsonOption): Promise<
   // Compilers and editors add a column after the line.
   const [, name = place, digits] = (existsSync(place) ? null : /^(.+?):(\d+)(?::\d+)?:?$/.exec(place)) ?? [];
   const full = existsSync(name) ? realpathSync(name) : resolve(name);
-  if (!isInside(full, repo.root)) throw usageError(`${name} is not in this repository`);
+  if (!isInside(full, repo.root))
+    throw usageError(`${name} is not in this repository`, "Name the repository that has it: pleach -C DIR why FILE");
   const [file, line] = [relative(repo.root, full) || ".", digits === undefined ? null : Number(digits)];
   const origins = await findOrigins(repo, file, line);
   const nothing = line === null ? `No task has changed ${file}.` : "That line is uncommitted, and no task wrote it.";

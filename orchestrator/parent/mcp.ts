@@ -38,7 +38,10 @@ export async function serveMcp(cwd: string): Promise<void> {
     const caller: Caller = { cwd, parent: { session: null }, wakes: false, signal, onProgress };
     try {
       if (params.name !== RUN_TOOL.name && params.name !== CONTROL_TOOL.name)
-        throw usageError(`there is no tool "${params.name}"`);
+        throw usageError(
+          `there is no tool "${params.name}"`,
+          `The tools are ${RUN_TOOL.name} and ${CONTROL_TOOL.name}.`,
+        );
       const text = await (params.name === RUN_TOOL.name ? runTool : controlTool)(params.arguments ?? {}, caller);
       return { content: [{ type: "text", text }] };
     } catch (error) {

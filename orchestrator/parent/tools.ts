@@ -9,7 +9,7 @@ import { submit } from "../run/client.ts";
 import { refuseFromTask } from "../run/enclosure.ts";
 import type { Parent } from "../run/inheritance.ts";
 import { listRuns, type RunFiles } from "../run/journal/files.ts";
-import { Journal } from "../run/journal/journal.ts";
+import { readState } from "../run/journal/journal.ts";
 import { FOR_A_PARENT, questionLetters, summaryLetter } from "../run/letters.ts";
 import { findTask } from "../run/lookup.ts";
 import { toSpecs } from "../run/plan/graph.ts";
@@ -164,7 +164,7 @@ export async function controlTool(params: unknown, caller: Caller): Promise<stri
 /** A Pi session may touch only its own runs: another's agents may have tools that it lacks. */
 function findOwnRun(repo: Repository, { parent: { session }, isPerson }: Caller, id: string | undefined): RunFiles {
   const isOwn = (files: RunFiles): boolean =>
-    isPerson || !session || new Journal(files.journal).catchUp().state.header.parent?.address === session.address;
+    isPerson || !session || readState(files).header.parent?.address === session.address;
   const found = listRuns(repo).findLast((files) => (id === undefined || files.id === id) && isOwn(files));
   if (found) return found;
   throw usageError(

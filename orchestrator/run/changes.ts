@@ -1,4 +1,3 @@
-import { homeFolder } from "../../system/places.ts";
 import { mergeBase } from "../../worktrees/commits.ts";
 import { patch } from "../../worktrees/history.ts";
 import { Pool } from "../../worktrees/pool.ts";
@@ -25,7 +24,7 @@ export async function taskChanges(repo: Repository, { header, tip }: RunState, t
     commit,
   ]);
   if (task.link || !task.change) return merged;
-  const here = task.worktree && (await taskWorktree(new Pool(repo, homeFolder()), header.id, task.spec.id)?.peek());
+  const here = task.worktree && (await taskWorktree(new Pool(repo), header.id, task.spec.id)?.peek());
   // Of a worker's files we have the last checkpoint.
   const last = task.worktree && task.worker ? [...task.checkpoints.values()].at(-1) : null;
   const live = here || (last?.base === task.change.base && last.commit);

@@ -1,7 +1,6 @@
 import { execa } from "execa";
 import { failure } from "../../system/error.ts";
 import { tryLock } from "../../system/lock.ts";
-import { homeFolder } from "../../system/places.ts";
 import { removeAll } from "../../system/removal.ts";
 import { sweep } from "../../system/sweep.ts";
 import { type Branch, deleteBranches, isOnBranch, listBranches, shelveBranches } from "../../worktrees/branches.ts";
@@ -9,7 +8,7 @@ import { checkedOutBranches } from "../../worktrees/checkouts.ts";
 import { Pool } from "../../worktrees/pool.ts";
 import { type Repository, withRepositoryLock } from "../../worktrees/repository.ts";
 import { listRuns, resultBranch, runBranches, type RunFiles, taskBranch } from "./journal/files.ts";
-import { Journal } from "./journal/journal.ts";
+import { readState } from "./journal/journal.ts";
 import type { RunState } from "./state/state.ts";
 
 export interface Leftover {
@@ -43,7 +42,7 @@ export interface CleanOptions {
 const CLEANER = "clean";
 
 export async function clean(repo: Repository, options: CleanOptions): Promise<void> {
-  const pool = new Pool(repo, homeFolder());
+  const pool = new Pool(repo);
   const lock = tryLock(`${pool.folder}.clean`);
   if (!lock) throw failure("another `pleach clean` is at work here", "Wait for it to end.");
   try {
@@ -68,7 +67,7 @@ async function cleanRun(repo: Repository, pool: Pool, files: RunFiles, options: 
   const lock = tryLock(files.lock);
   if (!lock) return;
   try {
-    const { state } = new Journal(files.journal).catchUp();
+    const state = readState(files);
     if (!options.dryRun) await Promise.all(state.marks.map((mark) => sweep(mark)));
     const old = Date.now() - state.updatedAt >= options.olderThanMs;
     let [unmerged, visited] = [false, false];

@@ -1,5 +1,5 @@
-import type { RunEvent } from "../../api/index.d.ts";
 // What happens in a run, for those who follow it. Unlike the journal's records, these are public.
+import type { RunEvent } from "../../api/index.d.ts";
 import { count, oneLine, some } from "../../system/text.ts";
 import type { JournalRecord } from "./journal/records.ts";
 import { titleOf } from "./plan/spec.ts";

@@ -5,11 +5,12 @@ import { fromProblem, toProblem, usageError } from "../../system/error.ts";
 import { didYouMean, some } from "../../system/text.ts";
 import { checkedOutBranches } from "../../worktrees/checkouts.ts";
 import { changedPaths, mergeBase } from "../../worktrees/commits.ts";
-import { git, gitList } from "../../worktrees/git.ts";
+import { git } from "../../worktrees/git.ts";
 import { findIncluded } from "../../worktrees/include.ts";
 import {
   currentBranch,
   openRepository,
+  readStatus,
   type Repository,
   resolveCommit,
   withRepositoryLock,
@@ -122,13 +123,7 @@ export function describeUncommitted({ name, uncommitted, leftOut }: ForeignWork)
 async function findLeftOut(repo: Repository, branch: string): Promise<Pick<ForeignWork, "leftOut">> {
   const folder = (await withRepositoryLock(repo, () => checkedOutBranches(repo))).get(branch);
   if (folder === undefined || !existsSync(join(folder, ".git"))) return {};
-  const status = await gitList({ root: folder }, [
-    "status",
-    "--porcelain",
-    "-z",
-    "--no-renames",
-    "--untracked-files=normal",
-  ]);
+  const status = await readStatus({ root: folder });
   return status.length > 0 ? { leftOut: { folder, files: status.map((line) => line.slice(3)) } } : {};
 }
 

@@ -1,8 +1,9 @@
 // A session's inbox holds a ticket for each time that a run of its own was opened. The news itself is read from the
 // run's journal, so a crashed run has news too. A ticket is removed once that news is seen in the session.
-import { createHash, randomBytes } from "node:crypto";
+import { randomBytes } from "node:crypto";
 import { mkdirSync, rmSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { digest } from "../../system/digest.ts";
 import { listIfExists, readIfExists, replaceFile } from "../../system/files.ts";
 import { homeFolder, realPath } from "../../system/places.ts";
 import type { Repository } from "../../worktrees/repository.ts";
@@ -24,10 +25,7 @@ export function inboxFolder(): string {
 
 /** Pi creates a session's file only with its first message. */
 export function addressOf(sessionFile: string): string {
-  return createHash("sha256")
-    .update(realPath(resolve(sessionFile)))
-    .digest("hex")
-    .slice(0, 24);
+  return digest(realPath(resolve(sessionFile)), 24);
 }
 
 export function parentOf(files: RunFiles, { header }: RunState): ParentSession {

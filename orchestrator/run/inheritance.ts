@@ -3,8 +3,7 @@ import { namesThinking, THINKING_LEVELS } from "../../agent/pi/arguments.ts";
 import type { Greeting } from "../../agent/pi/protocol.ts";
 import { usageError } from "../../system/error.ts";
 import { some } from "../../system/text.ts";
-import { gitList } from "../../worktrees/git.ts";
-import type { Repository } from "../../worktrees/repository.ts";
+import { readStatus, type Repository } from "../../worktrees/repository.ts";
 import type { ParentSession } from "./journal/records.ts";
 import { SETTINGS_FILE } from "./plan/read.ts";
 import type { SettingsInput } from "./plan/schema.ts";
@@ -85,7 +84,7 @@ export function mayGrant(ceiling: readonly string[], tool: string): boolean {
 
 /** Settings aside, since agents get those whether they are committed or not. */
 export async function uncommittedPaths(repo: Repository): Promise<string[]> {
-  const status = await gitList(repo, ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal"]);
+  const status = await readStatus(repo);
   return status
     .filter((line) => line.slice(3) !== SETTINGS_FILE && !/^\?\? \.(pi|agents)\//.test(line))
     .map((line) => line.slice(3));

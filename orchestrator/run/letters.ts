@@ -1,10 +1,10 @@
 // What a parent is told. Each letter holds a key, so whether a session has it can be read from the session itself,
 // whichever way it got there: as a tool's result, as the output of `pleach run`, or from the inbox.
-import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { SessionEntry } from "@earendil-works/pi-coding-agent";
 import { textOf } from "../../agent/pi/transcript.ts";
+import { digest } from "../../system/digest.ts";
 import { replaceFile } from "../../system/files.ts";
 import type { RunFiles } from "./journal/files.ts";
 import { toReport } from "./report.ts";
@@ -31,10 +31,7 @@ export function summaryLetter(files: RunFiles, state: RunState): Letter {
     report.error,
     [...state.tasks.values()].map((task) => [task.state, task.attempts]),
   ];
-  const key = `summary-${createHash("sha256")
-    .update(JSON.stringify([files.id, outcome]))
-    .digest("hex")
-    .slice(0, 10)}.txt`;
+  const key = `summary-${digest(JSON.stringify([files.id, outcome]))}.txt`;
   const full = join(files.folder, key);
   try {
     if (!existsSync(full)) replaceFile(full, `${summarize(state, report, undefined, IN_FULL)}\n`);

@@ -1,6 +1,6 @@
 // The title and the Markdown that `onReady` gets, as for a pull request. They name no path of this machine.
 import { clip, count, indent, oneLine, printable, some } from "../../system/text.ts";
-import { hasAgent, titleOf } from "./plan/spec.ts";
+import { askedOf, hasAgent, titleOf } from "./plan/spec.ts";
 import { filesOf } from "./report.ts";
 import type { Offer, RunState, Task } from "./state/state.ts";
 import { standing } from "./state/tasks.ts";
@@ -34,7 +34,7 @@ function describeTask(task: Task, room: number): string {
     text ? [`${heading}:\n\n${verbatim(clip(text, room))}`] : [];
   return [
     `## ${spec.id}`,
-    ...quote("The task", spec.kind === "agent" ? spec.prompt : spec.kind === "command" ? spec.command : spec.name),
+    ...quote("The task", spec.kind === "branch" ? spec.name : askedOf(spec)),
     ...quote(
       "Files",
       some(

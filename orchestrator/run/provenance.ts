@@ -5,7 +5,8 @@ import { usageError } from "../../system/error.ts";
 import { git, tryGit } from "../../worktrees/git.ts";
 import type { Repository } from "../../worktrees/repository.ts";
 import { listRuns } from "./journal/files.ts";
-import { Journal } from "./journal/journal.ts";
+import { readState } from "./journal/journal.ts";
+import { askedOf } from "./plan/spec.ts";
 import type { RunState } from "./state/state.ts";
 
 export interface Origin {
@@ -28,7 +29,7 @@ const FORMAT =
 
 /** For a line, the one commit behind it, or none if it is the user's uncommitted work. For a file, its tasks, newest first. */
 export async function findOrigins(repo: Repository, path: string, line: number | null): Promise<Origin[]> {
-  const states = new Map(listRuns(repo).map((files) => [files.id, new Journal(files.journal).catchUp().state]));
+  const states = new Map(listRuns(repo).map((files) => [files.id, readState(files)]));
   // What landed in the working files is in no commit of the user's branch, only in the run's result.
   const results = [...states.values()]
     .reverse()
@@ -48,12 +49,16 @@ export async function findOrigins(repo: Repository, path: string, line: number |
       "--",
       path,
     );
-    if (origins.length === 0 && !existsSync(join(repo.root, path))) throw usageError(`there is no file ${path}`);
-    return origins;
+    if (origins.length > 0 || existsSync(join(repo.root, path))) return origins;
   }
-  if (!existsSync(join(repo.root, path))) throw usageError(`there is no file ${path}`);
+  if (line === null || !existsSync(join(repo.root, path)))
+    throw usageError(`there is no file ${path}`, "Give its path from the folder that you are in.");
   const lines = readFileSync(join(repo.root, path), "utf8").replace(/\n$/, "").split("\n");
-  if (line < 1 || line > lines.length) throw usageError(`${path} has no line ${line}: its last is ${lines.length}`);
+  if (line < 1 || line > lines.length)
+    throw usageError(
+      `${path} has no line ${line}: its last is ${lines.length}`,
+      "For the whole file, leave the line out.",
+    );
 
   const committed = await blame(repo, path, line, []);
   const [own] = committed ? await log("-1", committed) : [];
@@ -92,14 +97,12 @@ async function blame(
 function toOrigin(entry: string, states: ReadonlyMap<string, RunState>): Origin {
   const [commit = "", subject = "", run = "", id = ""] = entry.split("\0");
   const task = states.get(run)?.tasks.get(id);
-  const spec = task?.spec;
-  const prompt = spec?.kind === "agent" ? spec.prompt : spec?.kind === "command" ? spec.command : null;
   return {
     commit,
     subject,
     run: run || null,
     task: id || null,
-    prompt,
+    prompt: task ? askedOf(task.spec) : null,
     summary: task?.summary ?? null,
     session: task?.session ?? null,
     worker: task?.worker ?? null,

@@ -1,7 +1,7 @@
+// The object that `--json` prints. Scripts are written against it: add to it, and rename nothing.
 import type { Report, TaskReport } from "../../api/index.d.ts";
 import { some } from "../../system/text.ts";
 import { parentOf } from "./inbox.ts";
-// The object that `--json` prints. Scripts are written against it: add to it, and rename nothing.
 import { type RunFiles, taskBranch } from "./journal/files.ts";
 import { failedOffers } from "./state/offers.ts";
 import { hasPausedTasks } from "./state/scheduler.ts";
@@ -73,7 +73,7 @@ export function toTaskReport(state: RunState, task: Task): TaskReport {
   };
 }
 
-export function phaseOf(state: RunState): Report["state"] {
+function phaseOf(state: RunState): Report["state"] {
   if (state.supervisor) return "running";
   return state.halt || !state.conclusion || hasPausedTasks(state) ? "interrupted" : "finished";
 }

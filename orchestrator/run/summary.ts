@@ -19,7 +19,7 @@ export interface Room {
   files: number;
 }
 
-export const ON_SCREEN: Room = { total: Infinity, quote: 2000, files: 3 };
+const ON_SCREEN: Room = { total: Infinity, quote: 2000, files: 3 };
 export const IN_FULL: Room = { total: Infinity, quote: Infinity, files: Infinity };
 
 /** `doing` says what a live task is doing. */

@@ -9,7 +9,6 @@ import { readSession, reopenSession } from "../../agent/pi/session.ts";
 import { explain, failure, usageError } from "../../system/error.ts";
 import { type Confine, type Launch, unconfined } from "../../system/launch.ts";
 import { tryLock } from "../../system/lock.ts";
-import { homeFolder } from "../../system/places.ts";
 import { makeSocketFolder } from "../../system/rpc.ts";
 import { requireBubblewrap } from "../../system/sandbox/bubblewrap.ts";
 import { markEnv, newMark, sweep } from "../../system/sweep.ts";
@@ -50,9 +49,9 @@ export async function visitTask(repo: Repository, files: RunFiles, state: RunSta
   const pi = usesPi(spec) ? locatePi() : null;
   if (state.settings.sandbox) await requireBubblewrap();
   const lock = tryLock(files.taskLock(spec.id));
-  if (!lock) throw usageError(`${spec.id} is open elsewhere`);
+  if (!lock) throw usageError(`${spec.id} is open elsewhere`, "Quit it in that terminal first.");
   try {
-    const pool = new Pool(repo, homeFolder());
+    const pool = new Pool(repo);
     const start = (await latestSnapshot(repo, files.id, task)) ?? state.tip;
     const worktree =
       taskWorktree(pool, files.id, spec.id) ??

@@ -3,6 +3,7 @@ import type { Confine } from "../../system/launch.ts";
 import { leasePorts } from "../../system/ports.ts";
 import { runShell, type ShellResult } from "../../system/shell.ts";
 import type { Mark } from "../../system/sweep.ts";
+import { quoteOutput } from "../../system/text.ts";
 import type { Worktree } from "../../worktrees/worktree.ts";
 import { toMs } from "./plan/duration.ts";
 import type { Settings } from "./plan/settings.ts";
@@ -103,11 +104,7 @@ export function unrunnableOnBase(
 ): PleachError {
   return failure(
     `the ${what} \`${state.settings[what]}\` cannot run on the base commit: it ${how}`,
-    ...output
-      .split("\n")
-      .filter(Boolean)
-      .slice(-8)
-      .map((line) => `| ${line}`),
+    ...quoteOutput(output, 8),
     `It runs in a fresh worktree, without your ignored files. Its log: ${log}`,
     ...(state.settings.sandbox ? [IN_A_SANDBOX] : []),
     `Mend the cause, or give other commands: pleach resume ${state.header.id} --setup COMMAND --check COMMAND`,

@@ -1,6 +1,6 @@
-import { createHash } from "node:crypto";
 import { constants, copyFileSync, existsSync, mkdirSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { digest } from "../digest.ts";
 import { unlessMissing } from "../files.ts";
 import type { StateFolder } from "../launch.ts";
 import { realPath } from "../places.ts";
@@ -14,7 +14,7 @@ export function standIn(
   hide: readonly string[],
 ): Mount[] {
   const path = realPath(named);
-  const source = join(store, createHash("sha256").update(path).digest("hex").slice(0, 10));
+  const source = join(store, digest(path));
   // Nothing can be mounted where there is nothing.
   if (!existsSync(path)) mkdirSync(path, { recursive: true, mode: 0o700 });
   if (!isFolder(path)) {

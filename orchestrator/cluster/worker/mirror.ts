@@ -1,7 +1,8 @@
-import { createHash, randomUUID } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import { mkdirSync, renameSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import PQueue from "p-queue";
+import { digest } from "../../../system/digest.ts";
 import { deleteBranches, listBranches, setBranch, unlockBranches } from "../../../worktrees/branches.ts";
 import { git } from "../../../worktrees/git.ts";
 import { Pool } from "../../../worktrees/pool.ts";
@@ -33,7 +34,7 @@ export class Mirror {
     objectFormat: "sha1" | "sha256",
     say: (text: string) => void,
   ): Promise<Mirror> {
-    const id = createHash("sha256").update(remote).digest("hex").slice(0, 10);
+    const id = digest(remote);
     const root = join(home, "mirrors", id, basename(remote, ".git").replace(/\W/g, "_").slice(0, 40) || "repository");
     mkdirSync(root, { recursive: true });
     await git({ root }, ["init", "--quiet", `--object-format=${objectFormat}`]);

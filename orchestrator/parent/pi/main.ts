@@ -52,25 +52,29 @@ export default function pleach(pi: ExtensionAPI): void {
     description:
       "Do work in parallel: /pleach WHAT. Or: /pleach [status|stop|resume|land] [RUN], /pleach send TASK TEXT, /pleach accept|reject TASK",
     async handler(args, ctx): Promise<void> {
-      const words =
-        /^(?:(status|stop|resume|land)(?:\s+(\d{4}-\w{4}))?|(send)\s+(?:(\d{4}-\w{4})\/)?(\S+)\s+(.+)|(accept|reject)\s+(?:(\d{4}-\w{4})\/)?(\S+))?$/s.exec(
-          args.trim(),
-        );
-      if (!words)
+      const params = parseOrder(args.trim());
+      if (!params)
         return pi.sendUserMessage(`Split this into independent tasks, and run them with pleach_run: ${args}`, {
           deliverAs: "followUp",
         });
       const { controlTool } = await import("../tools.ts");
-      const params = {
-        action: words[1] ?? words[3] ?? words[7] ?? "status",
-        run: words[2] ?? words[4] ?? words[8],
-        task: words[5] ?? words[9],
-        message: words[6],
-      };
       await controlTool(params, { ...(await callerOf(ctx, undefined)), isPerson: true }).then(
         (text) => ctx.ui.notify(text, "info"),
         (error: unknown) => ctx.ui.notify(explain(error), "error"),
       );
     },
   });
+}
+
+const RUN = String.raw`(?<run>\d{4}-\w{4})`;
+const TASK = String.raw`(?:${RUN}/)?(?<task>\S+)`;
+const ORDERS: readonly RegExp[] = [
+  String.raw`(?<action>status|stop|resume|land)(?:\s+${RUN})?`,
+  String.raw`(?<action>send)\s+${TASK}\s+(?<message>.+)`,
+  String.raw`(?<action>accept|reject)\s+${TASK}`,
+].map((form) => new RegExp(`^${form}$`, "s"));
+
+/** The parameters for `pleach_control`, unless the text is work to be split up. */
+function parseOrder(text: string): object | undefined {
+  return ORDERS.map((order) => order.exec(text || "status")?.groups).find(Boolean);
 }

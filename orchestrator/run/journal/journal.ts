@@ -3,6 +3,7 @@ import { failure } from "../../../system/error.ts";
 import { LineReader } from "../../../system/line-reader.ts";
 import { apply } from "../state/fold.ts";
 import { initialState, type RunState, type Task } from "../state/state.ts";
+import type { RunFiles } from "./files.ts";
 import { FORMAT, type JournalRecord, type Step } from "./records.ts";
 
 /** Hears of each record once it is applied, with the tasks whose state it changed. */
@@ -79,4 +80,9 @@ export class Journal {
     }
     this.onRecord(record, apply(this.state, record), this.state);
   }
+}
+
+/** As far as it is written. Whether its supervisor is still alive, only a `RunView` can tell. */
+export function readState({ journal }: RunFiles): RunState {
+  return new Journal(journal).catchUp().state;
 }

@@ -1,6 +1,6 @@
+// The journal's format. Each record is one whole step, so a crash between any two leaves a state that makes sense.
 import type { ContextFile } from "../../../agent/pi/protocol.ts";
 import type { Reason } from "../../../api/index.d.ts";
-// The journal's format. Each record is one whole step, so a crash between any two leaves a state that makes sense.
 import type { Mark } from "../../../system/sweep.ts";
 import type { Overlap } from "../../../worktrees/overlaps.ts";
 import type { SettingsInput } from "../plan/schema.ts";

@@ -44,7 +44,11 @@ export function parseText(source: string, name: string): Document {
   const [error] = document.errors;
   if (error) {
     const line = text.slice(text.lastIndexOf("\n", error.pos[0] - 1) + 1).split("\n", 1)[0] ?? "";
-    if (error.code === "RESOURCE_EXHAUSTION") throw usageError(`${name} is nested more than ${MAX_DEPTH} levels deep`);
+    if (error.code === "RESOURCE_EXHAUSTION")
+      throw usageError(
+        `${name} is nested more than ${MAX_DEPTH} levels deep`,
+        "A plan is a flat list of tasks: order them with `after`.",
+      );
     const hint =
       error.code === "MULTIPLE_DOCS"
         ? 'Remove the "---" between the parts.'

@@ -70,6 +70,7 @@ async function readText(source: Readable, name: string): Promise<string> {
       throw usageError(`${name} is not UTF-8 text`, "Save it as UTF-8.");
     throw usageError(
       `cannot read ${name}: ${hasCode(error, "ENOENT") ? "there is no such file" : toProblem(error).message}`,
+      "Check the path, which counts from the folder that -C names, if any.",
     );
   }
 }

@@ -54,6 +54,11 @@ export function isReadOnly(spec: TaskSpec, settings: Settings): boolean {
   return spec.kind === "agent" && onlyReads(spec.tools ?? settings.tools);
 }
 
+/** Its prompt or its command. Work that was made elsewhere has neither. */
+export function askedOf(spec: TaskSpec): string | null {
+  return spec.kind === "agent" ? spec.prompt : spec.kind === "command" ? spec.command : null;
+}
+
 /** One line: the task's title, or the start of what it was asked. */
 export function titleOf(spec: TaskSpec): string {
   const asked =

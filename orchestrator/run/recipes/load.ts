@@ -21,7 +21,7 @@ export async function findRecipe(
 ): Promise<string> {
   if (/\/|\.m?[jt]s$/.test(name)) {
     if (existsSync(resolve(cwd, name))) return resolve(cwd, name);
-    throw usageError(`there is no recipe file ${name}`);
+    throw usageError(`there is no recipe file ${name}`, "Check the path, or name one of: pleach recipes");
   }
   return (await findSource("recipe", recipeSources(checkout), name, trusted)).file;
 }
@@ -35,7 +35,7 @@ export async function loadRecipe(file: string): Promise<Recipe> {
       default?: Partial<Recipe>;
     });
   } catch (error) {
-    throw usageError(`the recipe ${file} does not load: ${toProblem(error).message}`);
+    throw usageError(`the recipe ${file} does not load: ${toProblem(error).message}`, "Mend it, then run this again.");
   }
   if (typeof recipe?.run !== "function")
     throw usageError(

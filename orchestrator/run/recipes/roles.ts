@@ -77,8 +77,9 @@ async function findRole(all: readonly Role[], name: string, trusted: Trust): Pro
 
 function readRole(source: Source): Role {
   const text = new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(source.file)).replace(/\r\n?/g, "\n");
-  if (text.trim() === "") throw usageError("it is empty");
-  if (text.length > MAX_CHARACTERS) throw usageError(`it is longer than ${MAX_CHARACTERS} characters`);
+  if (text.trim() === "") throw usageError("it is empty", "Write the agent's instructions in it.");
+  if (text.length > MAX_CHARACTERS)
+    throw usageError(`it is longer than ${MAX_CHARACTERS} characters`, "Move the rest to a file that it names.");
   // Editors and people put blank lines, or a title, on top.
   const [, head, body] = /^(?:(?:#[^\n]*|[ \t]*)\n)*---[ \t]*(\n.*?)??\n---[ \t]*(?:\n|$)(.*)/s.exec(text) ?? [];
   // Taken for prose, a `tools` line would leave the agent with every tool.

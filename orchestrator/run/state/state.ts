@@ -5,7 +5,7 @@ import type { Mark } from "../../../system/sweep.ts";
 import type { Change } from "../../../worktrees/merge.ts";
 import type { Overlap } from "../../../worktrees/overlaps.ts";
 import type { Checkpoint, Ending, Rewind, RunHeader, Setback, Verdict } from "../journal/records.ts";
-import type { Settings } from "../plan/settings.ts";
+import { layerSettings, type Settings } from "../plan/settings.ts";
 import type { TaskSpec } from "../plan/spec.ts";
 
 export const TASK_STATES = [
@@ -218,7 +218,8 @@ export interface RunState {
 export function initialState(header: RunHeader, at: number): RunState {
   return {
     header,
-    settings: header.settings,
+    // A setting that is newer than the journal gets its default.
+    settings: layerSettings(header.settings),
     trusted: false,
     context: [],
     models: new Set(),

@@ -105,10 +105,12 @@ function whyBack(setback: Setback, tip: string = "HEAD"): string {
       return `Your change was not merged, because conflict markers are left in: ${some(setback.files, LISTED)}. Resolve them.`;
     case "protected":
       return `Your change was not merged, because it changes protected paths: ${some(setback.files, LISTED)}. Put them back as they are in commit ${tip.slice(0, 12)}, remove any that you added, and do the task without touching them.`;
-    case "check":
-      if (setback.own)
-        return `Your change was not merged: on your files, ${setback.verdict.account}. Find the cause and fix it, without weakening the check. The end of its output:\n\n${indent(setback.verdict.output, "    ")}`;
-      return `Your change was not merged: together with the work merged so far, ${setback.verdict.account}. Find the cause and fix it, without undoing that work or weakening the check. The end of its output:\n\n${indent(setback.verdict.output, "    ")}`;
+    case "check": {
+      const [where, without] = setback.own
+        ? ["on your files", "weakening"]
+        : ["together with the work merged so far", "undoing that work or weakening"];
+      return `Your change was not merged: ${where}, ${setback.verdict.account}. Find the cause and fix it, without ${without} the check. The end of its output:\n\n${indent(setback.verdict.output, "    ")}`;
+    }
   }
 }
 

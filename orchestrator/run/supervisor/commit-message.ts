@@ -1,5 +1,5 @@
 import { clip, indent, printable } from "../../../system/text.ts";
-import { hasAgent, titleOf } from "../plan/spec.ts";
+import { askedOf, hasAgent, titleOf } from "../plan/spec.ts";
 import type { Task } from "../state/state.ts";
 
 const QUOTED_CHARACTERS = 2000;
@@ -9,7 +9,7 @@ export function commitMessage(run: string, { spec, summary }: Task): string {
   const title = titleOf(spec);
   const quote = (heading: string, text: string | null): string[] =>
     text ? [`${heading}:\n\n${indent(clip(printable(text).trim(), QUOTED_CHARACTERS), "    ")}`] : [];
-  const asked = spec.kind === "agent" ? spec.prompt : spec.kind === "command" ? spec.command : "";
+  const asked = askedOf(spec) ?? "";
   return [
     title,
     ...quote(

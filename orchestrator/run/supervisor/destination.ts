@@ -55,7 +55,11 @@ function workingFiles({ repo, state }: Run): Destination {
   const { header } = state;
   async function current(expected: string): Promise<string> {
     const branch = await currentBranch(repo);
-    if (repo.root !== header.checkout) throw failure(`their checkout, ${header.checkout}, is gone`);
+    if (repo.root !== header.checkout)
+      throw failure(
+        `their checkout, ${header.checkout}, is gone`,
+        `To land the result on a branch instead: pleach merge ${resultBranch(header.id)}`,
+      );
     if (branch !== header.target)
       throw failure(
         `the checkout is on ${branch ?? "a detached HEAD"} now`,

@@ -63,7 +63,10 @@ export class Lander {
 
   async #rebuild(onto: string): Promise<void> {
     if (++this.#rebuilds > MOST_REBUILDS)
-      throw failure(`it changed again each of the ${MOST_REBUILDS} times that the result was checked`);
+      throw failure(
+        `it changed again each of the ${MOST_REBUILDS} times that the result was checked`,
+        "Wait until it stands still for as long as a check takes.",
+      );
     this.#run.append({ type: "rebuilt", onto });
   }
 

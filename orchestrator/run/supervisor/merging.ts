@@ -1,3 +1,4 @@
+import { quoteOutput } from "../../../system/text.ts";
 // Puts a run's ready tasks through the merge queue, and journals what came of it.
 import { withChangedPaths } from "../../../worktrees/commits.ts";
 import { link, type Refusal, type Submission } from "../../../worktrees/link.ts";
@@ -54,15 +55,7 @@ export function sendBack(run: Run, task: Task, setback: Setback): void {
 
 function toEnding(setback: Setback): Ending {
   const details =
-    setback.kind === "check"
-      ? [
-          ...setback.verdict.output
-            .split("\n")
-            .filter(Boolean)
-            .map((line) => `| ${line}`),
-          `The log: ${setback.verdict.log}`,
-        ]
-      : [];
+    setback.kind === "check" ? [...quoteOutput(setback.verdict.output), `The log: ${setback.verdict.log}`] : [];
   return {
     state: "failed",
     reason: setback.kind === "markers" ? "conflict" : setback.kind,

@@ -5,7 +5,7 @@ import { explain, failure } from "../../../system/error.ts";
 import { replaceFile } from "../../../system/files.ts";
 import { runShell } from "../../../system/shell.ts";
 import { subMark } from "../../../system/sweep.ts";
-import { indent } from "../../../system/text.ts";
+import { quoteOutput } from "../../../system/text.ts";
 import { findBranch, setBranch } from "../../../worktrees/branches.ts";
 import { describeOffer } from "../offer-text.ts";
 import { toMs } from "../plan/duration.ts";
@@ -77,9 +77,5 @@ async function runOnReady(run: Run, offer: Offer): Promise<void> {
     timeoutMs: toMs(checkTimeout),
   });
   if (status !== "ok")
-    throw failure(
-      `onReady ${how} for ${offer.branch}`,
-      ...(output ? indent(output, "| ").split("\n").slice(-8) : []),
-      `Its log: ${log}`,
-    );
+    throw failure(`onReady ${how} for ${offer.branch}`, ...quoteOutput(output, 8), `Its log: ${log}`);
 }

@@ -71,7 +71,11 @@ export function recipeCalls(run: Run, replay: Replay, { prompts, cwd }: RecipeCa
         ["continue", id, message],
         () => outcome(id),
         (call) => {
-          if (!hasAgent(resting(id).spec)) throw failure(`${id} is a command, so it has no conversation to continue`);
+          if (!hasAgent(resting(id).spec))
+            throw failure(
+              `${id} is a command, so it has no conversation to continue`,
+              "Start another task, with `from` for its files.",
+            );
           run.append({ type: "retried", tasks: [id], message, inPlace: true, call });
         },
       ),

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { digest } from "../../../system/digest.ts";
 import { failure } from "../../../system/error.ts";
 import type { CallKey } from "../journal/records.ts";
 import type { Task } from "../state/state.ts";
@@ -45,7 +45,7 @@ export class Replay {
         "Give each call its own. In a loop, put the round's number in it.",
       );
     this.#used.add(key);
-    const call = { key, hash: createHash("sha256").update(JSON.stringify(args, sortKeys)).digest("hex").slice(0, 16) };
+    const call = { key, hash: digest(JSON.stringify(args, sortKeys), 16) };
     const known = run.state.calls.get(key);
     if (known && known.hash !== call.hash) {
       throw failure(
@@ -66,7 +66,7 @@ export class Replay {
       const value: unknown = await result();
       await this.#whileLive();
       if ((JSON.stringify(value) ?? "").length > MAX_RESULT)
-        throw failure(`the result of "${key}" is larger than 10 MB`);
+        throw failure(`the result of "${key}" is larger than 10 MB`, "Keep it in a file, and return the path.");
       run.append({ type: "answered", call, value });
       // As a later run will see it.
       return structuredClone(run.state.calls.get(key)?.value) as T;

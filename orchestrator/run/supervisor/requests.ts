@@ -136,7 +136,11 @@ function send(
   // A task that the run's interruption stopped hears the message when it is resumed.
   const listens = (task: Task): boolean => hasAgent(task.spec) && standing(task) === "open";
   const named = id === undefined ? null : findTask(state, id);
-  if (named && !hasAgent(named.spec)) throw usageError(`${id} is no agent, so it cannot read a message`);
+  if (named && !hasAgent(named.spec))
+    throw usageError(
+      `${id} is no agent, so it cannot read a message`,
+      `To end it: pleach stop ${state.header.id}/${id}`,
+    );
   if (named && !listens(named))
     throw usageError(
       `${id} has ended (${named.state})`,
@@ -146,7 +150,11 @@ function send(
   const tasks = (named ? [named] : [...state.tasks.values()].filter((task) => listens(task) && !task.finished)).map(
     ({ spec }) => spec.id,
   );
-  if (tasks.length === 0) throw usageError("no agent is at work or waiting to start");
+  if (tasks.length === 0)
+    throw usageError(
+      "no agent is at work or waiting to start",
+      "To take up an ended task again: pleach retry TASK MESSAGE",
+    );
   return { tasks, steps: [{ type: "sent", tasks, text, followUp, named: named !== null }] };
 }
 
@@ -163,7 +171,7 @@ function undo(state: RunState): Decision {
   if (state.supervisor)
     throw usageError(`run ${state.header.id} is still running`, "Wait for it, or stop it first: pleach stop");
   if (state.landings.length === 0 && state.moving === null)
-    throw usageError(`run ${state.header.id} has no landing to take back`);
+    throw usageError(`run ${state.header.id} has no landing to take back`, "For a run that has: pleach status --all");
   // An undo that was cut short is completed by any supervisor. Wanting another would take back two.
   return { tasks: [], steps: state.moving?.purpose === "undo" ? [] : [{ type: "wanted", action: "undo" }] };
 }

@@ -28,7 +28,10 @@ export function retry(
   );
   const chosen = asked.filter((task) => task.ending || !offers.some((offer) => offer.task === task));
   if (chosen.length + offers.length === 0)
-    throw usageError(`run ${state.header.id} has no failed or stopped task to retry`);
+    throw usageError(
+      `run ${state.header.id} has no failed or stopped task to retry`,
+      "To give a finished one more to do: pleach retry TASK MESSAGE",
+    );
   for (const task of chosen) {
     const { id, after } = task.spec;
     const missing = after
@@ -51,7 +54,7 @@ export function retry(
   }
   if (fromTurn !== undefined) {
     const [task, second] = chosen;
-    if (!ids || !task || second) throw usageError("--from-turn goes with one task");
+    if (!ids || !task || second) throw usageError("--from-turn goes with one task", "pleach retry TASK --from-turn N");
     const tasks = [task.spec.id];
     return {
       tasks,

@@ -18,7 +18,11 @@ export async function decide(
 ): Promise<() => Decision> {
   const held = [...state.byState.held].filter(({ holds }) => !holds || state.conclusion);
   const chosen = ids ? [...new Set(ids)].map((id) => findTask(state, id)) : held;
-  if (chosen.length === 0) throw usageError(`run ${state.header.id} has no held task`);
+  if (chosen.length === 0)
+    throw usageError(
+      `run ${state.header.id} has no held task`,
+      "Only a run with --review holds its tasks. To see their states: pleach status",
+    );
   const repo = await openRepository(checkout);
   const seen = new Map<Task, { change: Task["change"]; edits: Step[] }>();
   for (const task of chosen)
@@ -47,7 +51,11 @@ function requireDecidable(state: RunState, task: Task, accept: boolean): void {
   const { id } = task.spec;
   const name = `${state.header.id}/${id}`;
   const is = `${id} is ${task.state}`;
-  if (task.holds && !state.conclusion) throw usageError(`${id} is held by the recipe, which has yet to decide on it`);
+  if (task.holds && !state.conclusion)
+    throw usageError(
+      `${id} is held by the recipe, which has yet to decide on it`,
+      `To wait for that: pleach wait ${state.header.id}`,
+    );
   if (accept) {
     if (task.accepted && ["ready", "merged", "done"].includes(task.state)) return;
     if (task.state === "held" || (task.state === "discarded" && task.finished)) return;
@@ -57,7 +65,8 @@ function requireDecidable(state: RunState, task: Task, accept: boolean): void {
     );
   }
   if (task.state === "running" || task.state === "waiting") throw usageError(is, `Stop it first: pleach stop ${name}`);
-  if (task.state === "done") throw usageError(`${is}, so nothing of it is left to decide on`);
+  if (task.state === "done")
+    throw usageError(`${is}, so nothing of it is left to decide on`, `To read what it said: pleach logs ${name}`);
   if (task.link && isLanding(state))
     throw usageError(`${id} is landing`, `Once that is complete, it can be taken back: pleach undo ${state.header.id}`);
   if (task.landed.length > 0 && task.state === "merged")

@@ -79,12 +79,7 @@ async function branchOff(run: Run, task: Task): Promise<void> {
   const verdict = await check(run, commit);
   if (!verdict.green) return unchanged() ? sendBack(run, task, { kind: "check", verdict }) : undefined;
 
-  const wanted = branchName(state.settings.branch, state.header.id, task.spec);
-  const existing = await listBranches(repo, "");
-  // Git cannot have a branch where others have their folder.
-  const isTaken = (name: string): boolean =>
-    state.offers.has(name) || existing.some((other) => `${other.name}/`.startsWith(`${name}/`));
-  const branch = offer?.branch ?? freeName(wanted, isTaken);
+  const branch = offer?.branch ?? (await freeName(run, branchName(state.settings.branch, state.header.id, task.spec)));
   if (unchanged()) run.append({ type: "offered", of: id, branch, commit, parent: floor.commit, into: floor.branch });
 }
 
@@ -105,8 +100,11 @@ export async function compareBranches(run: Run): Promise<void> {
   run.append({ type: "compared", conflicts });
 }
 
-function freeName(wanted: string, isTaken: (name: string) => boolean): string {
-  let name = wanted;
-  for (let number = 2; isTaken(name); number++) name = `${wanted}-${number}`;
-  return name;
+/** Git cannot have a branch where others have their folder, so those count too. */
+async function freeName({ repo, state: { offers } }: Run, wanted: string): Promise<string> {
+  for (let number = 1; ; number++) {
+    const name = number > 1 ? `${wanted}-${number}` : wanted;
+    // Another task may be given it while git looks.
+    if (!offers.has(name) && (await listBranches(repo, name)).length === 0 && !offers.has(name)) return name;
+  }
 }

@@ -2,7 +2,7 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { Panes } from "../../../agent/tmux/panes.ts";
 import { explain, toProblem } from "../../../system/error.ts";
-import { builtFile, homeFolder } from "../../../system/places.ts";
+import { builtFile } from "../../../system/places.ts";
 import { listen, makeSocketFolder } from "../../../system/rpc.ts";
 import { type Mark, markEnv, newMark, subMark } from "../../../system/sweep.ts";
 import { Pool } from "../../../worktrees/pool.ts";
@@ -53,7 +53,7 @@ export class Supervisor implements Run {
 
   constructor(repo: Repository, files: RunFiles, journal: Journal, chooseRunner: RunnerChoice) {
     [this.repo, this.files, this.#journal] = [repo, files, journal];
-    this.pool = new Pool(repo, homeFolder());
+    this.pool = new Pool(repo);
     this.env = workEnvironment(process.env, repo.root);
     // A tmux server that we start is the user's from then on, so it gets the environment without our mark.
     this.#panes = new Panes({ ...process.env }, files.id, [
