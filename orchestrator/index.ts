@@ -7,13 +7,13 @@ import { usageError } from "../system/error.ts";
 import { openRepository, type Repository } from "../worktrees/repository.ts";
 import { submit } from "./run/client.ts";
 import { refuseFromTask } from "./run/enclosure.ts";
-import { eventsOf } from "./run/events.ts";
 import { findRun, type RunFiles } from "./run/journal/files.ts";
 import { toSpecs } from "./run/plan/graph.ts";
 import { planSchema } from "./run/plan/schema.ts";
 import { describePath, validate } from "./run/plan/validate.ts";
-import { toReport } from "./run/report.ts";
-import { draftPlan, startRun as launch } from "./run/start.ts";
+import { eventsOf } from "./run/reports/events.ts";
+import { toReport } from "./run/reports/report.ts";
+import { draftPlan, startRun as launch } from "./run/start/start.ts";
 import { stopRun } from "./run/stop.ts";
 import { RunView } from "./run/view.ts";
 

@@ -20,7 +20,7 @@ await build({
   entryPoints: {
     cli: "orchestrator/cli/main.ts",
     supervisor: "orchestrator/supervisor-main.ts",
-    reaper: "orchestrator/run/supervisor/reaper-main.ts",
+    reaper: "system/reaper-main.ts",
     extension: "orchestrator/parent/pi/main.ts",
     index: "orchestrator/index.ts",
     worktrees: "worktrees/index.ts",

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { appendToSession, createSession, reopenSession } from "../agent/pi/session.ts";
-import { transcriptReader } from "../orchestrator/run/transcript.ts";
+import { transcriptReader } from "../orchestrator/run/reports/transcript.ts";
 import { createGate } from "./support/gate.ts";
 import { createProject, installed } from "./support/project.ts";
 import { bash, say, write } from "./support/script.ts";

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer } from "node:net";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { readOutage } from "../orchestrator/run/supervisor/outage.ts";
+import { readOutage } from "../orchestrator/run/supervisor/attempts/outage.ts";
 import { journalOf } from "./support/ordeal.ts";
 import { configurePi } from "./support/parent.ts";
 import { createProject } from "./support/project.ts";

@@ -1,8 +1,8 @@
 // Joins the dashboard to a run, for `watch` and for the commands that follow one on a terminal.
 import { explain } from "../../system/error.ts";
 import type { Repository } from "../../worktrees/repository.ts";
-import { taskPatch } from "../run/changes.ts";
 import { submit } from "../run/client.ts";
+import { taskPatch } from "../run/reports/changes.ts";
 import { awaitingReview } from "../run/state/scheduler.ts";
 import type { RunView } from "../run/view.ts";
 import { Board } from "../ui/dashboard/board.ts";

@@ -1,6 +1,6 @@
 import { diffStat } from "../../worktrees/history.ts";
-import { patchOf, runChanges, taskChanges } from "../run/changes.ts";
 import { findTask } from "../run/lookup.ts";
+import { patchOf, runChanges, taskChanges } from "../run/reports/changes.ts";
 import { RunView } from "../run/view.ts";
 import { patchLines } from "../ui/patch.ts";
 import { answer, say } from "../ui/print.ts";

@@ -5,12 +5,12 @@ import { requireTmux } from "../../agent/tmux/tmux.ts";
 import { toProblem, usageError } from "../../system/error.ts";
 import { requireBubblewrap } from "../../system/sandbox/bubblewrap.ts";
 import { openRepository, requireGitVersion } from "../../worktrees/repository.ts";
-import { aimRun } from "../run/aim.ts";
-import { environmentRemarks, workEnvironment } from "../run/environment.ts";
 import { acpAgents, findAgent } from "../run/plan/agents.ts";
 import { readStandingSettings } from "../run/plan/read.ts";
 import { layerSettings, PI } from "../run/plan/settings.ts";
 import { agentOf } from "../run/plan/spec.ts";
+import { aimRun } from "../run/start/aim.ts";
+import { environmentRemarks, workEnvironment } from "../run/workspace/environment.ts";
 import { answer } from "../ui/print.ts";
 import type { JsonOption } from "./select.ts";
 

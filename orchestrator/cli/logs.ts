@@ -1,6 +1,6 @@
 import { findTask } from "../run/lookup.ts";
+import { transcriptReader } from "../run/reports/transcript.ts";
 import { standing } from "../run/state/tasks.ts";
-import { transcriptReader } from "../run/transcript.ts";
 import { RunView } from "../run/view.ts";
 import { print, printJsonLine, say } from "../ui/print.ts";
 import { transcriptLines } from "../ui/transcript.ts";

@@ -1,12 +1,12 @@
 import { some } from "../../system/text.ts";
 import { findOverlaps } from "../../worktrees/overlaps.ts";
 import { openRepository } from "../../worktrees/repository.ts";
-import { aimRun } from "../run/aim.ts";
 import { refuseFromTask } from "../run/enclosure.ts";
-import { describeUncommitted, findForeignWork, type ForeignWork, toBranchSpecs } from "../run/foreign.ts";
 import { readStandingSettings } from "../run/plan/read.ts";
 import { layerSettings } from "../run/plan/settings.ts";
-import { draftRun } from "../run/start.ts";
+import { aimRun } from "../run/start/aim.ts";
+import { describeUncommitted, findForeignWork, type ForeignWork, toBranchSpecs } from "../run/start/foreign.ts";
+import { draftRun } from "../run/start/start.ts";
 import { answer } from "../ui/print.ts";
 import { settingsFromFlags } from "./input.ts";
 import { startAndFollow, type StartOptions } from "./run.ts";

@@ -4,9 +4,9 @@ import { type DriverMethods, SOCKET_VARIABLE } from "../../agent/pi/protocol.ts"
 import { isSessionFile } from "../../agent/pi/session.ts";
 import { usageError } from "../../system/error.ts";
 import { connect, openPeer } from "../../system/rpc.ts";
-import { addressOf } from "../run/inbox.ts";
-import type { Parent } from "../run/inheritance.ts";
+import { addressOf } from "../run/mail/inbox.ts";
 import type { SettingsInput, TaskInput } from "../run/plan/schema.ts";
+import type { Parent } from "../run/start/inheritance.ts";
 import type { RunState } from "../run/state/state.ts";
 
 export function findParent({ parent: named, fork = false }: { parent?: string; fork?: boolean }): Parent | null {

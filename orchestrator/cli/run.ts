@@ -2,7 +2,7 @@ import { usageError } from "../../system/error.ts";
 import { openRepository, type Repository } from "../../worktrees/repository.ts";
 import { enclosingRun, refuseFromTask } from "../run/enclosure.ts";
 import { toSpecs } from "../run/plan/graph.ts";
-import { type Draft, draftPlan, startRun, type Work } from "../run/start.ts";
+import { type Draft, draftPlan, startRun, type Work } from "../run/start/start.ts";
 import { answer } from "../ui/print.ts";
 import { catchInterrupt, follow } from "./follow.ts";
 import { readWork, type SettingFlags, settingsFromFlags } from "./input.ts";

@@ -1,4 +1,4 @@
-import { toReport } from "../run/report.ts";
+import { toReport } from "../run/reports/report.ts";
 import { stopRun } from "../run/stop.ts";
 import { RunView } from "../run/view.ts";
 import { printReport, say } from "../ui/print.ts";

@@ -1,5 +1,5 @@
-import { eventsOf } from "../run/events.ts";
-import { toReport } from "../run/report.ts";
+import { eventsOf } from "../run/reports/events.ts";
+import { toReport } from "../run/reports/report.ts";
 import { RunView } from "../run/view.ts";
 import { printJsonLine } from "../ui/print.ts";
 import { follow } from "./follow.ts";

@@ -4,7 +4,7 @@ import { usageError } from "../../system/error.ts";
 import { isInside } from "../../system/places.ts";
 import { clip, indent } from "../../system/text.ts";
 import { openRepository } from "../../worktrees/repository.ts";
-import { findOrigins, type Origin } from "../run/provenance.ts";
+import { findOrigins, type Origin } from "../run/reports/provenance.ts";
 import { answer } from "../ui/print.ts";
 import type { JsonOption } from "./select.ts";
 

@@ -10,9 +10,9 @@ import { Intake } from "../cluster/worker/intake.ts";
 import { Job } from "../cluster/worker/job.ts";
 import { Workshop } from "../cluster/worker/workshop.ts";
 import { purgeFromEnvironment, resolveCluster } from "../run/credentials.ts";
-import { requireFacilities } from "../run/facilities.ts";
 import { readStandingSettings } from "../run/plan/read.ts";
 import { layerSettings } from "../run/plan/settings.ts";
+import { requireFacilities } from "../run/start/facilities.ts";
 import { say } from "../ui/print.ts";
 import { type SettingFlags, settingsFromFlags } from "./input.ts";
 

@@ -6,7 +6,7 @@ import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { textOf } from "../../agent/pi/transcript.ts";
-import { WARNING } from "../run/supervisor/briefing.ts";
+import { WARNING } from "../run/supervisor/attempts/briefing.ts";
 
 export interface ModelRequest {
   /** The request as it came. */

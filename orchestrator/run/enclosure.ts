@@ -4,8 +4,8 @@ import { gitMaybe } from "../../worktrees/git.ts";
 import { leaseOwner } from "../../worktrees/pool.ts";
 import type { Repository } from "../../worktrees/repository.ts";
 import { listRuns } from "./journal/files.ts";
-import { SANDBOX_VARIABLE } from "./sandbox.ts";
 import { RunView } from "./view.ts";
+import { SANDBOX_VARIABLE } from "./workspace/sandbox.ts";
 
 /** Marks a cluster worker's copy of a repository, whose runs have their journals on other machines. */
 export const MIRROR_SETTING = "pleach.mirror";

@@ -2,7 +2,7 @@
 import type { Problem } from "../../system/error.ts";
 import type { Step } from "./journal/records.ts";
 import type { SettingsInput, TaskInput } from "./plan/schema.ts";
-import type { Report } from "./report.ts";
+import type { Report } from "./reports/report.ts";
 
 /** Requests that change a run. If it has no supervisor, one is started for them. */
 export interface Requests {

@@ -15,17 +15,17 @@ import { markEnv, newMark, sweep } from "../../system/sweep.ts";
 import { changedPaths } from "../../worktrees/commits.ts";
 import { Pool } from "../../worktrees/pool.ts";
 import type { Repository } from "../../worktrees/repository.ts";
-import { workEnvironment } from "./environment.ts";
-import { parentOf } from "./inbox.ts";
 import type { RunFiles } from "./journal/files.ts";
-import { claimParentSession } from "./parent-session.ts";
+import { parentOf } from "./mail/inbox.ts";
+import { claimParentSession } from "./mail/parent-session.ts";
 import { usesPi } from "./plan/spec.ts";
-import { confinementOf, slotKind } from "./sandbox.ts";
-import { lineageOf, openTaskSession } from "./sessions.ts";
 import type { RunState, Task } from "./state/state.ts";
-import { latestSnapshot, saveAndRelease, taskWorktree } from "./task-files.ts";
-import { withOwnVenv } from "./venvs.ts";
-import { termsOf, withWorkspace } from "./workspace.ts";
+import { workEnvironment } from "./workspace/environment.ts";
+import { confinementOf, slotKind } from "./workspace/sandbox.ts";
+import { lineageOf, openTaskSession } from "./workspace/sessions.ts";
+import { latestSnapshot, saveAndRelease, taskWorktree } from "./workspace/task-files.ts";
+import { withOwnVenv } from "./workspace/venvs.ts";
+import { termsOf, withWorkspace } from "./workspace/workspace.ts";
 
 export async function visitParent(repo: Repository, files: RunFiles, state: RunState): Promise<void> {
   const { argv } = locatePi();

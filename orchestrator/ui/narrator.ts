@@ -1,6 +1,6 @@
 import type { RunEvent } from "../../api/index.d.ts";
-import { eventsOf } from "../run/events.ts";
 import type { RecordListener } from "../run/journal/journal.ts";
+import { eventsOf } from "../run/reports/events.ts";
 import type { RunView } from "../run/view.ts";
 import { describeActivity, isSilent } from "./activity.ts";
 import { say } from "./print.ts";

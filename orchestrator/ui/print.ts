@@ -1,8 +1,8 @@
 // The answer goes to stdout, narration to stderr. Any of it may hold an agent's text, so all is made printable.
 import type { Problem } from "../../system/error.ts";
 import { printable } from "../../system/text.ts";
-import type { Report } from "../run/report.ts";
-import { summarize } from "../run/summary.ts";
+import type { Report } from "../run/reports/report.ts";
+import { summarize } from "../run/reports/summary.ts";
 import type { RunView } from "../run/view.ts";
 import { describeActivity } from "./activity.ts";
 

@@ -1,5 +1,5 @@
 import { utteranceLines } from "../../agent/pi/transcript.ts";
-import type { Entry } from "../run/transcript.ts";
+import type { Entry } from "../run/reports/transcript.ts";
 
 export function transcriptLines({ role, text, turn }: Entry): string[] {
   return [

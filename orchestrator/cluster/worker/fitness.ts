@@ -1,9 +1,9 @@
 import { locateAgent } from "../../../agent/acp/locate.ts";
 import { probePi } from "../../../agent/pi/probe.ts";
-import { requireFacilities } from "../../run/facilities.ts";
 import { findAgent } from "../../run/plan/agents.ts";
 import type { Settings } from "../../run/plan/settings.ts";
 import { agentChoices, agentOf, usesAcp, usesPi } from "../../run/plan/spec.ts";
+import { requireFacilities } from "../../run/start/facilities.ts";
 import type { Order } from "../protocol.ts";
 
 /** After so long, a login that was missing is looked for again. */

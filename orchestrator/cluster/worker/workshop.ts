@@ -3,13 +3,13 @@ import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { tryLock } from "../../../system/lock.ts";
 import { homeFolder } from "../../../system/places.ts";
+import { startReaper } from "../../../system/reaper.ts";
 import { makeSocketFolder } from "../../../system/rpc.ts";
 import { type Mark, newMark, subMark } from "../../../system/sweep.ts";
-import { workEnvironment } from "../../run/environment.ts";
 import { RunFiles, taskBranch } from "../../run/journal/files.ts";
 import type { Site } from "../../run/runner/site.ts";
-import { startReaper } from "../../run/supervisor/reaper.ts";
-import { taskWorktree } from "../../run/task-files.ts";
+import { workEnvironment } from "../../run/workspace/environment.ts";
+import { taskWorktree } from "../../run/workspace/task-files.ts";
 import type { Order } from "../protocol.ts";
 import { Mirror } from "./mirror.ts";
 

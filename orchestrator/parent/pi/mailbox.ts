@@ -3,9 +3,9 @@ import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-a
 import { ENTRY_TYPE } from "../../../agent/pi/protocol.ts";
 import { explain } from "../../../system/error.ts";
 import { type Lock, tryLock } from "../../../system/lock.ts";
-import { addressOf, inboxFolder, listTickets, presenceLock } from "../../run/inbox.ts";
 import type { ParentSession } from "../../run/journal/records.ts";
-import type { Letter } from "../../run/letters.ts";
+import { addressOf, inboxFolder, listTickets, presenceLock } from "../../run/mail/inbox.ts";
+import type { Letter } from "../../run/mail/letters.ts";
 import type { Subscriptions } from "./subscriptions.ts";
 
 export function sessionOf({ sessionManager }: ExtensionContext): ParentSession {

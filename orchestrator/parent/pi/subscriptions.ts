@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { explain } from "../../../system/error.ts";
-import { removeTicket, type Ticket } from "../../run/inbox.ts";
 import { RunFiles } from "../../run/journal/files.ts";
-import { hasLetter, type Letter, missingUsage, questionLetters, summaryLetter } from "../../run/letters.ts";
+import { removeTicket, type Ticket } from "../../run/mail/inbox.ts";
+import { hasLetter, type Letter, missingUsage, questionLetters, summaryLetter } from "../../run/mail/letters.ts";
 import { RunView } from "../../run/view.ts";
 import { widgetLines } from "./widget.ts";
 

@@ -1,6 +1,6 @@
 import { dollars, oneLine } from "../../../system/text.ts";
+import { describeOutage, tally } from "../../run/reports/summary.ts";
 import { awaitingReview } from "../../run/state/scheduler.ts";
-import { describeOutage, tally } from "../../run/summary.ts";
 import type { RunView } from "../../run/view.ts";
 
 const MOST_TASKS = 6;

@@ -7,7 +7,7 @@ import { usageError } from "../../../system/error.ts";
 import { listIfExists } from "../../../system/files.ts";
 import { packageFile, userSettingsFile } from "../../../system/places.ts";
 import { didYouMean } from "../../../system/text.ts";
-import { workEnvironment } from "../environment.ts";
+import { workEnvironment } from "../workspace/environment.ts";
 
 export interface Source {
   /** The file's, without its ending. */

@@ -4,11 +4,11 @@ import { parse } from "yaml";
 import * as z from "zod";
 import { type PleachError, toProblem, usageError } from "../../../system/error.ts";
 import { printable } from "../../../system/text.ts";
-import { mayGrant } from "../inheritance.ts";
 import { taskFields } from "../plan/schema.ts";
 import type { Settings } from "../plan/settings.ts";
 import { agentChoices, hasAgent, type TaskSpec, usesPi } from "../plan/spec.ts";
 import { describePath, validate } from "../plan/validate.ts";
+import { mayGrant } from "../start/inheritance.ts";
 import { findSource, roleSources, type Source, type Trust } from "./find.ts";
 
 const MAX_CHARACTERS = 100_000;

@@ -15,7 +15,7 @@ import { paneTerminal } from "../../../agent/tmux/terminal.ts";
 import type { ShellResult } from "../../../system/shell.ts";
 import { findAgent } from "../plan/agents.ts";
 import { agentChoices, agentOf, usesPi } from "../plan/spec.ts";
-import { openTaskSession } from "../sessions.ts";
+import { openTaskSession } from "../workspace/sessions.ts";
 import { forkNotice, movedNotice, setupNotice } from "./notices.ts";
 import type { AttemptOrder } from "./runner.ts";
 import type { Site } from "./site.ts";

@@ -4,8 +4,8 @@ import type { ContextFile } from "../../../agent/pi/protocol.ts";
 import type { ShellResult } from "../../../system/shell.ts";
 import type { Saved } from "../../../worktrees/worktree.ts";
 import type { TaskSpec } from "../plan/spec.ts";
-import type { Lineage } from "../sessions.ts";
-import type { Terms } from "../workspace.ts";
+import type { Lineage } from "../workspace/sessions.ts";
+import type { Terms } from "../workspace/workspace.ts";
 
 /** All that a runner knows of the run. It is plain data, so it can travel to another machine. */
 export interface Brief {

@@ -3,18 +3,18 @@ import type { Runner } from "../runner/runner.ts";
 import { INTERRUPTED } from "../state/fold.ts";
 import { awaitingReview, hasPausedTasks, lingersUntil, nextBatch, nextToStart } from "../state/scheduler.ts";
 import { type Task, taskOf } from "../state/state.ts";
-import { Attempt } from "./attempt.ts";
-import { publishResult } from "./branches.ts";
-import { overlapWarning } from "./briefing.ts";
+import { Attempt } from "./attempts/attempt.ts";
+import { overlapWarning } from "./attempts/briefing.ts";
+import { Providers } from "./attempts/providers.ts";
+import { Radar } from "./attempts/radar.ts";
 import type { Run } from "./context.ts";
-import { finishMove, Lander } from "./landing.ts";
-import { checkBase, mergeBatch } from "./merging.ts";
-import { serveOffer } from "./on-ready.ts";
-import { Providers } from "./providers.ts";
-import { Radar } from "./radar.ts";
-import { RecipeDriver } from "./recipe.ts";
-import { branchBatch, compareBranches } from "./separate.ts";
-import { undoLanding } from "./undo.ts";
+import { RecipeDriver } from "./recipe/driver.ts";
+import { publishResult } from "./result/branches.ts";
+import { finishMove, Lander } from "./result/landing.ts";
+import { checkBase, mergeBatch } from "./result/merging.ts";
+import { serveOffer } from "./result/on-ready.ts";
+import { branchBatch, compareBranches } from "./result/separate.ts";
+import { undoLanding } from "./result/undo.ts";
 
 /**
  * Does whatever the state calls for, until it calls for nothing. Attempts run side by side. All that changes the

@@ -11,7 +11,7 @@ import { layerSettings, type Settings } from "../plan/settings.ts";
 import { hasAgent } from "../plan/spec.ts";
 import type { Decision, Errand, Handoff, HandoffReply } from "../protocol.ts";
 import type { RunState } from "../state/state.ts";
-import { consider } from "./requests.ts";
+import { consider } from "./requests/requests.ts";
 import { type RunnerChoice, Supervisor } from "./supervisor.ts";
 
 /** A run as it is about to be opened. */

@@ -3,8 +3,8 @@ import { type Mark, sweep } from "../../../system/sweep.ts";
 import { unlockBranches } from "../../../worktrees/branches.ts";
 import { checkpointRef, resultBranch, taskBranch } from "../journal/files.ts";
 import type { Runner } from "../runner/runner.ts";
+import { recordSalvage } from "./attempts/salvage.ts";
 import type { Run } from "./context.ts";
-import { recordSalvage } from "./salvage.ts";
 
 /** Clears up after the run's earlier supervisors: first their processes, which may still write, then their leases. */
 export async function recover(run: Run, runner: Runner, crashed: readonly Mark[]): Promise<void> {

@@ -1,8 +1,8 @@
 // What the dashboard shows and what each key does. Drawing it is screen.tsx's job.
 import { toProblem } from "../../../system/error.ts";
 import { oneLine, printable } from "../../../system/text.ts";
+import { transcriptReader } from "../../run/reports/transcript.ts";
 import type { Task } from "../../run/state/state.ts";
-import { transcriptReader } from "../../run/transcript.ts";
 import type { RunView } from "../../run/view.ts";
 import { patchLines } from "../patch.ts";
 import { transcriptLines } from "../transcript.ts";

@@ -2,10 +2,10 @@
 import { dollars, duration, oneLine, some } from "../../../system/text.ts";
 import { hasAgent, titleOf } from "../../run/plan/spec.ts";
 import type { Activities } from "../../run/protocol.ts";
-import { filesOf, runCost, toTaskReport } from "../../run/report.ts";
+import { filesOf, runCost, toTaskReport } from "../../run/reports/report.ts";
+import { describeOutage, describeSetback, destinationName } from "../../run/reports/summary.ts";
 import type { RunState, Task, TaskState } from "../../run/state/state.ts";
 import { standing } from "../../run/state/tasks.ts";
-import { describeOutage, describeSetback, destinationName } from "../../run/summary.ts";
 import { describeActivity, isSilent } from "../activity.ts";
 
 export interface Row {

@@ -1,0 +1,44 @@
+import { mergeBase } from "../../../worktrees/commits.ts";
+import { patch } from "../../../worktrees/history.ts";
+import { Pool } from "../../../worktrees/pool.ts";
+import type { Repository } from "../../../worktrees/repository.ts";
+import { currentBranches } from "../state/offers.ts";
+import type { RunState, Task } from "../state/state.ts";
+import { latestSnapshot, taskWorktree } from "../workspace/task-files.ts";
+
+/** Two commits or trees to compare. */
+export type Range = [from: string, to: string];
+
+/** All that a run has changed. There are several ranges when it has landed more than once, or is separate. */
+export function runChanges(state: RunState): Range[] {
+  const { settings, landings, links, onto, tip, undone } = state;
+  if (settings.separate) return currentBranches(state).map(({ parent, commit }) => [parent, commit]);
+  const pending = undone ? links.map(({ parent, commit }): Range => [parent, commit]) : [[onto, tip] satisfies Range];
+  return [...landings.map(({ from, to }): Range => [from, to]), ...pending];
+}
+
+/** All that a task has changed, up to its files as they stand now if it is at work. */
+export async function taskChanges(repo: Repository, { header, tip }: RunState, task: Task): Promise<Range[]> {
+  const merged = [...task.landed, ...(task.link ? [task.link] : [])].map(({ parent, commit }): Range => [
+    parent,
+    commit,
+  ]);
+  if (task.link || !task.change) return merged;
+  const here = task.worktree && (await taskWorktree(new Pool(repo), header.id, task.spec.id)?.peek());
+  // Of a worker's files we have the last checkpoint.
+  const last = task.worktree && task.worker ? [...task.checkpoints.values()].at(-1) : null;
+  const live = here || (last?.base === task.change.base && last.commit);
+  const snapshot = (await latestSnapshot(repo, header.id, task)) ?? task.change.snapshot;
+  const base = task.change.base ?? (await mergeBase(repo, tip, snapshot)) ?? tip;
+  return [...merged, [base, live || snapshot]];
+}
+
+/** With `binary`, git can apply it. */
+export async function patchOf(repo: Repository, ranges: readonly Range[], binary: boolean): Promise<Buffer> {
+  return Buffer.concat(await Promise.all(ranges.map(([from, to]) => patch(repo, from, to, { binary }))));
+}
+
+/** For someone to read. */
+export async function taskPatch(repo: Repository, state: RunState, task: Task): Promise<string> {
+  return (await patchOf(repo, await taskChanges(repo, state, task), false)).toString();
+}

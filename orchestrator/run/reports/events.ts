@@ -1,0 +1,145 @@
+// What happens in a run, for those who follow it. Unlike the journal's records, these are public.
+import type { RunEvent } from "../../../api/index.d.ts";
+import { count, oneLine, some } from "../../../system/text.ts";
+import type { JournalRecord } from "../journal/records.ts";
+import { titleOf } from "../plan/spec.ts";
+import { type RunState, type Task, taskOf } from "../state/state.ts";
+import { toTaskReport } from "./report.ts";
+import { describeOutage, describeSetback, destinationName } from "./summary.ts";
+
+type Untimed<T> = T extends unknown ? Omit<T, "at"> : never;
+
+/** `state` is the state after the record, and `moved` the tasks whose state it changed. */
+export function eventsOf(record: JournalRecord, moved: readonly Task[], state: RunState): RunEvent[] {
+  const ofTasks = concerned(record, moved, state).map((task): Untimed<RunEvent> => ({
+    type: "task",
+    task: task.spec.id,
+    state: task.state,
+    reason: task.ending?.reason ?? null,
+    text: oneLine(detail(record, state, task), 300),
+  }));
+  return [...ofRun(record, state), ...ofTasks].map((event) => ({ ...event, at: record.at }));
+}
+
+/** A new task, its worker, its own check, and one question after another, are news without a change of state. */
+function concerned(record: JournalRecord, moved: readonly Task[], state: RunState): readonly Task[] {
+  if (record.type === "added") return record.tasks.map(({ id }) => taskOf(state, id));
+  return record.type === "asked" || record.type === "vetting" || (record.type === "placed" && record.worker)
+    ? [taskOf(state, record.task)]
+    : moved;
+}
+
+function ofRun(record: JournalRecord, state: RunState): Untimed<RunEvent>[] {
+  const { id } = state.header;
+  const there = destinationName(state);
+  switch (record.type) {
+    case "opened":
+      return [{ type: "run", state: "running", text: `${id}, for ${there}` }];
+    case "halted":
+      return record.cause === "crash"
+        ? []
+        : [{ type: "run", state: "stopping", text: record.error?.split("\n")[0] ?? "saving the work so far" }];
+    case "rebuilt":
+      return [{ type: "run", state: "rebuilding", text: `on ${there} as it is now` }];
+    case "moved":
+      return [
+        state.undone ? { type: "run", state: "undone", text: there } : { type: "run", state: "landed", text: there },
+      ];
+    case "notice":
+      return [{ type: "notice", text: record.text }];
+    case "warned":
+      return [
+        {
+          type: "overlap",
+          tasks: record.tasks,
+          files: record.files,
+          text: oneLine(`${record.tasks.join(" and ")} would conflict in ${some(record.files)}`, 300),
+        },
+      ];
+    case "hosted":
+      return [
+        {
+          type: "notice",
+          text: record.detached
+            ? `to see the agents: pleach attach ${id}  (or: tmux attach -t pleach-${id})`
+            : "the agents open in windows of this tmux session",
+        },
+      ];
+    case "outage":
+      return [{ type: "provider", provider: record.provider, state: "out", text: describeOutage(record) }];
+    case "recovered": {
+      const { provider, limit } = record;
+      const text = `${provider} answers again, and starts with ${count(Math.min(limit, state.settings.jobs), "task")} at once`;
+      return [{ type: "provider", provider, state: "back", text }];
+    }
+    case "served": {
+      const { branch, error } = record;
+      if (!error && !state.settings.onReady) return [];
+      return [
+        {
+          type: "branch",
+          branch,
+          state: error ? "failed" : "ready",
+          text: error?.split("\n")[0] ?? `onReady ran for ${branch}`,
+        },
+      ];
+    }
+    case "checking":
+      return [
+        {
+          type: "check",
+          state: "running",
+          text: record.commit === state.header.base ? "on the base" : `on ${record.commit.slice(0, 7)}`,
+        },
+      ];
+    case "checked":
+      return [
+        {
+          type: "check",
+          state: record.verdict.green ? "green" : "red",
+          text: record.flaky
+            ? "flaky: it passed only when run again"
+            : record.verdict.green
+              ? ""
+              : record.verdict.account,
+        },
+      ];
+    default:
+      return [];
+  }
+}
+
+function detail(record: JournalRecord, state: RunState, task: Task): string {
+  const { spec } = task;
+  switch (task.state) {
+    case "queued":
+      if (record.type === "returned" && record.task === spec.id)
+        return `for repair ${task.used.repairs}: ${describeSetback(record.setback)}`;
+      if (record.type === "postponed") return record.why;
+      if (task.awaiting > 0) return `after ${count(task.awaiting, "delegated task")}`;
+      return task.unmet > 0 ? `after ${spec.after.join(", ")}` : "";
+    case "running":
+      if (record.type === "placed") return `on ${record.worker}`;
+      if (record.type === "vetting") return `its own check: ${spec.check}`;
+      return record.type === "started"
+        ? `${task.attempts > 1 ? `attempt ${task.attempts}: ` : ""}${titleOf(spec)}`
+        : "";
+    case "waiting":
+      return task.question ?? "";
+    case "discarded":
+      return "";
+    case "held":
+      if (task.holds) return count(task.files.length, "file");
+      return `${task.accepted ? "changed since you accepted it" : "for review"}: pleach diff ${spec.id}, then accept or reject`;
+    case "ready":
+      return record.type === "finished" || record.type === "vetted" ? count(task.files.length, "file") : "";
+    case "merged":
+      return task.link?.commit.slice(0, 7) ?? "";
+    case "done":
+      return task.offer ? `on ${task.offer.branch}` : "nothing to merge";
+    case "failed":
+    case "stopped":
+    case "skipped":
+      return toTaskReport(state, task).error?.split("\n")[0] ?? "";
+  }
+}

@@ -1,0 +1,227 @@
+// A run's account in words. What pleach measured comes first. What agents said stands apart, quoted.
+import { clip, count, dollars, duration, indent, printable, some } from "../../../system/text.ts";
+import { resultBranch } from "../journal/files.ts";
+import type { Setback } from "../journal/records.ts";
+import { hasAgent } from "../plan/spec.ts";
+import { currentBranches } from "../state/offers.ts";
+import { awaitingReview } from "../state/scheduler.ts";
+import { type RunState, TASK_STATES, taskOf } from "../state/state.ts";
+import type { Report, TaskReport } from "./report.ts";
+
+const ERROR_LINES = 12;
+
+/** How many characters each part may take. */
+export interface Room {
+  /** The whole stays within this, however many tasks there are. */
+  total: number;
+  quote: number;
+  /** How many of a task's files are named. */
+  files: number;
+}
+
+const ON_SCREEN: Room = { total: Infinity, quote: 2000, files: 3 };
+export const IN_FULL: Room = { total: Infinity, quote: Infinity, files: Infinity };
+
+/** `doing` says what a live task is doing. */
+export function summarize(
+  state: RunState,
+  report: Report,
+  doing: (task: string) => string | undefined = () => undefined,
+  room: Room = ON_SCREEN,
+): string {
+  let left = room.total;
+  /** As many whole blocks as fit in this share of the room that is left. */
+  function fit(blocks: readonly string[], share: number, gap: string = "\n"): string {
+    const most = Math.floor(left * share) - 40;
+    let used = 0;
+    const kept = blocks
+      .map((block) => clip(block, most))
+      .filter((block) => (used += block.length + gap.length) <= most + gap.length);
+    const text = [...kept, ...(kept.length < blocks.length ? [`… and ${blocks.length - kept.length} more`] : [])].join(
+      gap,
+    );
+    left -= text.length + 2;
+    return text;
+  }
+  const head = fit(
+    [
+      headline(state, report),
+      facts(state, report),
+      ...report.outages.map(describeOutage),
+      ...report.notices.map((notice) => `note: ${notice}`),
+    ],
+    0.15,
+  );
+  const next = fit(nextSteps(state, report), 0.2);
+  // Those that were skipped only follow from the others, so they are the first to be left out.
+  const troubled = report.tasks.toSorted((a, b) => Number(a.state === "skipped") - Number(b.state === "skipped"));
+  const troubles = fit(troubled.map((task) => trouble(state, task).join("\n")).filter(Boolean), 0.4, "\n\n");
+  const branches = fit(separateBranches(state), 0.4);
+  const rows = fit(table(report.tasks, doing, room.files), 0.5);
+  // An answer is drawn from what the tasks said, so it takes their place, except in the full text.
+  const answer = fit(
+    report.answer === null ? [] : [`The answer, in an agent's words:\n${indent(report.answer, "> ")}`],
+    1,
+  );
+  const said = answer && room !== IN_FULL ? "" : fit(quotes(state, report.tasks, room.quote, left), 1);
+  return printable([head, rows, branches, troubles, said, answer, next].filter(Boolean).join("\n\n"));
+}
+
+export function destinationName({ header }: RunState): string {
+  return header.destination === "files" ? "your working files" : (header.target ?? "a detached HEAD");
+}
+
+export function tally({ byState }: RunState): string {
+  return TASK_STATES.flatMap((name) => (byState[name].size > 0 ? [`${byState[name].size} ${name}`] : [])).join(", ");
+}
+
+export function describeSetback(setback: Setback): string {
+  switch (setback.kind) {
+    case "conflict":
+      return `it conflicts with merged work in ${some(setback.files)}`;
+    case "markers":
+      return `conflict markers are left in ${some(setback.files)}`;
+    case "protected":
+      return `it changes the protected ${some(setback.files)}`;
+    case "check":
+      return setback.own
+        ? setback.verdict.account.replace("the check", "its own check")
+        : `with it, ${setback.verdict.account}`;
+  }
+}
+
+export function describeOutage({ provider, why, until }: Report["outages"][number]): string {
+  const at = new Date(until);
+  const day = at.toDateString() === new Date().toDateString() ? "" : ` on ${at.toDateString()}`;
+  return `${provider} is out, so its tasks wait (next try ${at.toTimeString().slice(0, 8)}${day}): ${why}`;
+}
+
+export function headline(state: RunState, report: Report): string {
+  const commits = state.landings.reduce((sum, { links }) => sum + links.length, 0);
+  const landed =
+    commits > 0
+      ? `${count(commits, "commit")} landed ${state.header.destination === "files" ? "in" : "on"} ${destinationName(state)}`
+      : null;
+  const waiting =
+    state.links.length > 0
+      ? `${count(state.links.length, "commit")} ${state.undone ? "taken back" : "not landed"}`
+      : null;
+  const size = currentBranches(state).length;
+  const separate = size > 0 ? `${size} separate ${size === 1 ? "branch" : "branches"}` : null;
+  const landing =
+    [landed, waiting, separate].filter(Boolean).join(", ") || (report.state === "running" ? null : "nothing landed");
+  return `Run ${report.run} ${report.state === "running" ? "is running" : report.state}: ${[tally(state), landing].filter(Boolean).join("; ")}.`;
+}
+
+function facts(state: RunState, { check, checks, flaky, cost, ms, tasks }: Report): string {
+  const flakiness = flaky > 0 ? `; flaky: ${count(flaky, "tree")} passed only when run again` : "";
+  const unpriced = tasks.some((task) => task.cost === null && hasAgent(taskOf(state, task.id).spec));
+  const spent = cost === null ? "unknown" : `${unpriced ? "at least " : ""}${dollars(cost)}`;
+  const paid = [...state.tasks.values()].some((task) => hasAgent(task.spec));
+  return [
+    check === null
+      ? "The result is unchecked: no check is set."
+      : `The check \`${clip(check, 80)}\` ran ${count(checks, "time")}${flakiness}.`,
+    ...(paid ? [`Cost ${spent}${state.settings.budget ? ` of ${dollars(state.settings.budget)}` : ""}.`] : []),
+    `Time ${duration(ms)}.`,
+  ].join(" ");
+}
+
+function table(tasks: readonly TaskReport[], doing: (task: string) => string | undefined, files: number): string[] {
+  const rows = tasks.map((task) => [
+    task.id,
+    task.state,
+    task.cost === null ? "-" : dollars(task.cost),
+    duration(task.ms),
+    doing(task.id) ??
+      [
+        some(task.files, files),
+        task.repairs > 0 ? `(${count(task.repairs, "repair")})` : "",
+        task.worker && `(on ${task.worker})`,
+      ]
+        .filter(Boolean)
+        .join(" "),
+  ]);
+  const widths = [0, 1, 2, 3].map((column) =>
+    rows.reduce((widest, row) => Math.max(widest, row[column]?.length ?? 0), 0),
+  );
+  return rows.map((row) => `  ${row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join("  ")}`.trimEnd());
+}
+
+function separateBranches(state: RunState): string[] {
+  const { header, conflicts } = state;
+  const branches = currentBranches(state);
+  const clashes = [...Map.groupBy(conflicts ?? [], ({ between: [one] }) => one)].map(([one, pairs]) => {
+    const files = new Set(pairs.flatMap((pair) => pair.files));
+    return `${one} conflicts with ${some(pairs.map(({ between: [, other] }) => other))} in ${some([...files])}`;
+  });
+  return [
+    ...branches.map(
+      ({ branch, commit, into }) =>
+        `  ${commit.slice(0, 7)}  ${branch}${into === header.target ? "" : `, stacked on ${into}`}`,
+    ),
+    ...(conflicts?.length === 0 && branches.length > 1 ? ["None of these branches conflicts with another."] : clashes),
+  ];
+}
+
+function trouble(state: RunState, task: TaskReport): string[] {
+  const name = `${state.header.id}/${task.id}`;
+  const inPane = state.settings.tmux ? `   (or go to its pane: pleach attach ${name})` : "";
+  if (task.question !== null)
+    return [`${task.id} is waiting: ${task.question}`, `  pleach send ${name} ANSWER${inPane}`];
+  const { ending, spec, holds } = taskOf(state, task.id);
+  if (task.state === "held" && holds && !state.supervisor)
+    return [`${task.id} is held, and its work is on ${task.branch}`, `  To let it in: pleach accept ${name}`];
+  if (task.state === "discarded" && state.settings.review && task.branch)
+    return [`${task.id} was discarded, and its work is on ${task.branch}`];
+  if (task.state === "skipped") return [`${task.id} was skipped: ${task.error}.`];
+  if (!ending || (ending.cut === "run" && !task.worktree)) return [];
+  const [first, ...rest] = ending.error.split("\n");
+  const again =
+    spec.kind === "branch" && !spec.resolve ? `pleach merge --resolve ${task.branch}` : `pleach retry ${name}`;
+  const raise = { budget: "--budget DOLLARS", timeout: "--timeout DURATION", turns: "--max-turns N" }[
+    task.reason as string
+  ];
+  return [
+    `${task.id} ${task.state === "failed" ? "failed" : "was stopped"}: ${first}`,
+    ...(rest.length > ERROR_LINES ? ["…", ...rest.slice(-ERROR_LINES)] : rest).map((line) => `  ${clip(line, 300)}`),
+    ...(task.worktree
+      ? [`  Its files are kept in ${task.worktree}`]
+      : task.branch
+        ? [`  Its work is on ${task.branch}`]
+        : []),
+    `  Next: ${raise ? `pleach resume ${state.header.id} ${raise}` : again}${task.session || spec.kind === "command" ? `   (or read: pleach logs ${name})` : ""}`,
+  ];
+}
+
+/** The agents share the room evenly, down to a size below which a quote would say nothing. */
+function quotes(state: RunState, tasks: readonly TaskReport[], each: number, room: number): string[] {
+  const speakers = tasks.filter(
+    ({ id, summary, state: ended }) =>
+      summary && (ended !== "discarded" || each === Infinity) && hasAgent(taskOf(state, id).spec),
+  );
+  const share = Math.min(each, Math.max(400, Math.floor((room - 100) / speakers.length) - 1));
+  const said = speakers.map(({ id, summary }) => clip(`  ${id}\n${indent(printable(summary ?? ""), "  > ")}`, share));
+  return said.length > 0 ? ["In the agents' own words:", ...said] : [];
+}
+
+function nextSteps(state: RunState, report: Report): string[] {
+  const { run, error } = report;
+  const [first, ...rest] = error?.split("\n") ?? [];
+  const problem = error ? [`error: ${first}`, ...rest.map((line) => `  ${line}`)] : [];
+  const held = awaitingReview(state).map(({ spec }) => spec.id);
+  const name = `${run}/${held[0]}`;
+  const review =
+    held.length > 0
+      ? [
+          `Held for review: ${some(held, 20)}. To read one: pleach diff ${name}`,
+          `  Then: pleach accept ${name}, pleach reject ${name}, or pleach send ${name} MESSAGE`,
+        ]
+      : [];
+  if (report.state === "running") return [...problem, ...review, `To follow it: pleach watch ${run}`];
+  if (report.state === "interrupted") return [...problem, ...review, `Nothing is lost. To go on: pleach resume ${run}`];
+  if (error || state.links.length === 0) return problem;
+  const land =
+    state.header.target === null && state.header.destination === "branch" ? "" : ` To land it: pleach land ${run}`;
+  return [`The result is on ${resultBranch(run)}.${land}`];
+}

@@ -1,0 +1,75 @@
+import PQueue from "p-queue";
+import { type Probe, probePi, probeProject, toProbe } from "../../../agent/pi/probe.ts";
+import type { Greeting } from "../../../agent/pi/protocol.ts";
+import { didYouMean } from "../../../system/text.ts";
+import type { Step } from "../journal/records.ts";
+import { PI, type Settings } from "../plan/settings.ts";
+import { agentChoices, agentOf, type TaskSpec, usesPi } from "../plan/spec.ts";
+import { workEnvironment } from "../workspace/environment.ts";
+
+/** Stands for Pi's default among the models that are known to work. */
+export const DEFAULT_MODEL = "";
+
+/** What is known without starting a Pi. */
+export interface Foreknowledge {
+  /** Null: Pi says whether it trusts the project. */
+  trust: boolean | null;
+  /** That of a parent in the checkout. It answers for its own model. */
+  greeting?: Greeting | undefined;
+}
+
+/** Throws unless Pi can use each model that its tasks among these need. Returns what the journal should know of it. */
+export async function probeModels(
+  checkout: string,
+  specs: readonly TaskSpec[],
+  settings: Settings,
+  { trust, greeting }: Foreknowledge,
+): Promise<Step[]> {
+  const trusted = trust ?? undefined;
+  const agents = specs.filter(usesPi);
+  const models = [...new Set(agents.map((spec) => agentChoices(spec, settings).model))];
+  const env = workEnvironment(process.env, checkout);
+  if (settings.cluster && models.length > 0) {
+    // Logins and the default model are each worker's own.
+    const project = await probeProject(checkout, env, trusted);
+    return [{ type: "probed", ...project, model: null, models: models.map((model) => model ?? DEFAULT_MODEL) }];
+  }
+  const queue = new PQueue({ concurrency: 4 });
+  // All must have ended before the first failure is reported, or they would outlive us.
+  const results = await Promise.allSettled(
+    models.map(async (model) =>
+      greeting && greeting.model === model
+        ? toProbe(checkout, greeting)
+        : queue.add(() => probePi(checkout, env, model, trusted)),
+    ),
+  );
+  const probes = results.map((result): Probe => {
+    if (result.status === "rejected") throw result.reason;
+    return result.value;
+  });
+  const [first] = probes;
+  if (!first) return [];
+
+  const unpriced = probes
+    .filter(({ priced }) => !priced)
+    .map(
+      ({ model }) =>
+        `${model} reports no prices, so its cost is unknown${settings.budget ? " and the budget cannot limit it" : ""}`,
+    );
+  // MCP tools and patterns are not in Pi's list when it starts.
+  const unknownTools = [...new Set(agents.flatMap((spec) => spec.tools ?? settings.tools ?? []))]
+    .filter((tool) => /^(?!mcp__)\w[\w-]*$/.test(tool) && !first.tools.includes(tool))
+    .map((tool) => [`Pi has no tool named "${tool}".`, ...didYouMean(tool, first.tools)].join(" "));
+  // Pi's default becomes the run's model, unless the run's model is another agent's.
+  const pinned = agentOf(settings) === PI ? probes[models.indexOf(undefined)]?.model : undefined;
+  return [
+    {
+      type: "probed",
+      trusted: first.trusted,
+      context: first.context,
+      model: pinned ?? null,
+      models: models.map((model) => model ?? pinned ?? DEFAULT_MODEL),
+    },
+    ...[...unpriced, ...unknownTools].map((text): Step => ({ type: "notice", text })),
+  ];
+}

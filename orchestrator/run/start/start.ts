@@ -1,0 +1,167 @@
+import { copyFileSync, existsSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { toProblem, usageError } from "../../../system/error.ts";
+import { some } from "../../../system/text.ts";
+import { gitList } from "../../../worktrees/git.ts";
+import { findIncluded } from "../../../worktrees/include.ts";
+import type { Repository } from "../../../worktrees/repository.ts";
+import { commitUncommitted } from "../../../worktrees/snapshot.ts";
+import { launchSupervisor } from "../client.ts";
+import { detachPassword } from "../credentials.ts";
+import { newRun, type RunFiles } from "../journal/files.ts";
+import { FORMAT, type RecipeCall, type RunHeader, type Step } from "../journal/records.ts";
+import { readStandingSettings } from "../plan/read.ts";
+import type { SettingsInput } from "../plan/schema.ts";
+import { layerSettings, type Settings } from "../plan/settings.ts";
+import { hasAgent, type TaskSpec } from "../plan/spec.ts";
+import { projectTrust } from "../recipes/find.ts";
+import { findRecipe, loadRecipe, parseCall } from "../recipes/load.ts";
+import { environmentRemarks } from "../workspace/environment.ts";
+import { admitTasks } from "./admission.ts";
+import { type Aim, aimRun } from "./aim.ts";
+import { requireFacilities } from "./facilities.ts";
+import { inheritSettings, type Parent, uncommittedPaths } from "./inheritance.ts";
+
+/** A run that has passed every test, and of which nothing exists yet. */
+export interface Draft {
+  header: Omit<RunHeader, "id">;
+  steps: Step[];
+}
+
+/** What a run is to do: tasks, or a recipe that decides on them. */
+export interface Work {
+  tasks: TaskSpec[];
+  recipe: Omit<RecipeCall, "file"> | null;
+  notices: readonly string[];
+}
+
+export async function draftRun(
+  repo: Repository,
+  aim: Aim,
+  settings: Settings,
+  work: Work,
+  parent: Parent | null = null,
+): Promise<Draft> {
+  await requireFacilities(settings, [repo.root, repo.commonDir]);
+  const limits = { ceiling: parent?.tools ?? null, trust: parent?.trusted ?? null };
+  const { recipe, sample } = await resolveRecipe(repo, work, limits.trust);
+  const expected = [...work.tasks, ...sample];
+  const [{ specs, steps }, included] = await Promise.all([
+    admitTasks(repo.root, { settings, models: new Set(), header: { ...limits, greeting: parent?.greeting } }, expected),
+    findUntracked(repo, settings, expected),
+  ]);
+  const remarks = [...work.notices, ...(await remarksOn(repo, aim, settings, expected, included))];
+  return {
+    header: {
+      checkout: repo.root,
+      target: aim.target,
+      destination: settings.withChanges ? "files" : "branch",
+      base: settings.withChanges ? await commitChanges(repo, included) : aim.commit,
+      settings,
+      included,
+      parent: parent?.session ?? null,
+      ...limits,
+      tasks: specs.slice(0, work.tasks.length),
+      recipe,
+    },
+    steps: [...steps, ...remarks.map((text): Step => ({ type: "notice", text }))],
+  };
+}
+
+/** Drafts a run on the standing settings. `given` are the plan's and the flags, which win over those. */
+export async function draftPlan(
+  repo: Repository,
+  given: readonly SettingsInput[],
+  work: Work,
+  parent: Parent | null,
+): Promise<Draft> {
+  const layers = [...(await readStandingSettings(repo.root)), ...given];
+  const settings = parent ? await inheritSettings(repo, parent, layers, work) : layerSettings(...layers);
+  return draftRun(repo, await aimRun(repo, settings), settings, work, parent);
+}
+
+/** A recipe's tasks are not known yet. The `sample` stands for them, so that a missing agent or model is found out now. */
+async function resolveRecipe(
+  repo: Repository,
+  { recipe: call }: Work,
+  trust: boolean | null,
+): Promise<{ recipe: RecipeCall | null; sample: TaskSpec[] }> {
+  if (!call) return { recipe: null, sample: [] };
+  const file = await findRecipe(repo.root, call, projectTrust(repo.root, trust));
+  const recipe = await loadRecipe(file);
+  const options = parseCall(recipe, call);
+  const agents = (typeof recipe.agents === "function" ? recipe.agents(options) : recipe.agents) ?? true;
+  const task = { id: call.name, after: [] };
+  const sample: TaskSpec[] =
+    agents === false
+      ? [{ ...task, kind: "command", command: "" }]
+      : (agents === true ? [undefined] : agents).map((agent) => ({ ...task, kind: "agent", prompt: "", agent }));
+  return { recipe: { ...call, file }, sample };
+}
+
+/** Returns once the run's supervisor is up. */
+export async function startRun(repo: Repository, { header, steps }: Draft): Promise<RunFiles> {
+  const { settings, password } = detachPassword(header.settings);
+  const files = newRun(repo);
+  if (header.parent?.fork && header.parent.file) copyFileSync(header.parent.file, files.forkSource);
+  const created: Step = { type: "created", format: FORMAT, header: { id: files.id, ...header, settings } };
+  await launchSupervisor(repo, files, { steps: [created, ...steps] }, password).catch((error: unknown) => {
+    if (toProblem(error).kind === "usage") rmSync(files.folder, { recursive: true, force: true });
+    throw error;
+  });
+  return files;
+}
+
+/** The files to copy into worktrees: those that `include` names, and for agents, Pi's own that are not committed. */
+async function findUntracked(repo: Repository, settings: Settings, tasks: readonly TaskSpec[]): Promise<string[]> {
+  const included = await findIncluded(repo, settings.include ?? []);
+  if (!tasks.some(hasAgent)) return included;
+  // With --with-changes, those that are not ignored are part of the base already.
+  const which = settings.withChanges ? ["--ignored", "--exclude-standard"] : [];
+  const resources = await gitList(repo, ["ls-files", "-z", "--others", ...which, "--", ".pi", ".agents/skills"]);
+  return [...new Set([...included, ...resources])];
+}
+
+async function commitChanges(repo: Repository, hidden: readonly string[]): Promise<string> {
+  const { commit, snapshot } = await commitUncommitted(repo, { hidden, message: "Uncommitted work" });
+  if (snapshot.unmerged.length > 0)
+    throw usageError(
+      `your checkout is in the middle of a conflict in ${some(snapshot.unmerged)}`,
+      "Resolve it first, or leave out --with-changes.",
+    );
+  return commit;
+}
+
+async function remarksOn(
+  repo: Repository,
+  aim: Aim,
+  settings: Settings,
+  tasks: readonly TaskSpec[],
+  included: readonly string[],
+): Promise<string[]> {
+  const remarks = environmentRemarks(process.env, repo.root);
+  if (!aim.exists && !settings.separate)
+    remarks.push(`${aim.target} does not exist yet: it will be made from HEAD when the result lands`);
+  if (!settings.withChanges && tasks.some(({ kind }) => kind !== "branch")) {
+    const copied = new Set(included);
+    const dirty = (await uncommittedPaths(repo)).filter((path) => !copied.has(path));
+    if (dirty.length > 0)
+      remarks.push(
+        `tasks do not see your uncommitted changes (${some(dirty, 3)}). To start from them, pass --with-changes`,
+      );
+  }
+  if (settings.onReady && settings.land && !settings.separate)
+    remarks.push("this run lands, so onReady does not run. It is for --separate and --no-land");
+  if (settings.cluster && included.length > 0)
+    remarks.push(`workers do not get ${some(included, 3)}: untracked files stay on this machine, for the check`);
+  if (settings.cluster && settings.withChanges)
+    remarks.push(
+      "your uncommitted changes are pushed to the remote for the workers, under refs that are removed afterwards",
+    );
+  if (existsSync(join(repo.root, ".gitmodules")) && !settings.setup?.includes("submodule")) {
+    remarks.push(
+      "submodules are empty in worktrees. If tasks or the check need them, add `git submodule update --init` to setup",
+    );
+  }
+  return remarks;
+}
