@@ -129,7 +129,9 @@ export interface Report {
   run: string;
   state: "running" | "finished" | "interrupted";
   ok: boolean;
+  /** The live supervisor's process, and where it serves the control protocol. */
   pid: number | null;
+  socket: string | null;
   target: string | null;
   base: string;
   result: string;

@@ -1,4 +1,6 @@
+import { createConnection } from "node:net";
 import { join } from "node:path";
+import { createInterface } from "node:readline";
 import { describe, expect, test } from "vitest";
 import { appendToSession, createSession, reopenSession } from "../agent/pi/session.ts";
 import { transcriptReader } from "../orchestrator/run/reports/transcript.ts";
@@ -8,6 +10,26 @@ import { bash, say, write } from "./support/script.ts";
 import { openTerminal, tmuxServer } from "./support/tmux.ts";
 
 const refusal = (pattern) => ({ exitCode: 2, stdout: "", stderr: expect.stringMatching(pattern) });
+
+test("a program of its own speaks the control protocol, on the socket that the report names", async () => {
+  const gate = await createGate();
+  const project = createProject();
+  const { socket: path } = await project.run({ tasks: [{ command: gate.command }] }, "--detach");
+  const socket = createConnection(path);
+  const lines = createInterface(socket)[Symbol.asyncIterator]();
+  async function call(method, params) {
+    socket.write(`${JSON.stringify({ jsonrpc: "2.0", id: 1, method, params })}\n`);
+    return JSON.parse((await lines.next()).value);
+  }
+
+  const add = { tasks: [{ command: "touch a" }], requestId: "once" };
+  for (const _ of ["first", "repeated"]) expect((await call("add", add)).result).toEqual({ tasks: ["t2"] });
+  expect((await call("stop", { task: "t3" })).error).toMatchObject({ code: -32000, data: { kind: "usage" } });
+  expect((await call("report")).result.tasks).toHaveLength(2);
+  socket.end();
+  gate.open();
+  expect(await project.json("wait")).toMatchObject({ ok: true, socket: null, states: { t2: "merged" } });
+});
 
 describe("steering a run", () => {
   test("`add` joins tasks to a live run, where they may come after its own", async () => {

@@ -25,6 +25,7 @@ export function toReport(state: RunState, files: RunFiles): Report {
     state: phase,
     ok: phase === "finished" && allMade && error === null && (state.links.length === 0 || !state.lands),
     pid: state.supervisor?.pid ?? null,
+    socket: state.supervisor?.socket ?? null,
     target: header.target,
     base: header.base,
     result: state.tip,
