@@ -40,6 +40,22 @@ describe("all that the user has in Pi holds in a child", () => {
     expect(report).toMatchObject({ notices: [], task: { t1: { files: ["a"] } } });
   });
 
+  test.each([
+    ["no further Pi is started to learn it", [], 2],
+    ["one is, where its key came from its command line", ["--model", "scripted/model", "--api-key", "own"], 3],
+  ])("what a parent Pi has: %s", async (_, flags, starts) => {
+    const project = await createProject().model({ parent: [[callRun({ tasks: [{ prompt: "child" }] })]], child: [[]] });
+    await installPleach(project);
+    project.write({
+      "../AGENTS.md": "rule-above-the-checkout",
+      "../home/.pi/agent/extensions/count.js": `import { appendFileSync } from "node:fs"; export default () => appendFileSync("${project.home}/starts", "x");`,
+    });
+    await (await startParent(project, ...flags)).ask("parent");
+
+    expect(systemOf(project.requests.find(({ said }) => said[0] === "child"))).toContain("rule-above-the-checkout");
+    expect(project.read("../home/starts")).toHaveLength(starts);
+  });
+
   test("a prompt template, whose arguments stay apart from the reports of earlier tasks", async () => {
     const project = await createProject().model(({ said }) => say(`I read: ${said[0]}`));
     project.write({ "../home/.pi/agent/prompts/review.md": "Review $@ with care." });

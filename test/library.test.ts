@@ -139,3 +139,17 @@ test("a program opens a run, steers it, stops it and resumes it, and exports are
   expect(stdout).toBe("interrupted true usage PleachError,defineRecipe,openRun,startRun mergeBranches");
   expect(project.read("heard")).toBe("Use tabs.");
 });
+
+test("a program decides on held work", async () => {
+  const project = createProject();
+  const stdout = await runProgram(
+    project,
+    `
+    import { startRun } from "pleach";
+    const run = await startRun({ review: true, tasks: ["a", "b"].map((id) => ({ id, command: "touch " + id })) });
+    for await (const { state, task } of run.events()) if (state === "held") await run[task === "a" ? "accept" : "reject"](task);
+    console.log((await run.report()).tasks.map(({ state }) => state).join());`,
+  );
+
+  expect([stdout, project.landedTasks()]).toEqual(["merged,discarded", ["a"]]);
+});

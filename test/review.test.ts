@@ -193,6 +193,30 @@ describe("--review", () => {
     expect(project.read("a")).toBe("word\n");
   });
 
+  test("the person at a parent Pi decides with /pleach", async () => {
+    const project = await createProject().model({});
+    await installPleach(project);
+    const { run } = await project.run(plan({ a: "touch a", b: "touch b" }), "--review", "--detach");
+    await Promise.all([held(project, "a"), held(project, "b")]);
+    const parent = await startParent(project);
+    for (const message of [`/pleach reject ${run}/b`, "/pleach accept a"]) await parent.command("prompt", { message });
+
+    expect(await project.json("wait")).toMatchObject({ ok: true, states: { a: "merged", b: "discarded" } });
+  });
+
+  test.skipIf(!installed("tmux"))("what a person changes through `attach` is part of what they accept", async () => {
+    const project = createProject();
+    await project.run(plan({ a: "echo draft > a" }), "--review", "--detach");
+    await held(project, "a");
+    const terminal = openTerminal(project, ["attach", "a"], { env: { SHELL: "/bin/sh", PS1: "shell>" } });
+    await terminal.shows("shell>");
+    await terminal.enter("echo mine >> a; exit");
+    await terminal.shows(/Saved a on [^]*\[exit 0\]/);
+    await project.json("accept", "a");
+
+    expect([(await project.json("wait")).ok, project.read("a")]).toEqual([true, "draft\nmine\n"]);
+  });
+
   test.skipIf(!installed("tmux"))("the dashboard decides beside the diff, and never without it", async () => {
     const project = createProject();
     project.write({ "../plan.json": JSON.stringify(plan({ a: "echo alpha > a", b: "echo beta > b" })) });

@@ -111,6 +111,15 @@ describe("when saving fails, the worktree is kept", () => {
     expect(tracked(project)).toContain("vendor/v.txt");
   });
 
+  test("a repository in place of a tracked file is not taken for a submodule", async () => {
+    const project = createProject(FILES);
+    const work = `rm a.txt && git init -q a.txt && cd a.txt && ${commit("v", "v")}`;
+    const { task } = await project.run(plan({ work }));
+
+    expect(task.work).toMatchObject({ reason: "save", error: expect.stringContaining("a.txt is a git repository") });
+    expect(project.read(join(task.work.worktree, "a.txt/v"))).toBe("v\n");
+  });
+
   test.each([[["resume"]], [["retry", "work"]]])("a command that succeeded is not run again by %j", async (again) => {
     const project = createProject(FILES);
     const { task } = await project.run(plan({ work: "git init -q vendor && echo v > vendor/v.txt" }));
