@@ -21,7 +21,8 @@ await build({
     cli: "orchestrator/cli/main.ts",
     supervisor: "orchestrator/supervisor-main.ts",
     reaper: "system/reaper-main.ts",
-    extension: "orchestrator/parent/pi/main.ts",
+    // Pi lists an extension by the name of its file.
+    pleach: "orchestrator/parent/pi/main.ts",
     index: "orchestrator/index.ts",
     worktrees: "worktrees/index.ts",
     pane: "agent/tmux/pane-main.ts",

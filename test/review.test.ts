@@ -193,15 +193,23 @@ describe("--review", () => {
     expect(project.read("a")).toBe("word\n");
   });
 
-  test("the person at a parent Pi decides with /pleach", async () => {
+  test("the person at a parent Pi decides with /pleach, also on an earlier run, and a slip starts nothing", async () => {
     const project = await createProject().model({});
     await installPleach(project);
     const { run } = await project.run(plan({ a: "touch a", b: "touch b" }), "--review", "--detach");
     await Promise.all([held(project, "a"), held(project, "b")]);
+    await project.run(plan({ later: "true" }));
     const parent = await startParent(project);
-    for (const message of [`/pleach reject ${run}/b`, "/pleach accept a"]) await parent.command("prompt", { message });
+    for (const order of ["accept", "stats", "diff a", `reject ${run}/b`, "Accept a"])
+      await parent.command("prompt", { message: `/pleach ${order}` });
 
-    expect(await project.json("wait")).toMatchObject({ ok: true, states: { a: "merged", b: "discarded" } });
+    expect(parent.events.flatMap(({ method, message }) => (method === "notify" ? message : []))).toEqual(
+      [/not complete/, /misspelt/, /^diff --git a\/a/, /Rejected b/, /Accepted a/].map((text) =>
+        expect.stringMatching(text),
+      ),
+    );
+    expect(await project.json("wait", run)).toMatchObject({ ok: true, states: { a: "merged", b: "discarded" } });
+    expect(project.requests).toEqual([]);
   });
 
   test.skipIf(!installed("tmux"))("what a person changes through `attach` is part of what they accept", async () => {

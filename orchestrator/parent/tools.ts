@@ -104,7 +104,7 @@ export async function controlTool(params: unknown, caller: Caller): Promise<stri
   const { action, run, task, message } = validate(controlParams, params, describePath);
   const repo = await openRepository(caller.cwd);
   await refuseFromTask(repo, "pleach_control");
-  const files = findOwnRun(repo, caller, run);
+  const files = findOwnRun(repo, caller, run, task);
   if (action === "wait") return attend(files, caller, { stopOnAbort: false });
   if (action === "resume")
     return submit(repo, files, { method: "resume", params: {} }).then(
@@ -143,6 +143,9 @@ export async function controlTool(params: unknown, caller: Caller): Promise<stri
       return describe(await RunView.glance(files));
     }
     if (!named) return describe(view);
+    // A person gets here by asking for its diff.
+    if (caller.isPerson)
+      return clip(printable(await taskPatch(repo, view.state, named)), FOR_A_PARENT.total) || `${task} has no changes.`;
     const { summary, ...facts } = toTaskReport(view.state, named);
     const measured = JSON.stringify({
       ...facts,
@@ -161,12 +164,25 @@ export async function controlTool(params: unknown, caller: Caller): Promise<stri
   }
 }
 
-/** A Pi session may touch only its own runs: another's agents may have tools that it lacks. */
-function findOwnRun(repo: Repository, { parent: { session }, isPerson }: Caller, id: string | undefined): RunFiles {
-  const isOwn = (files: RunFiles): boolean =>
-    isPerson || !session || readState(files).header.parent?.address === session.address;
-  const found = listRuns(repo).findLast((files) => (id === undefined || files.id === id) && isOwn(files));
-  if (found) return found;
+/**
+ * A Pi session may touch only its own runs: another's agents may have tools that it lacks. Without an `id` it is the
+ * latest, unless that lacks the `task` and one that is still running has it.
+ */
+function findOwnRun(
+  repo: Repository,
+  { parent: { session }, isPerson }: Caller,
+  id: string | undefined,
+  task: string | undefined,
+): RunFiles {
+  let latest: RunFiles | undefined;
+  for (const files of listRuns(repo).reverse()) {
+    if (id !== undefined && files.id !== id) continue;
+    const { header, tasks, supervisor } = readState(files);
+    if (session && !isPerson && header.parent?.address !== session.address) continue;
+    if (task === undefined || (tasks.has(task) && (!latest || supervisor))) return files;
+    latest ??= files;
+  }
+  if (latest) return latest;
   throw usageError(
     id === undefined ? "you have started no run here" : `you have started no run "${id}" here`,
     "Start one with pleach_run.",

@@ -6,6 +6,9 @@ import { explain } from "../../../system/error.ts";
 import { CONTROL_TOOL, RUN_TOOL } from "../definitions.ts";
 import type { Caller } from "../tools.ts";
 import { Mailbox, sessionOf } from "./mailbox.ts";
+import { FORMS, parseOrder } from "./orders.ts";
+
+const SPLIT = "Split this into independent tasks, and run them with pleach_run:";
 
 export default function pleach(pi: ExtensionAPI): void {
   // Inside a task the bridge does the delegating, within that run's limits.
@@ -48,33 +51,15 @@ export default function pleach(pi: ExtensionAPI): void {
     });
   }
 
+  async function obey(typed: string, ctx: ExtensionContext): Promise<void> {
+    const params = parseOrder(typed);
+    if (!params) return pi.sendUserMessage(`${SPLIT} ${typed}`, { deliverAs: "followUp" });
+    const { controlTool } = await import("../tools.ts");
+    ctx.ui.notify(await controlTool(params, { ...(await callerOf(ctx, undefined)), isPerson: true }), "info");
+  }
+
   pi.registerCommand("pleach", {
-    description:
-      "Do work in parallel: /pleach WHAT. Or: /pleach [status|stop|resume|land] [RUN], /pleach send TASK TEXT, /pleach accept|reject TASK",
-    async handler(args, ctx): Promise<void> {
-      const params = parseOrder(args.trim());
-      if (!params)
-        return pi.sendUserMessage(`Split this into independent tasks, and run them with pleach_run: ${args}`, {
-          deliverAs: "followUp",
-        });
-      const { controlTool } = await import("../tools.ts");
-      await controlTool(params, { ...(await callerOf(ctx, undefined)), isPerson: true }).then(
-        (text) => ctx.ui.notify(text, "info"),
-        (error: unknown) => ctx.ui.notify(explain(error), "error"),
-      );
-    },
+    description: `Do work in parallel, or steer it: ${FORMS}`,
+    handler: (typed, ctx) => obey(typed, ctx).catch((error: unknown) => ctx.ui.notify(explain(error), "error")),
   });
-}
-
-const RUN = String.raw`(?<run>\d{4}-\w{4})`;
-const TASK = String.raw`(?:${RUN}/)?(?<task>\S+)`;
-const ORDERS: readonly RegExp[] = [
-  String.raw`(?<action>status|stop|resume|land)(?:\s+${RUN})?`,
-  String.raw`(?<action>send)\s+${TASK}\s+(?<message>.+)`,
-  String.raw`(?<action>accept|reject)\s+${TASK}`,
-].map((form) => new RegExp(`^${form}$`, "s"));
-
-/** The parameters for `pleach_control`, unless the text is work to be split up. */
-function parseOrder(text: string): object | undefined {
-  return ORDERS.map((order) => order.exec(text || "status")?.groups).find(Boolean);
 }

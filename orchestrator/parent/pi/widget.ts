@@ -15,7 +15,7 @@ export function widgetLines({ state, activities }: RunView): string[] {
       .filter(Boolean)
       .join(" · "),
     ...(byState.waiting.size > 0 ? ["  To answer yourself: /pleach send TASK TEXT"] : []),
-    ...(awaitingReview(state).length > 0 ? ["  To decide yourself: /pleach accept TASK, or /pleach reject TASK"] : []),
+    ...(awaitingReview(state).length > 0 ? ["  To decide yourself: /pleach diff TASK, then accept or reject"] : []),
     ...[...state.outages].map(([provider, outage]) => `  ${oneLine(describeOutage({ provider, ...outage }), 100)}`),
     ...active.map(
       ({ spec: { id }, question }) =>

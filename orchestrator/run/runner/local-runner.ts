@@ -36,6 +36,7 @@ export class LocalRunner implements Runner {
         if (signal.aborted) return { kind: "stopped" };
         // The task's own earlier work may be what broke setup, and then its agent has to get in to mend that.
         if (setupFailure && order.fresh) return { kind: "setup", failure: setupFailure, log: setupLog };
+        listener.active({ doing: "starting" });
         await worktree.handOver(commit);
         await order.onPlaced(worktree.root, hasAgent(spec) ? site.files.session(spec.id) : null);
         const place = { cwd: worktree.root, env: { ...env, PLEACH_TASK: spec.id }, mark, confine, signal, listener };
