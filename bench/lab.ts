@@ -1,5 +1,5 @@
 // A scratch HOME with a scripted model, and the means to make repositories and time programs in it.
-import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { execa } from "execa";
 import { type ModelRequest, type Reply, startScriptedModel } from "../orchestrator/demo/scripted-model.ts";
@@ -42,7 +42,7 @@ export class Lab {
   async close(): Promise<void> {
     await sweep(this.#mark);
     await this.#close();
-    rmSync(this.folder, { recursive: true, force: true });
+    await execa("rm", ["-rf", this.folder]);
   }
 
   newFolder(): string {
