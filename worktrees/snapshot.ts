@@ -10,8 +10,6 @@ import { type Checkout, readStatus } from "./repository.ts";
 
 const IN_SANDBOX = "Mend that in `pleach attach TASK`. Run no git there from outside the sandbox.";
 
-const UNREADABLE = "could not open directory";
-
 export interface SnapshotOptions {
   /** The commit that the files came from. */
   start: string;
@@ -138,21 +136,16 @@ export async function requireWhole(
 /** Brings the index up to the files. Returns the nested repositories that it had to leave out to get there. */
 async function addFiles(place: Place, unlock: boolean): Promise<string[]> {
   const add = ["add", "--all", "--sparse"];
-  const { code, stderr } = await tryGit(place, add);
-  if (code === 0 && !(unlock && stderr.includes(UNREADABLE))) return [];
+  const tried = await tryGit(place, add);
+  const locked = unlock && tried.stderr.includes("could not open directory");
+  if (tried.code === 0 && !locked) return [];
+  if (locked) unlockAll(place.root);
   // One without a commit makes git fail. To look for those takes another walk of the tree, so it is left until now.
-  const nested = (await listUntracked(place, unlock)).flatMap((path) => (path.endsWith("/") ? path.slice(0, -1) : []));
+  const others = await gitList(place, ["ls-files", "-z", "--others", "--exclude-standard"]);
+  const nested = others.flatMap((path) => (path.endsWith("/") ? path.slice(0, -1) : []));
+  if (nested.length === 0 && !locked) throw gitFailure(add, tried);
   await git(place, [...add, "--", ...nested.map((path) => `:(exclude,literal)${path}`)]);
   return nested;
-}
-
-async function listUntracked(place: Place, unlock: boolean): Promise<string[]> {
-  const args = ["ls-files", "-z", "--others", "--exclude-standard"];
-  const result = await tryGit(place, args);
-  if (result.code !== 0) throw gitFailure(args, result);
-  if (!unlock || !result.stderr.includes(UNREADABLE)) return result.stdout.split("\0").slice(0, -1);
-  unlockAll(place.root);
-  return gitList(place, args);
 }
 
 function linksIn(index: Index): string[] {
