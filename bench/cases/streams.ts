@@ -9,7 +9,7 @@ const lines = (bytes: number): string => `yes "a line of a build's output, which
 
 /** Whether what agents print stays out of the supervisor's memory and the journal. */
 export const streams: Case = {
-  mostRounds: 1,
+  mostRounds: 3,
   prepare: async (lab) => async () => {
     const [quiet, loud] = [await stream(lab, 1, 1), await stream(lab, 1e6, 1e9)];
     return [
