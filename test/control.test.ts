@@ -31,6 +31,18 @@ test("a program of its own speaks the control protocol, on the socket that the r
   expect(await project.json("wait")).toMatchObject({ ok: true, socket: null, states: { t2: "merged" } });
 });
 
+test("what a supervisor prints is in its run's log, and a refused run leaves no supervisor", async () => {
+  const project = createProject();
+  project.write({
+    "../loud.js": `export default { agents: false, async run() { console.log("out"); console.error("err"); } };`,
+  });
+  const { run } = await project.json("run", "-r", "../loud.js");
+  expect(project.read(`.git/pleach/runs/${run}/supervisor.log`)).toBe("out\nerr\n");
+
+  expect(await project.pleach("run", "--jobs", "0", "work")).toMatchObject(refusal(/--jobs/));
+  await expect.poll(() => project.processes()).toEqual([]);
+});
+
 describe("steering a run", () => {
   test("`add` joins tasks to a live run, where they may come after its own", async () => {
     const gate = await createGate();

@@ -40,7 +40,11 @@ export function buildProgram(): Command {
 
   program.commandsGroup("Start work:");
   addSettingFlags(
-    command("run [prompt...]", "start a run, with a task for each prompt", () => import("./run.ts"))
+    command(
+      "run [prompt...]",
+      "start a run, with a task for each prompt",
+      headStarted(() => import("./run.ts")),
+    )
       .option(...PLAN)
       .option(...DETACH)
       .option("-r, --recipe <recipe|file>", "let a recipe decide on the tasks: see `pleach recipes`")
@@ -131,6 +135,14 @@ export function buildProgram(): Command {
     "run the agents in tmux panes",
   );
   return program.helpCommand("help [command]", "show a command's flags and examples");
+}
+
+/** Has a supervisor load while the command itself does. */
+function headStarted(load: Loader): Loader {
+  return async () => {
+    const { withHeadStart } = await import("../run/supervisor-process.ts");
+    return { default: (...args) => withHeadStart(async () => (await load()).default(...args)) };
+  };
 }
 
 function explainMisuse(text: string): string {

@@ -1,14 +1,12 @@
-import { fork } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { closeSync, openSync } from "node:fs";
 import { failure, fromProblem, PleachError } from "../../system/error.ts";
-import { builtFile } from "../../system/places.ts";
 import { connect, openPeer, type Peer } from "../../system/rpc.ts";
 import type { Repository } from "../../worktrees/repository.ts";
 import { detachPassword, PASSWORD_VARIABLE } from "./credentials.ts";
 import type { RunFiles } from "./journal/files.ts";
 import { Journal } from "./journal/journal.ts";
 import type { Affected, ControlMethods, Errand, Handoff, HandoffReply, Request, WatcherMethods } from "./protocol.ts";
+import { takeSupervisorProcess } from "./supervisor-process.ts";
 
 /** Each try waits for a process to start or to end, so this is many seconds. */
 const TRIES = 100;
@@ -61,26 +59,15 @@ export async function submit(repo: Repository, files: RunFiles, { method, params
   );
 }
 
-/** Null if the run has a supervisor already. It gets a session of its own, so a closed terminal does not reach it. */
+/** Null if the run has a supervisor already. */
 export async function launchSupervisor(
   repo: Repository,
   files: RunFiles,
   errand: Errand,
   typedPassword: string | undefined,
 ): Promise<Affected | null> {
-  // The password goes by message: a process can unset a variable, but /proc still shows it.
-  const { [PASSWORD_VARIABLE]: setPassword, ...env } = process.env;
-  const password = typedPassword ?? (setPassword || undefined);
-  const log = openSync(files.supervisorLog, "a");
-  const child = fork(builtFile("supervisor.js"), [files.id], {
-    cwd: "/",
-    env,
-    detached: true,
-    // Each git that it starts is a fork, which costs by the memory that it has touched.
-    execArgv: ["--max-semi-space-size=2"],
-    stdio: ["ignore", log, log, "ipc"],
-  });
-  closeSync(log);
+  const password = typedPassword ?? (process.env[PASSWORD_VARIABLE] || undefined);
+  const child = takeSupervisorProcess();
   const reply = await new Promise<HandoffReply>((resolve, reject) => {
     child.once("message", (message) => resolve(message as HandoffReply));
     child.once("error", reject);
@@ -93,7 +80,7 @@ export async function launchSupervisor(
         ),
       ),
     );
-    child.send({ checkout: repo.root, run: files.id, errand, password } satisfies Handoff);
+    child.send({ checkout: repo.root, run: files.id, log: files.supervisorLog, errand, password } satisfies Handoff);
   });
   if (child.connected) child.disconnect();
   child.unref();

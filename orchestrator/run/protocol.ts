@@ -66,6 +66,7 @@ export type Errand = { steps: Step[] } | { request: Request };
 export interface Handoff {
   checkout: string;
   run: string;
+  log: string;
   errand: Errand;
   /** The cluster's. */
   password?: string;

@@ -3,6 +3,7 @@ import type { AgentToolResult, ExtensionAPI, ExtensionContext } from "@earendil-
 import { greetingOf, sharesModel } from "../../../agent/pi/greeting.ts";
 import { type ContextFile, SOCKET_VARIABLE } from "../../../agent/pi/protocol.ts";
 import { explain } from "../../../system/error.ts";
+import { withHeadStart } from "../../run/supervisor-process.ts";
 import { CONTROL_TOOL, RUN_TOOL } from "../definitions.ts";
 import type { Caller } from "../tools.ts";
 import { Mailbox, sessionOf } from "./mailbox.ts";
@@ -42,8 +43,9 @@ export default function pleach(pi: ExtensionAPI): void {
       parameters: definition.parameters as object,
       label: definition.name,
       async execute(_id, params, signal, _onUpdate, ctx): Promise<AgentToolResult<undefined>> {
-        const tools = await import("../tools.ts");
-        const text = await tools[name](params, await callerOf(ctx, signal)).catch((error: unknown) => {
+        const call = async (): Promise<string> =>
+          (await import("../tools.ts"))[name](params, await callerOf(ctx, signal));
+        const text = await (name === "runTool" ? withHeadStart(call) : call()).catch((error: unknown) => {
           throw new Error(explain(error));
         });
         return { content: [{ type: "text", text }], details: undefined };

@@ -1,5 +1,6 @@
 // What a supervisor's process does, from its handoff to the run's close.
 import { once } from "node:events";
+import { closeSync, openSync } from "node:fs";
 import { toProblem } from "../../../system/error.ts";
 import { tryLock } from "../../../system/lock.ts";
 import { openRepository, type Repository } from "../../../worktrees/repository.ts";
@@ -28,6 +29,11 @@ type JoinCluster = (prospect: Prospect, address: ClusterAddress) => Promise<Runn
 
 export async function supervise(joinCluster: JoinCluster): Promise<void> {
   const [handoff] = (await once(process, "message")) as [Handoff];
+  // Node cannot redirect its output, but a file that is opened gets the lowest descriptor that is free.
+  for (const fd of [1, 2]) {
+    closeSync(fd);
+    openSync(handoff.log, "a");
+  }
   const opened = await open(handoff, joinCluster).catch(async (error: unknown) => {
     await reply({ kind: "refused", problem: toProblem(error) });
     return null;
