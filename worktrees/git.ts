@@ -1,4 +1,4 @@
-// The one door to git. It uses Node's own calls: a task takes some twenty gits, and execa would add 2 ms to each.
+// The one door to git. It uses Node's own calls: a task takes a dozen gits or more, and execa would add 2 ms to each.
 import { execFile, type ExecFileException, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";

@@ -1,4 +1,4 @@
-// A look into git's index file, by gitformat-index(5). To have git list a large index takes a hundred times as long.
+// A look into git's index file, by gitformat-index(5). It spares starting git, and reading its list of a large index.
 
 const SIGNATURE_AND_VERSION = "DIRC\0\0\0\x02";
 /** Offsets in an entry. Its flags follow its object id, and its name follows those. */
