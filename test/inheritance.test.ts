@@ -163,6 +163,14 @@ describe("a child never has more than its parent", () => {
     ]);
   });
 
+  test("with bash it may grant a built-in tool that it was started without", async () => {
+    const tasks = [{ prompt: "child", tools: ["grep"] }];
+    const { results, children } = await attempt(["--tools", "bash,pleach_run"], [callRun({ tasks })]);
+
+    expect(toolsOf(children[0])).toEqual(["grep", "pleach"]);
+    expect(results[0]).not.toContain("no tool named");
+  });
+
   test("a read-only parent has read-only children, whatever the project's check", async () => {
     const { children, results } = await attempt(
       ["--tools", "read,grep,find,ls,pleach_run"],

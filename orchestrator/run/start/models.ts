@@ -56,8 +56,10 @@ export async function probeModels(
       ({ model }) =>
         `${model} reports no prices, so its cost is unknown${settings.budget ? " and the budget cannot limit it" : ""}`,
     );
-  // MCP tools and patterns are not in Pi's list when it starts.
-  const unknownTools = [...new Set(agents.flatMap((spec) => spec.tools ?? settings.tools ?? []))]
+  // MCP tools and patterns are not in Pi's list when it starts. A parent's list may be cut down, and it names no
+  // tool that it cannot grant.
+  const named = greeting ? [] : agents.flatMap((spec) => spec.tools ?? settings.tools ?? []);
+  const unknownTools = [...new Set(named)]
     .filter((tool) => /^(?!mcp__)\w[\w-]*$/.test(tool) && !first.tools.includes(tool))
     .map((tool) => [`Pi has no tool named "${tool}".`, ...didYouMean(tool, first.tools)].join(" "));
   // Pi's default becomes the run's model, unless the run's model is another agent's.
