@@ -21,7 +21,7 @@ const names = (count) => Array.from({ length: count }, (_, at) => `f${at}`);
 const records = (project, type) => journalOf(project).filter((record) => record.type === type);
 
 describe("a provider that is out", () => {
-  test("50 tasks wait it out and all land, with few wasted calls", { timeout: 600_000 }, async () => {
+  test("50 tasks wait it out and all land, with few wasted calls", async () => {
     const project = createProject();
     let [answered, refused] = [0, 0];
     // It goes out after 20 replies, and stays out until three probes have failed.

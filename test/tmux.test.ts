@@ -95,7 +95,7 @@ describe.skipIf(!installed("tmux"))("where the panes open", () => {
     expect(lastResult(project.requests.at(-1))).toContain(`sk-hush||${pane.id}\n${project.env.PLEACH_HOME}/`);
   });
 
-  test("30 agents work at once, four to a window, and all land", { timeout: 600_000 }, async () => {
+  test("30 agents work at once, four to a window, and all land", async () => {
     const gate = await createGate();
     const project = await createProject().model(({ said, step }) =>
       step > 0 ? say() : gate.before(write(said[0], ""))(),
