@@ -88,7 +88,7 @@ describe("a run of Pi agents", () => {
     });
     const report = await project.run({
       tasks: [
-        { id: "audit", prompt: "audit", model: "scripted/thinker", thinking: "high", tools: ["read", "grep"] },
+        { id: "audit", prompt: "audit", model: "scripted/thinker", thinking: "high", tools: ["read", "grep", "fnid"] },
         { id: "work", prompt: "work" },
       ],
     });
@@ -96,6 +96,7 @@ describe("a run of Pi agents", () => {
     const audit = project.requests.find(({ said }) => said[0] === "audit").body;
     expect(audit).toMatchObject({ model: "thinker", reasoning_effort: "high" });
     expect(audit.tools.map((tool) => tool.function.name).sort()).toEqual(["grep", "pleach", "read"]);
+    expect(report.notices).toEqual(['Pi has no tool named "fnid". Did you mean "find"?']);
     const work = project.requests.findLast(({ said }) => said[0] === "work");
     expect(work.body.model).toBe("model");
     const [folder, variables] = lastResult(work).split("\n");

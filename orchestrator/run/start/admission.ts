@@ -1,3 +1,4 @@
+import type { Greeting } from "../../../agent/pi/protocol.ts";
 import type { Step } from "../journal/records.ts";
 import { agentChoices, hasAgent, type TaskSpec } from "../plan/spec.ts";
 import { projectTrust } from "../recipes/find.ts";
@@ -5,12 +6,19 @@ import { applyRoles } from "../recipes/roles.ts";
 import type { RunState } from "../state/state.ts";
 import { looseLimits, requireAgents } from "./acp-terms.ts";
 import { requireWithin } from "./inheritance.ts";
-import { DEFAULT_MODEL, type Foreknowledge, probeModels } from "./models.ts";
+import { DEFAULT_MODEL, probeModels } from "./models.ts";
 
 type Terms = Pick<RunState, "settings" | "models"> & {
   notices?: readonly string[];
-  header: Pick<RunState["header"], "ceiling"> & Foreknowledge;
+  header: Pick<RunState["header"], "ceiling" | "trust">;
 };
+
+/** Whoever asks for the tasks. */
+interface Asker {
+  /** The tools that it can grant, by default the run's. Null is no limit. */
+  ceiling?: readonly string[] | null;
+  greeting?: Greeting | undefined;
+}
 
 /**
  * The one way into a run, for a plan's tasks and for those that a person, an agent or a recipe adds. Throws unless
@@ -20,13 +28,13 @@ export async function admitTasks(
   checkout: string,
   { settings, models, notices = [], header }: Terms,
   tasks: readonly TaskSpec[],
-  ceiling: readonly string[] | null = header.ceiling,
+  { ceiling = header.ceiling, greeting }: Asker = {},
 ): Promise<{ specs: TaskSpec[]; steps: Step[] }> {
   if (ceiling) requireWithin(ceiling, tasks);
   const assigned = tasks.map((spec) => (hasAgent(spec) ? { ...spec, agent: spec.agent ?? settings.agent } : spec));
   requireAgents(checkout, assigned, settings, ceiling);
   const specs = await applyRoles(checkout, assigned, settings, projectTrust(checkout, header.trust), ceiling);
   const unproven = specs.filter((spec) => !models.has(agentChoices(spec, settings).model ?? DEFAULT_MODEL));
-  const probed = await probeModels(checkout, unproven, settings, header);
+  const probed = await probeModels(checkout, unproven, settings, { trust: header.trust, greeting });
   return { specs, steps: [...probed, ...looseLimits(specs, settings, notices)] };
 }

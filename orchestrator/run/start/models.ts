@@ -11,7 +11,7 @@ import { workEnvironment } from "../workspace/environment.ts";
 export const DEFAULT_MODEL = "";
 
 /** What is known without starting a Pi. */
-export interface Foreknowledge {
+interface Foreknowledge {
   /** Null: Pi says whether it trusts the project. */
   trust: boolean | null;
   /** That of a parent in the checkout. It answers for its own model. */
@@ -56,12 +56,8 @@ export async function probeModels(
       ({ model }) =>
         `${model} reports no prices, so its cost is unknown${settings.budget ? " and the budget cannot limit it" : ""}`,
     );
-  // MCP tools and patterns are not in Pi's list when it starts. A parent's list may be cut down, and it names no
-  // tool that it cannot grant.
-  const named = greeting ? [] : agents.flatMap((spec) => spec.tools ?? settings.tools ?? []);
-  const unknownTools = [...new Set(named)]
-    .filter((tool) => /^(?!mcp__)\w[\w-]*$/.test(tool) && !first.tools.includes(tool))
-    .map((tool) => [`Pi has no tool named "${tool}".`, ...didYouMean(tool, first.tools)].join(" "));
+  // A parent's list may be cut down, and it names no tool that it cannot grant.
+  const unknown = greeting ? [] : unknownTools(agents, settings, first.tools);
   // Pi's default becomes the run's model, unless the run's model is another agent's.
   const pinned = agentOf(settings) === PI ? probes[models.indexOf(undefined)]?.model : undefined;
   return [
@@ -72,6 +68,13 @@ export async function probeModels(
       model: pinned ?? null,
       models: models.map((model) => model ?? pinned ?? DEFAULT_MODEL),
     },
-    ...[...unpriced, ...unknownTools].map((text): Step => ({ type: "notice", text })),
+    ...[...unpriced, ...unknown].map((text): Step => ({ type: "notice", text })),
   ];
+}
+
+/** MCP tools and patterns are passed over, since they are not in Pi's list when it starts. */
+function unknownTools(agents: readonly TaskSpec[], settings: Settings, known: readonly string[]): string[] {
+  return [...new Set(agents.flatMap((spec) => spec.tools ?? settings.tools ?? []))]
+    .filter((tool) => /^(?!mcp__)\w[\w-]*$/.test(tool) && !known.includes(tool))
+    .map((tool) => [`Pi has no tool named "${tool}".`, ...didYouMean(tool, known)].join(" "));
 }

@@ -47,7 +47,7 @@ export async function draftRun(
   const { recipe, sample } = await resolveRecipe(repo, work, limits.trust);
   const expected = [...work.tasks, ...sample];
   const [{ specs, steps }, included] = await Promise.all([
-    admitTasks(repo.root, { settings, models: new Set(), header: { ...limits, greeting: parent?.greeting } }, expected),
+    admitTasks(repo.root, { settings, models: new Set(), header: limits }, expected, { greeting: parent?.greeting }),
     findUntracked(repo, settings, expected),
   ]);
   const remarks = [...work.notices, ...(await remarksOn(repo, aim, settings, expected, included))];

@@ -70,6 +70,7 @@ export class Control {
     const { repo, state } = this.#run;
     const decide = await consider(repo.root, state, request);
     if (request.method === "send" && !state.halt) {
+      // What would be refused as a message answers no dialog. If there is none, the state may have changed meanwhile.
       const { tasks } = decide();
       if (await this.#answersDialog(request.params)) return { tasks };
     }

@@ -54,7 +54,7 @@ async function weigh(checkout: string, state: RunState, { method, params }: Requ
       const { tasks } = parseParams(params, { tasks: tasksSchema });
       const specs = toSpecs(tasks, state.ids);
       // A person's tasks are not held to the tools of an agent that started the run.
-      const admitted = await admitTasks(checkout, state, specs, null);
+      const admitted = await admitTasks(checkout, state, specs, { ceiling: null });
       return () => {
         // Another request may have taken an id meanwhile.
         const named = toSpecs(tasks, state.ids);
