@@ -125,6 +125,9 @@ describe("steering a run", () => {
       [["attach"], /no pane to go to[^]*pleach watch/],
       [["attach", "shell"], /is running, and has no pane[^]*pleach stop/],
       [["attach", "agent"], /needs a terminal[^]*pleach logs/],
+      [["retry", "shell"], /shell has not ended/],
+      [["accept", "--all"], /has no held task[^]*--review/],
+      [["undo"], /is still running[^]*pleach stop/],
       [["stop", "nobody"], /no task "nobody"/],
       [["logs", "nobody"], /no task "nobody"/],
     ])
@@ -133,6 +136,7 @@ describe("steering a run", () => {
     gate.open();
 
     expect((await project.json("wait")).ok).toBe(true);
+    expect(await project.pleach("undo")).toMatchObject(refusal(/has no landing to take back/));
     expect(await project.pleach("add", "late")).toMatchObject(refusal(/is not running[^]*pleach run/));
     expect(await project.pleach("stop")).toMatchObject({ exitCode: 0, stderr: `Run ${run} is not running.` });
   });

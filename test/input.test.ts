@@ -86,6 +86,8 @@ describe("bad usage", () => {
     [["run", "go", "--jobs", "0"], /--jobs must be a whole number from 1/],
     [["run", "go", "--timeout", "30"], /--timeout needs a length and a unit/],
     [["run", "go", "--into", "a..b"], /cannot be the branch to land on/],
+    [["run", "go", "--fork"], /needs a conversation[^]*--parent/],
+    [["run", "-r", "plan", "-f", "-", "go", { input: "- a task" }], /a recipe decides on the tasks/],
     [["run", "-f", "missing.yaml"], /missing.yaml: there is no such file/],
     [
       ["run", "-f", "-", { input: "tasks:\n  - id: a\n    promt: go" }],
