@@ -98,7 +98,7 @@ function offerError(state: RunState): string | null {
   if (!first) return null;
   return [
     first.error,
-    ...(more.length > 0 ? [`It also failed for ${some(more.map(({ branch }) => branch))}.`] : []),
+    ...(more.length > 0 ? [`Nor has it succeeded for ${some(more.map(({ branch }) => branch))}.`] : []),
     `The work is safe. To try that step again: pleach resume ${state.header.id} [--on-ready COMMAND]`,
   ].join("\n");
 }
