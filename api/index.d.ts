@@ -151,6 +151,7 @@ export interface Report {
   conflicts: { between: [string, string]; files: string[] }[];
   /** What the recipe returned. */
   answer: string | null;
+  /** How long it has run, without the time in which it lay ended or interrupted. */
   ms: number;
   tasks: TaskReport[];
 }

@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { layerSettings } from "../orchestrator/run/plan/settings.ts";
 import { apply } from "../orchestrator/run/state/fold.ts";
 import { nextBatch, nextToStart } from "../orchestrator/run/state/scheduler.ts";
-import { initialState } from "../orchestrator/run/state/state.ts";
+import { initialState, runningTime } from "../orchestrator/run/state/state.ts";
 import { standing } from "../orchestrator/run/state/tasks.ts";
 
 function begin(afters, jobs) {
@@ -112,4 +112,16 @@ test("a repaired task that waits for another does not keep that one from repairi
   record({ type: "saved", task: "t1", snapshot: "s", files: ["f"], unmerged: [] });
   record({ type: "finished", task: "t1", summary: null });
   expect([nextBatch(state), nextToStart(state, new Set()).map(({ spec }) => spec.id)]).toEqual([[], ["t0"]]);
+});
+
+test("a run's time leaves out the time between its supervisors, also after a crash", () => {
+  const { state, record } = begin([[]], 1);
+  record({ at: 10, type: "closed" });
+  expect(runningTime(state, 500)).toBe(10);
+  record({ at: 1000, type: "opened" });
+  record({ at: 1020, type: "notice", text: "its last word" });
+  record({ at: 5000, type: "halted", cause: "crash" });
+  record({ at: 5000, type: "closed" });
+  record({ at: 5100, type: "opened" });
+  expect(runningTime(state, 5103)).toBe(33);
 });

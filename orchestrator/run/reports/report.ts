@@ -5,7 +5,7 @@ import { type RunFiles, taskBranch } from "../journal/files.ts";
 import { parentOf } from "../mail/inbox.ts";
 import { failedOffers } from "../state/offers.ts";
 import { hasPausedTasks } from "../state/scheduler.ts";
-import type { RunState, Task } from "../state/state.ts";
+import { runningTime, type RunState, type Task } from "../state/state.ts";
 import { standing } from "../state/tasks.ts";
 
 export type { Report, TaskReport };
@@ -40,7 +40,7 @@ export function toReport(state: RunState, files: RunFiles): Report {
     outages: [...state.outages].map(([provider, outage]) => ({ provider, ...outage })),
     conflicts: state.conflicts ?? [],
     answer: state.conclusion?.answer ?? null,
-    ms: (phase === "running" ? Date.now() : state.updatedAt) - state.createdAt,
+    ms: runningTime(state, Date.now()),
     tasks: tasks.map((task) => toTaskReport(state, task)),
   };
 }

@@ -3,7 +3,7 @@ import { layerSettings } from "../plan/settings.ts";
 import { failedOffers, offer, offerAgain, serve } from "./offers.ts";
 import { closeEmpty, extend, land, rewind, undo } from "./result.ts";
 import { awaitingReview } from "./scheduler.ts";
-import { type RunState, type Task, taskOf, type TaskState } from "./state.ts";
+import { runningTime, type RunState, type Task, taskOf, type TaskState } from "./state.ts";
 import { addTasks, move, needsVetting, requeue } from "./tasks.ts";
 
 export const INTERRUPTED: Ending = { state: "stopped", reason: null, error: "the run was interrupted", cut: "run" };
@@ -11,6 +11,8 @@ export const INTERRUPTED: Ending = { state: "stopped", reason: null, error: "the
 /** Applies one record. It depends on nothing but its arguments. Returns the tasks whose state changed. */
 export function apply(state: RunState, record: JournalRecord): Task[] {
   state.records++;
+  // A crash is written down by the next supervisor, however much later that comes.
+  if (record.type !== "halted" || record.cause !== "crash") state.ms = runningTime(state, record.at);
   state.updatedAt = record.at;
   if (record.receipt) state.receipts.set(record.receipt.id, record.receipt.tasks);
   if ("call" in record && record.call) {

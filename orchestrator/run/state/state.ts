@@ -160,6 +160,8 @@ export interface RunState {
   records: number;
   createdAt: number;
   updatedAt: number;
+  /** How long supervisors had been at it by then. */
+  ms: number;
   supervisor: { pid: number; socket: string } | null;
   /** Of supervisors that have not closed, whose processes may still be about. */
   marks: Mark[];
@@ -230,6 +232,7 @@ export function initialState(header: RunHeader, at: number): RunState {
     records: 0,
     createdAt: at,
     updatedAt: at,
+    ms: 0,
     supervisor: null,
     marks: [],
     halt: "crash",
@@ -269,4 +272,9 @@ export function taskOf(state: RunState, id: string): Task {
   const task = state.tasks.get(id);
   if (!task) throw new Error(`the journal names an unknown task, "${id}"`);
   return task;
+}
+
+/** The time in which the run lay ended or interrupted does not count. */
+export function runningTime({ ms, supervisor, updatedAt }: RunState, now: number): number {
+  return supervisor ? ms + Math.max(now - updatedAt, 0) : ms;
 }

@@ -4,7 +4,7 @@ import { hasAgent, titleOf } from "../../run/plan/spec.ts";
 import type { Activities } from "../../run/protocol.ts";
 import { filesOf, runCost, toTaskReport } from "../../run/reports/report.ts";
 import { describeOutage, describeSetback, destinationName } from "../../run/reports/summary.ts";
-import type { RunState, Task, TaskState } from "../../run/state/state.ts";
+import { runningTime, type RunState, type Task, type TaskState } from "../../run/state/state.ts";
 import { standing } from "../../run/state/tasks.ts";
 import { describeActivity, isSilent } from "../activity.ts";
 
@@ -102,7 +102,7 @@ export function progressLine(state: RunState, now: number): { share: number; tex
   const paid = [...tasks.values()].some(({ spec }) => hasAgent(spec));
   return {
     share: ended / Math.max(tasks.size, 1),
-    text: [`${ended}/${tasks.size} ended`, ...(paid ? [spend] : []), duration(now - state.createdAt)].join(" · "),
+    text: [`${ended}/${tasks.size} ended`, ...(paid ? [spend] : []), duration(runningTime(state, now))].join(" · "),
   };
 }
 
