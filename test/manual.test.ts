@@ -24,6 +24,7 @@ const blocks = (page, language) =>
 /** The rows of the table under this heading cell, each as its cells. */
 const table = (page, heading) =>
   read(page)
+    .trimEnd()
     .split("\n\n")
     .find((paragraph) => paragraph.startsWith(heading))
     .split("\n")
@@ -82,6 +83,38 @@ describe("the references", () => {
     expect(Object.keys(shown)).toEqual(Object.keys(real));
     expect(Object.keys(shown.tasks[0])).toEqual(Object.keys(real.tasks[0]));
     expect(table("docs/commands.md", "| Task `state`").flatMap(([cell]) => named(cell))).toEqual(TASK_STATES);
+  });
+
+  test("show the fields of all other JSON", async () => {
+    // A shape is written as YAML, in which a key alone has the value null.
+    const shapeOf = (value) => {
+      if (Array.isArray(value)) return shapeOf(value[0]) && [shapeOf(value[0])];
+      if (value === null || typeof value !== "object") return null;
+      return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, shapeOf(inner)]));
+    };
+    const project = await createProject().model({});
+    const real = {};
+    const record = async (command, ...args) => {
+      real[command] = shapeOf(JSON.parse((await project.pleach(command, "--json", ...args)).stdout));
+    };
+    const { run } = await project.run(plan({ a: "echo a | tee file", b: "echo b > file" }), "--review", "--detach");
+    for (const task of ["a", "b"]) await project.event({ task, state: "held" });
+
+    await record("add", "an agent that never starts", "--after", "b");
+    await record("send", "t3", "hello");
+    await record("logs", "a");
+    await record("diff", "a");
+    await record("merge", "--dry-run", `pleach/${run}/task/a`, `pleach/${run}/task/b`);
+    await record("accept", "a");
+    await record("reject", "b");
+    await project.pleach("wait");
+    await record("why", "file:1");
+    for (const command of ["init", "doctor", "clean", "recipes"]) await record(command);
+
+    const shown = table("docs/commands.md", "| With `--json`").flatMap(([cell, shape]) =>
+      named(cell).map((command) => [command, parse(shape.split("`")[1])]),
+    );
+    expect(real).toEqual(Object.fromEntries(shown));
   });
 
   test("use only commands and flags that exist, also in the help and in messages", () => {
