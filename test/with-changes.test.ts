@@ -129,4 +129,16 @@ describe("--with-changes", () => {
       "old\n",
     ]);
   });
+
+  test("the result goes to no other checkout when its own is gone, and lands once that is back", async () => {
+    const project = createProject();
+    project.git("worktree", "add", "-b", "side", "../side");
+    await project.run(plan({ work: "echo task > new" }, { withChanges }), "--no-land", "-C", "../side");
+    project.git("worktree", "remove", "../side");
+    expect((await project.json("land")).error).toMatch(/their checkout, .*side, is gone[^]*bring that checkout back/);
+
+    project.git("worktree", "add", "../side", "side");
+    expect(await project.json("land")).toMatchObject({ landed: true, error: null });
+    expect([project.read("new"), project.read("../side/new")]).toEqual([null, "task\n"]);
+  });
 });

@@ -59,6 +59,7 @@ function workingFiles({ repo, state }: Run): Destination {
       throw failure(
         `their checkout, ${header.checkout}, is gone`,
         `To land the result on a branch instead: pleach merge ${resultBranch(header.id)}`,
+        "Or bring that checkout back.",
       );
     if (branch !== header.target)
       throw failure(
