@@ -1,14 +1,11 @@
 import { once } from "node:events";
-import { describe, expect, test, vi } from "vitest";
+import { describe, expect, test } from "vitest";
 import { HANG_UP, Line } from "../orchestrator/cluster/line.ts";
 import { createCable, createCluster } from "./support/cluster.ts";
 import { plan, tracked } from "./support/commands.ts";
 import { createGate } from "./support/gate.ts";
 import { createProject, installed } from "./support/project.ts";
 import { bash, write } from "./support/script.ts";
-
-// Some of these wait for a lease to run out, several times over.
-vi.setConfig({ testTimeout: 300_000 });
 
 /** An agent that has recorded one turn, and is held in its second. Any later attempt finishes the task. */
 async function midway(options = {}) {

@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test, vi } from "vitest";
+import { describe, expect, test } from "vitest";
 import { createSession } from "../agent/pi/session.ts";
 import { hasAgent, useAgent } from "./support/agents.ts";
 import { createCluster, freePort } from "./support/cluster.ts";
@@ -10,9 +10,6 @@ import { createGate } from "./support/gate.ts";
 import { callTeam } from "./support/parent.ts";
 import { BIN, createProject, installed } from "./support/project.ts";
 import { bash, lastResult, say, write } from "./support/script.ts";
-
-// Each of these starts a server and workers, besides its runs.
-vi.setConfig({ testTimeout: 300_000 });
 
 const refusal = (pattern) => ({ exitCode: 2, stdout: "", stderr: expect.stringMatching(pattern) });
 const canConfine = spawnSync("bwrap", ["--unshare-user", "--ro-bind", "/", "/", "true"]).status === 0;
