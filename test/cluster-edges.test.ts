@@ -1,13 +1,11 @@
-import { describe, expect, test, vi } from "vitest";
+import { describe, expect, test } from "vitest";
+import { Decliners } from "../orchestrator/cluster/decliners.ts";
 import { createCluster } from "./support/cluster.ts";
 import { plan, tracked } from "./support/commands.ts";
 import { createGate } from "./support/gate.ts";
 import { callTeam } from "./support/parent.ts";
 import { createProject, installed } from "./support/project.ts";
 import { bash, say, write } from "./support/script.ts";
-
-// Each of these starts a server and workers, besides its runs.
-vi.setConfig({ testTimeout: 300_000 });
 
 const onCluster = describe.skipIf(!installed("redis-server"));
 
@@ -24,6 +22,15 @@ async function crashed() {
   await Promise.all([east.exited, project.pleach("wait")]);
   return { project, cluster };
 }
+
+test("each worker that has declined a task is turned away once after every refusal, and no other is", () => {
+  const decliners = new Decliners();
+  const admitted = (...callers) => callers.map((worker) => decliners.admit(worker));
+  decliners.add("blind");
+  expect(admitted("blind", "mute")).toEqual([false, true]);
+  decliners.add("mute");
+  expect(admitted("blind", "mute", "east", "blind")).toEqual([false, false, true, true]);
+});
 
 onCluster("a cluster", () => {
   test("takes a delegated task whose id is longer than a plan's may be", async () => {

@@ -8,6 +8,7 @@ import type { TaskSpec } from "../run/plan/spec.ts";
 import type { AttemptOrder, AttemptOutcome, Runner, Salvage } from "../run/runner/runner.ts";
 import { type Task, taskOf } from "../run/state/state.ts";
 import type { Run } from "../run/supervisor/context.ts";
+import { Decliners } from "./decliners.ts";
 import { Depot, isAway, locateRemote } from "./depot.ts";
 import { Dispatcher, type Holdup } from "./dispatcher.ts";
 import { BEAT_MS } from "./line.ts";
@@ -17,6 +18,8 @@ import { requireServer, serverName } from "./server.ts";
 
 /** After so many lost attempts in a row, the task itself is the likely cause. */
 const MOST_LOSSES = 3;
+/** A worker takes a waiting job in the step that ends its last one, ahead of those that are idle. So let it end first. */
+const PASS_OVER_MS = 100;
 
 interface Link {
   dispatcher: Dispatcher;
@@ -82,14 +85,21 @@ export class ClusterRunner implements Runner {
     say(`pushing its files to ${this.#remote}`);
     await this.#depot.create(ref, order.start);
     say("waiting for a worker");
+    const decliners = new Decliners();
     for (;;) {
       const attempt = new RemoteAttempt(this.#run, order, {
         remote: remoteUrl,
         fetch: () => this.#depot.fetch(ref),
         onHoldup: (holdup) => say(this.#describe(holdup)),
+        admits: (worker) => decliners.admit(worker),
       });
       const ending = await attempt.ended.finally(dispatcher.offer(attempt));
+      if (ending.passedOver) {
+        await delay(PASS_OVER_MS);
+        continue;
+      }
       if (!ending.declined) return ending;
+      decliners.add(attempt.worker);
       // Git's own words may differ each time.
       this.#notice(ending.declined, ending.declined.split(" failed on ")[0]);
       say(`waiting for another worker: ${ending.declined}`);

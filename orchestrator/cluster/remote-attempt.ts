@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import type { Agent, Outcome } from "../../agent/agent.ts";
 import { reopenSession } from "../../agent/pi/session.ts";
+import { failure } from "../../system/error.ts";
 import { LineReader } from "../../system/line-reader.ts";
 import { openPeer, type Peer } from "../../system/rpc.ts";
 import { oneLine } from "../../system/text.ts";
@@ -20,7 +21,10 @@ import {
 } from "./protocol.ts";
 import { appendLines, sharedPath, toMessages } from "./shared-files.ts";
 
-export type RemoteEnding = Ending<AttemptOutcome>;
+export interface RemoteEnding extends Ending<AttemptOutcome> {
+  /** Its worker was not let in, and has heard nothing of the task. */
+  passedOver?: boolean;
+}
 
 export interface Logistics {
   /** The remote's URL, for the worker. */
@@ -28,6 +32,7 @@ export interface Logistics {
   /** Brings here what the worker has pushed. */
   fetch(): Promise<void>;
   onHoldup(holdup: Holdup): void;
+  admits(worker: string): boolean;
 }
 
 /** One attempt on a worker, as its supervisor sees it: the worker's calls become calls on the order. */
@@ -51,6 +56,11 @@ export class RemoteAttempt implements Offer {
     const stop = (): void => (this.#peer ? this.#peer.notify("stop", {}) : this.#end({ kind: "stopped" }));
     if (order.signal.aborted) stop();
     order.signal.addEventListener("abort", stop);
+    void promise.then(() => order.signal.removeEventListener("abort", stop));
+  }
+
+  get worker(): string {
+    return this.#worker;
   }
 
   refused(error: unknown): void {
@@ -72,6 +82,10 @@ export class RemoteAttempt implements Offer {
     const { terms, spec, attempt, start, fresh, rewindTo, briefing, trusted, context, lineage, turns } = this.#order;
     const { files } = this.#run;
     this.#worker = oneLine(worker, 64);
+    if (!this.#logistics.admits(this.#worker)) {
+      this.#settle({ outcome: { kind: "stopped" }, passedOver: true });
+      throw failure("the job is withdrawn");
+    }
     this.#order.listener.active({ doing: `on ${this.#worker}: starting` });
 
     const file = lineage.forked && !existsSync(files.session(spec.id)) ? "fork" : "session";
