@@ -1,6 +1,6 @@
 // What every kind of agent looks like from outside.
 import type { Confine } from "../system/launch.ts";
-import type { Mark } from "../system/sweep.ts";
+import type { Mark } from "../system/marks.ts";
 
 /** Text for the conversation. `ids` come back through `Listener.delivered` once it is in there. */
 export interface Message {

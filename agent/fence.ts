@@ -10,12 +10,7 @@ export interface Fence {
   own: string;
   /** The user's checkout, its git folder, and the folder of all worktrees. */
   forbidden: string[];
-  /** In a sandbox the stash is not shared. */
-  ownStash?: boolean;
 }
-
-/** `git [options] stash`, except the forms that only read. */
-const STASH = /(?:^|[\s;&|(`/])git(?:\s+(?:-[Cc]\s+\S+|--\S+))*\s+stash(?![\w-])(?!\s+(?:list|show|create)\b)/;
 
 /** Why a file tool may not write there, or null if it may. */
 export function refuseWrite({ own, forbidden }: Fence, path: string): string | null {
@@ -25,10 +20,7 @@ export function refuseWrite({ own, forbidden }: Fence, path: string): string | n
 }
 
 /** Why a shell command may not run, or null if it may. */
-export function refuseCommand({ own, forbidden, ownStash }: Fence, command: string): string | null {
-  if (!ownStash && STASH.test(command.replace(/"[^"]*"|'[^']*'/g, "_"))) {
-    return "The stash is shared with the user and the other agents, so `git stash` could take their work. Make a temporary commit instead, or keep `git diff` in a file under /tmp.";
-  }
+export function refuseCommand({ own, forbidden }: Fence, command: string): string | null {
   const spelled = command.replace(/["'\\]/g, "").replace(/(?<![\w/])~(?=\/)|\$HOME\b|\$\{HOME\}/g, () => homedir());
   const rest = spelled.replace(naming(own), "");
   const named = forbidden.find((folder) => naming(folder).test(rest));

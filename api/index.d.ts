@@ -31,6 +31,7 @@ export interface TaskSettings {
   timeout?: string;
   maxTurns?: number;
   protect?: readonly string[];
+  push?: boolean;
 }
 
 /** A task's `check` is its own, which it must pass before it joins the merge queue. */
@@ -51,6 +52,7 @@ export interface StartOptions extends TaskSettings {
   checkTimeout?: string;
   deferCheck?: boolean;
   setup?: string;
+  teardown?: string;
   include?: readonly string[];
   jobs?: number;
   repairs?: number;
@@ -177,6 +179,14 @@ export interface TaskReport {
   worker: string | null;
   turns: number;
   ms: number;
+  findings: Finding[];
+}
+
+/** Something that pleach saw in what a task left, and that its change does not show. Later versions may add kinds. */
+export interface Finding {
+  kind: "ignored" | "checkout" | "worktree" | "refs";
+  files: string[];
+  text: string;
 }
 
 export interface Recipe<Options extends z.ZodObject = z.ZodObject> {

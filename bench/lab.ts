@@ -3,8 +3,9 @@ import { mkdirSync, mkdtempSync, readFileSync, realpathSync, writeFileSync } fro
 import { dirname, join, resolve } from "node:path";
 import { execa } from "execa";
 import { type ModelRequest, type Reply, startScriptedModel } from "../orchestrator/demo/scripted-model.ts";
-import { findByEnvironment } from "../system/process-table.ts";
-import { type Mark, markEnv, newMark, sweep } from "../system/sweep.ts";
+import { type Mark, markEnv, newMark } from "../system/marks.ts";
+import { findMarked } from "../system/process-table.ts";
+import { sweep } from "../system/sweep.ts";
 
 export const ROOT = resolve(import.meta.dirname, "..");
 export const PLEACH = [process.execPath, join(ROOT, "bin/pleach.js")];
@@ -86,7 +87,7 @@ export class Lab {
 
   /** What all of this lab's processes hold now, with shared pages counted once. */
   megabytesInUse(): number {
-    return findByEnvironment(this.#mark).pids.reduce((sum, pid) => sum + megabytes(pid, "smaps_rollup", "Pss"), 0);
+    return findMarked(this.#mark).processes.reduce((sum, { pid }) => sum + megabytes(pid, "smaps_rollup", "Pss"), 0);
   }
 }
 

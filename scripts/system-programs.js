@@ -5,6 +5,9 @@ import { spawnSync } from "node:child_process";
 const NEEDED = {
   tmux: ["tmux -V", "the tmux and dashboard suites"],
   "git-lfs": ["git-lfs version", "the Git LFS test"],
+  "git-crypt": ["git-crypt --version", "the git-crypt tests"],
+  "exfat-fuse": ["command -v mount.exfat-fuse", "the tests of letter case"],
+  exfatprogs: ["command -v mkfs.exfat", "the tests of letter case"],
   zsh: ["zsh --version", "a test of completion"],
   fish: ["fish --version", "a test of completion"],
   bubblewrap: ["bwrap --version", "the sandbox suite"],

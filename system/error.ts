@@ -1,3 +1,5 @@
+import { shortageHints } from "./shortage.ts";
+
 /** `usage`: the input is wrong and nothing was started. `failed`: the work itself went wrong. */
 export type ErrorKind = "usage" | "failed";
 
@@ -29,8 +31,9 @@ export interface Problem {
 }
 
 export function toProblem(error: unknown): Problem {
-  if (error instanceof PleachError) return { kind: error.kind, message: error.message, hints: error.hints };
-  return { kind: "failed", message: error instanceof Error ? error.message : String(error), hints: [] };
+  const { kind, message, hints } =
+    error instanceof PleachError ? error : failure(error instanceof Error ? error.message : String(error));
+  return { kind, message, hints: [...hints, ...shortageHints([message, ...hints].join("\n"))] };
 }
 
 export function fromProblem({ kind, message, hints }: Problem): PleachError {

@@ -60,7 +60,15 @@ export function replaceFile(path: string, content: string): void {
 /** Creates the file whole, or returns false if it exists. Of any number of racing processes, one wins. */
 export function claimFile(path: string, content: string): boolean {
   try {
-    viaDraft(path, content, linkSync);
+    viaDraft(path, content, (draft) => {
+      try {
+        linkSync(draft, path);
+      } catch (error) {
+        // A disk such as exFAT has no hard links.
+        if (!hasCode(error, "EPERM", "ENOTSUP", "ENOSYS")) throw error;
+        writeFileSync(path, content, { flag: "wx" });
+      }
+    });
     return true;
   } catch (error) {
     if (hasCode(error, "EEXIST")) return false;

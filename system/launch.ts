@@ -33,7 +33,7 @@ export interface Needs {
   offline?: boolean;
 }
 
-/** Turns a launch into one inside the run's sandbox. Put the mark in its `env` first, and start it as it is returned. */
+/** Turns a launch into one inside the run's sandbox. */
 export type Confine = (launch: Launch, needs?: Needs) => Launch;
 
 export const unconfined: Confine = (launch) => launch;

@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import type { Mark } from "./marks.ts";
 import { builtFile } from "./places.ts";
-import type { Mark } from "./sweep.ts";
 
 /**
  * Has the marked processes ended and the folder removed if this process dies, however it dies. A shell waits on a

@@ -1,7 +1,8 @@
 // Programs leave folders that their owner may not change, as Go's module cache is. That stops everyone but root.
-import { chmodSync, lstatSync, readdirSync, rmSync } from "node:fs";
+import { chmodSync, lstatSync, readdirSync, rmdirSync, unlinkSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
+import { fromBytes, toBytes } from "./file-names.ts";
 import { unlessMissing } from "./files.ts";
 
 const ALL = { recursive: true, force: true } as const;
@@ -9,31 +10,30 @@ const OWNER = 0o700;
 
 /** Removes whatever is there, read-only folders included. It follows no link. */
 export async function removeAll(path: string): Promise<void> {
-  try {
-    await rm(path, ALL);
-  } catch {
-    unlockAll(path);
-    await rm(path, ALL);
-  }
+  await rm(path, ALL).catch(() => removeAllSync(path));
 }
 
 export function removeAllSync(path: string): void {
-  unlockAll(path);
-  rmSync(path, ALL);
+  const isFolder = unlockFolder(path);
+  if (isFolder) for (const name of readdirSync(toBytes(path), "buffer")) removeAllSync(join(path, fromBytes(name)));
+  unlessMissing(() => (isFolder ? rmdirSync : unlinkSync)(toBytes(path)), null);
 }
 
 /** Gives a folder's owner all rights to it. False if it is no folder, which a link to one is not. */
 export function unlockFolder(path: string): boolean {
-  const stats = unlessMissing(() => lstatSync(path), null);
+  const stats = unlessMissing(() => lstatSync(toBytes(path), { throwIfNoEntry: false }), null);
   if (!stats?.isDirectory()) return false;
-  if ((stats.mode & OWNER) !== OWNER) chmodSync(path, stats.mode | OWNER);
+  if ((stats.mode & OWNER) !== OWNER) chmodSync(toBytes(path), stats.mode | OWNER);
   return true;
 }
 
 /** Unlocks each folder in it too. Files keep their modes, since one may be a hard link into a package cache. */
 export function unlockAll(path: string): void {
   if (!unlockFolder(path)) return;
-  for (const entry of unlessMissing(() => readdirSync(path, { withFileTypes: true }), [])) {
-    if (entry.isDirectory()) unlockAll(join(path, entry.name));
+  for (const entry of unlessMissing(
+    () => readdirSync(toBytes(path), { withFileTypes: true, encoding: "buffer" }),
+    [],
+  )) {
+    if (entry.isDirectory()) unlockAll(join(path, fromBytes(entry.name)));
   }
 }

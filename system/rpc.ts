@@ -1,9 +1,5 @@
 // JSON-RPC 2.0 over a unix socket, one message a line. Either end may call the other.
-import { once } from "node:events";
-import { mkdtempSync } from "node:fs";
-import { createConnection, createServer, type Server, type Socket } from "node:net";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+import type { Socket } from "node:net";
 import type { Duplex } from "node:stream";
 import {
   createJSONRPCErrorResponse,
@@ -14,7 +10,7 @@ import {
   JSONRPCServer,
   JSONRPCServerAndClient,
 } from "json-rpc-2.0";
-import { fromProblem, hasCode, type Problem, toProblem } from "./error.ts";
+import { fromProblem, type Problem, toProblem } from "./error.ts";
 import { onLines } from "./lines.ts";
 
 export type Methods<T> = { [M in keyof T]: (params: never) => unknown };
@@ -79,27 +75,4 @@ export function openPeer<Remote extends Methods<Remote>, Local extends Methods<L
     closed,
     close: (): void => socket.destroySoon(),
   };
-}
-
-export async function listen(path: string, onConnection: (socket: Socket) => void): Promise<Server> {
-  const server = createServer(onConnection).listen(path);
-  await once(server, "listening");
-  return server;
-}
-
-/** Null when nobody listens there. */
-export async function connect(path: string): Promise<Socket | null> {
-  const socket = createConnection(path);
-  try {
-    await once(socket, "connect");
-    return socket;
-  } catch (error) {
-    if (hasCode(error, "ENOENT", "ECONNREFUSED", "ECONNRESET")) return null;
-    throw error;
-  }
-}
-
-/** A new folder of mode 0700, with a path short enough for sockets: theirs hold 104 bytes on macOS. */
-export function makeSocketFolder(): string {
-  return mkdtempSync(join(Buffer.byteLength(tmpdir()) <= 64 ? tmpdir() : "/tmp", "pleach-"));
 }

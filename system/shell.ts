@@ -4,7 +4,8 @@ import { execa } from "execa";
 import { BoundedLog } from "./bounded-log.ts";
 import { Countdown } from "./countdown.ts";
 import { type Confine, type Needs, unconfined } from "./launch.ts";
-import { type Mark, markEnv, signal, sweep } from "./sweep.ts";
+import type { Mark } from "./marks.ts";
+import { signal, sweep, tracked } from "./sweep.ts";
 import { duration } from "./text.ts";
 
 export interface ShellCommand {
@@ -32,20 +33,14 @@ export interface ShellResult {
   output: string;
 }
 
-/** How long output may stay open after the sweep, held by a daemon that wiped its environment. */
+/** How long output may stay open after the sweep, held by a process that cannot be ended. */
 const DRAIN_MS = 1000;
 
 /** Runs `sh -c` contained: no stdin, bounded output, bounded time, and nothing of it left running afterwards. */
 export async function runShell(run: ShellCommand): Promise<ShellResult> {
   const { confine = unconfined } = run;
-  const launch = confine(
-    {
-      argv: ["/bin/sh", "-c", run.command],
-      cwd: run.cwd,
-      env: { ...run.env, ...markEnv(run.mark) },
-    },
-    run.needs,
-  );
+  const shell = { argv: ["/bin/sh", "-c", run.command], cwd: run.cwd, env: run.env };
+  const launch = tracked(confine(shell, run.needs), run.mark);
   const [file = "", ...args] = launch.argv;
   const log = new BoundedLog(run.log);
   const subprocess = execa(file, args, {

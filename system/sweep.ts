@@ -1,44 +1,55 @@
-// Background jobs and setsid daemons leave their process group, but they keep their environment. So whatever we
-// start carries a mark there, and is found by it. A pid is only ever signalled straight after its mark was seen.
-import { randomBytes } from "node:crypto";
+// Ends the processes that carry a mark. A pid is only ever signalled straight after its mark was seen.
 import { setTimeout as delay } from "node:timers/promises";
-import { findByEnvironment } from "./process-table.ts";
-
-/** `NAME=a/b/`: an environment entry. The name is unique, so the marks of nested runs add up. */
-export type Mark = string;
+import { hasCode } from "./error.ts";
+import type { Launch } from "./launch.ts";
+import { HAS_PROC, type Mark, marked } from "./marks.ts";
+import { findMarked, type Found, fromPs, listProcesses } from "./process-table.ts";
 
 const GRACE_MS = 3000;
 const GIVE_UP_MS = 15_000;
+const FOLLOW_MS = 500;
 
-export function newMark(): Mark {
-  return `PLEACH_MARK_${randomBytes(8).toString("hex")}=`;
+const followed = new Set<Mark>();
+let follower: NodeJS.Timeout | undefined;
+
+/** The launch, such that `sweep` finds all that comes of it. Start it as it is returned. */
+export function tracked(launch: Launch, mark: Mark): Launch {
+  if (!HAS_PROC) {
+    followed.add(mark);
+    follower ??= setInterval(follow, FOLLOW_MS).unref();
+  }
+  return marked(launch, mark);
 }
 
-/** A mark within `mark`: sweeping the outer one ends the inner one's processes too. */
-export function subMark(mark: Mark, name: string): Mark {
-  return `${mark}${name}/`;
-}
-
-export function markEnv(mark: Mark): Record<string, string> {
-  const [name = "", value = ""] = mark.split("=");
-  return { [name]: value };
+/** Without /proc, a descendant has to be seen while its parent lives. */
+function follow(): void {
+  try {
+    const listing = followed.size > 0 ? listProcesses() : null;
+    if (listing) for (const mark of followed) fromPs(mark, listing);
+  } catch {
+    // The sweep looks again, and says what is wrong.
+  }
 }
 
 /**
  * Ends every other process that carries the mark: SIGTERM first, SIGKILL after a grace period. `exited` is the end of
- * the foremost of them, before which there is no need to look again.
+ * the foremost of them, before which there is no need to look again. Returns those that cannot be ended.
  */
-export async function sweep(mark: Mark, exited?: Promise<unknown>): Promise<void> {
+export async function sweep(mark: Mark, exited?: Promise<unknown>): Promise<Found["processes"]> {
   const started = performance.now();
   const asked = new Set<number>();
+  const barred = new Set<number>();
   // There is no event for the exit of a process that is not our child.
   for (let pause = 5; ; pause = Math.min(pause * 2, 100)) {
-    const { pids, complete } = findByEnvironment(mark);
     const waited = performance.now() - started;
-    if ((pids.length === 0 && complete) || waited > GIVE_UP_MS) return;
-    for (const pid of pids) {
-      if (waited > GRACE_MS) signal(pid, "SIGKILL");
-      else if (!asked.has(pid)) signal(pid, "SIGTERM");
+    const { processes, complete } = look(mark, waited < GIVE_UP_MS);
+    if ((complete && processes.every(({ pid }) => barred.has(pid))) || waited > GIVE_UP_MS) {
+      followed.delete(mark);
+      return processes;
+    }
+    for (const { pid } of processes) {
+      if (waited <= GRACE_MS && asked.has(pid)) continue;
+      if (!signal(pid, waited > GRACE_MS ? "SIGKILL" : "SIGTERM")) barred.add(pid);
       asked.add(pid);
     }
     await (exited ? Promise.race([exited, delay(GRACE_MS, null, { ref: false })]) : delay(pause));
@@ -46,11 +57,21 @@ export async function sweep(mark: Mark, exited?: Promise<unknown>): Promise<void
   }
 }
 
-/** Signals a process, or with a negative id a group, that may have just ended. */
-export function signal(pid: number, name: NodeJS.Signals): void {
+/** Descriptors and processes that have run out may be free again in a moment. */
+function look(mark: Mark, patient: boolean): Found {
   try {
-    process.kill(pid, name);
-  } catch {
-    // It is gone.
+    return findMarked(mark);
+  } catch (error) {
+    if (patient && hasCode(error, "EMFILE", "ENFILE", "EAGAIN")) return { processes: [], complete: false };
+    throw error;
+  }
+}
+
+/** Signals a process, or with a negative id a group, that may have just ended. False if it is another user's. */
+export function signal(pid: number, name: NodeJS.Signals): boolean {
+  try {
+    return process.kill(pid, name);
+  } catch (error) {
+    return !hasCode(error, "EPERM");
   }
 }

@@ -3,7 +3,7 @@ import { closest, distance } from "fastest-levenshtein";
 
 /** Text that is safe on a terminal and in a commit: no escapes, control characters or direction overrides. */
 export function printable(text: string): string {
-  return stripVTControlCharacters(text).replace(/(?![\n\t])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, "");
+  return stripVTControlCharacters(text.toWellFormed()).replace(/(?![\n\t])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, "");
 }
 
 /** Printable, on one line, and at most `max` characters. */
@@ -29,9 +29,9 @@ export function count(n: number, noun: string): string {
   return `${n} ${noun}${n === 1 ? "" : "s"}`;
 }
 
-/** "a, b, c and 4 more". Names with control characters are quoted, so that each stays on its line. */
+/** "a, b, c and 4 more". Names with control characters or raw bytes are quoted, so that each can be read. */
 export function some(names: readonly string[], max: number = 5): string {
-  const shown = names.slice(0, max).map((name) => (/\p{Cc}/u.test(name) ? JSON.stringify(name) : name));
+  const shown = names.slice(0, max).map((name) => (/[\p{Cc}\p{Cs}]/u.test(name) ? JSON.stringify(name) : name));
   return shown.join(", ") + (names.length > max ? ` and ${names.length - max} more` : "");
 }
 
@@ -52,6 +52,10 @@ export function duration(ms: number): string {
   const [big, small, units] =
     seconds < 3600 ? [seconds / 60, seconds % 60, "ms"] : [seconds / 3600, (seconds / 60) % 60, "hm"];
   return `${Math.floor(big)}${units[0]}${small >= 1 ? `${Math.floor(small)}${units[1]}` : ""}`;
+}
+
+export function megabytes(bytes: number): string {
+  return `${(bytes / 2 ** 20).toFixed(1)} MB`;
 }
 
 export function dollars(amount: number): string {

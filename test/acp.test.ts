@@ -145,7 +145,7 @@ describe("permissions", () => {
         shell("npm test"),
         edit(join(project.root, "README.md")),
         { kind: "edit", content: [{ type: "diff", path: join(cwd, "../work-99/a"), newText: "" }] },
-        shell("git stash"),
+        shell(`ls ${project.root}`),
         { kind: "execute", title: `rm ${project.root}/README.md` },
       ];
       const answers = [];
@@ -157,7 +157,9 @@ describe("permissions", () => {
 
     expect(report.tasks.map(({ summary }) => summary)).toEqual(["yyynnnn", "ynnnnnn", "yynnnnn", "ynynnnn"]);
     expect(report.notices).toEqual([expect.stringContaining("held to `tools` only where it asks")]);
-    expect((await project.pleach("logs", "t1")).stdout).toContain("* bash git stash\n# Refused. The stash is shared");
+    expect((await project.pleach("logs", "t1")).stdout).toContain(
+      `* bash ls ${project.root}\n# Refused. ${project.root} is not yours`,
+    );
   });
 
   test("that those cannot decide make the task wait, until it is answered or stopped", async () => {
@@ -185,14 +187,15 @@ describe("permissions", () => {
   });
 
   test("an agent that gives up at a refusal is told why, and goes on", async () => {
+    const project = createProject();
     const { settings } = await createAgent(async ({ text, ask }) => {
       if (text !== "work") return text;
-      await ask(shell("git stash"));
+      await ask(shell(`ls ${project.root}`));
       return undefined;
     });
 
-    expect((await createProject().run({ ...settings, tasks: ["work"] })).task.t1.summary).toMatch(
-      /refused.*stash is shared/,
+    expect((await project.run({ ...settings, tasks: ["work"] })).task.t1.summary).toMatch(
+      /refused.*not yours to work in/,
     );
   });
 

@@ -5,8 +5,9 @@ import { setTimeout as delay } from "node:timers/promises";
 import { execa } from "execa";
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { findByEnvironment } from "../system/process-table.ts";
+import { findMarked } from "../system/process-table.ts";
 import { signal } from "../system/sweep.ts";
+import { crashing, plan } from "./support/commands.ts";
 import { createGate } from "./support/gate.ts";
 import { createOrdeal, expectWhole, journalOf } from "./support/ordeal.ts";
 import { BIN, createProject } from "./support/project.ts";
@@ -18,13 +19,7 @@ const RECORDS = 125;
 const sample = async (max, count, seed) => [
   ...new Set(await fc.sample(fc.noBias(fc.integer({ min: 2, max })), { seed, numRuns: count })),
 ];
-const crashAt = (record, torn) => ({
-  env: {
-    NODE_OPTIONS: `--import ${join(import.meta.dirname, "support/crash-hook.js")}`,
-    CRASH_AT: String(record),
-    ...(torn && { CRASH_TORN: "1" }),
-  },
-});
+const crashAt = (record, torn) => crashing({ CRASH_AT: String(record), ...(torn && { CRASH_TORN: "1" }) });
 const pidsOf = (project, pattern) =>
   project
     .processes()
@@ -71,7 +66,7 @@ describe("the ordeal", async () => {
     const { project, run } = await createOrdeal();
     await project.json(...run, "--detach");
     await delay(ms);
-    for (const pid of findByEnvironment(project.mark).pids) signal(pid, "SIGKILL");
+    for (const { pid } of findMarked(project.mark).processes) signal(pid, "SIGKILL");
     await expectWhole(project, await project.json("resume"));
   });
 
@@ -142,6 +137,69 @@ describe("the ordeal", async () => {
     project.root = join(project.scratch, "outside");
     project.sh("mkdir -p $HOME/.local");
     await expectWhole(project, { ...JSON.parse(project.read("../report.json")), exitCode, stderr });
+  });
+});
+
+describe("a landing that is killed", () => {
+  const LINES = "1\n2\n3\n4\n5\n6\n";
+  /** Two records, the list of files, two renames for each of two files and one for two more, and the clearing up. */
+  const STEPS = Array.from({ length: 10 }, (_, at) => at + 1);
+
+  async function killedAt(step, ...flags) {
+    const project = createProject({ a: LINES, b: LINES, gone: "" });
+    if (flags.length > 0) project.sh("sed -i s/1/before/ a b");
+    const input = JSON.stringify(plan({ work: "echo task | tee -a a b new; rm gone" }, { check: "true" }));
+    const { stdout } = await project.pleach("run", "-f", "-", "--json", ...flags, {
+      input,
+      ...crashing({ CRASH_IN_LANDING: String(step) }),
+    });
+    expect(JSON.parse(stdout).state).toBe("interrupted");
+    return project;
+  }
+  const lines = (project, file) => project.read(file).trim().replaceAll("\n", " ");
+
+  test.each(STEPS)(
+    "at step %i, with --with-changes, loses no edit from before or after, and applies nothing twice",
+    async (step) => {
+      const project = await killedAt(step, "--with-changes");
+      // The user edits whatever is there, the task's own line included.
+      const edited = project.sh(
+        "for f in a b; do test -e $f || continue; sed -i 's/3/after/; s/task/reworded/' $f; echo $f; done",
+      );
+      const reworded = ["a", "b"].filter((file) => project.read(file)?.includes("reworded"));
+
+      expect(await project.json("resume")).toMatchObject({ ok: true, landed: true });
+      for (const file of ["a", "b"])
+        expect(lines(project, file)).toBe(
+          `before 2 ${edited.includes(file) ? "after" : 3} 4 5 6 ${reworded.includes(file) ? "reworded" : "task"}`,
+        );
+      expect([project.read("new"), project.git("status", "-s")]).toEqual(["task\n", " M a\n M b\n D gone\n?? new"]);
+    },
+  );
+
+  test.each(ALL ? [...STEPS, 11] : [5, 9, 10])("at step %i is completed on a branch", async (step) => {
+    const project = await killedAt(step);
+
+    expect(await project.json("resume")).toMatchObject({ ok: true, landed: true });
+    expect([project.landedTasks(), project.git("status", "-s"), lines(project, "b")]).toEqual([
+      ["work"],
+      "",
+      "1 2 3 4 5 6 task",
+    ]);
+  });
+
+  test("stops at an edit that it cannot merge, and goes on once that is out of the way", async () => {
+    const project = await killedAt(6, "--with-changes");
+    project.sh("echo mine >> b");
+    const { error } = await project.json("resume");
+    expect([error, lines(project, "b")]).toEqual([
+      expect.stringContaining("your uncommitted b"),
+      "before 2 3 4 5 6 mine",
+    ]);
+
+    project.sh(/git restore .* --/.exec(error)[0].concat(" b"));
+    expect((await project.json("land")).exitCode).toBe(0);
+    expect([lines(project, "a"), lines(project, "b")]).toEqual(Array(2).fill("before 2 3 4 5 6 task"));
   });
 });
 

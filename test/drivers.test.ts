@@ -170,12 +170,14 @@ describe.for(DRIVERS)("$driver", ({ driver, priced, steers }) => {
     },
   );
 
-  talk("may not use the stash that it shares with the user", async () => {
-    const { project, start } = await given({ work: [[bash("echo 1 > README.md"), bash("git stash")], []] });
+  talk("has a stash of its own", async () => {
+    const { project, start } = await given({
+      work: [[bash("echo 1 > README.md"), bash("git stash"), bash("git stash list > stashed")], []],
+    });
     await start();
 
     expect(project.git("stash", "list")).toBe("");
-    expect(project.read("README.md")).toBe("1\n");
+    expect(project.read("stashed")).toContain("stash@{0}");
   });
 
   test.skipIf(absent || !installed("tmux"))("shows its output in a pane, and stops when that is closed", async () => {

@@ -1,13 +1,14 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { sweep } from "../system/sweep.ts";
-import { branches, plan, runWhile, tracked } from "./support/commands.ts";
+import { branches, crashing, plan, runWhile, tracked } from "./support/commands.ts";
 import { createGate } from "./support/gate.ts";
 import { createProject } from "./support/project.ts";
 
 const FILES = { "a.txt": "a\n", "b.txt": "b\n", "c.txt": "c\n", ".gitignore": "*.log\n" };
 const EDIT = "echo task > a.txt";
+const REF_LOCK =
+  process.env.GIT_DEFAULT_REF_FORMAT === "reftable" ? ".git/reftable/tables.list.lock" : ".git/refs/heads/main.lock";
 const tip = (project, name = "main") => project.git("rev-parse", name);
 const subjects = (project) => project.git("log", "--format=%s", "main").split("\n");
 
@@ -147,7 +148,7 @@ describe("landing, when the user", () => {
     ],
     ["is in the middle of a merge", "git merge --no-ff --no-commit side", "is under way", "git merge --abort"],
     ["has locked the index", "touch .git/index.lock", "index.lock", "rm .git/index.lock"],
-    ["has locked the branch", "touch .git/refs/heads/main.lock", "main.lock", "rm .git/refs/heads/main.lock"],
+    ["has locked the branch", `touch ${REF_LOCK}`, "cannot lock", `rm ${REF_LOCK}`],
   ])("%s: it lands only afterwards", async (_, begin, cause, end) => {
     const project = createProject(FILES);
     project.sh("git switch -c side; git commit --allow-empty -m Side; git switch main");
@@ -178,17 +179,11 @@ test("two runs that land at once both land, and the tree with both was checked",
 });
 
 describe("a landing that is killed half way", () => {
-  /** Git has written a.txt, is at b.txt, and has not come to c.txt. */
+  /** It has written a.txt, is at b.txt, and has not come to c.txt. */
   async function killedLanding() {
-    const gate = await createGate();
-    const project = createProject({ ...FILES, ".gitattributes": "b.txt filter=slow\n" });
-    project.sh("git config filter.slow.required true; git config filter.slow.clean cat");
-    project.git("config", "filter.slow.smudge", `if test -d .git; then ${gate.command}; fi; cat`);
-    await project.run(plan({ work: "echo task | tee a.txt b.txt c.txt" }), "--detach");
-    await gate.reached();
-    process.kill((await project.json("status")).pid, "SIGKILL");
-    await sweep(project.mark);
-    project.git("config", "--remove-section", "filter.slow");
+    const project = createProject(FILES);
+    const input = JSON.stringify(plan({ work: "echo task | tee a.txt b.txt c.txt" }));
+    await project.pleach("run", "-f", "-", { input, ...crashing({ CRASH_IN_LANDING: "6" }) });
     expect([project.read("a.txt"), project.read("c.txt"), project.landedTasks()]).toEqual(["task\n", "c\n", []]);
     return project;
   }
@@ -198,7 +193,7 @@ describe("a landing that is killed half way", () => {
 
     expect(await project.json("resume")).toMatchObject({ error: null, ok: true, landed: true });
     expect([project.landedTasks(), project.git("status", "-s")]).toEqual([["work"], ""]);
-    expect(readdirSync(join(project.root, ".git")).filter((name) => name.includes("index"))).toEqual(["index"]);
+    expect(readdirSync(join(project.root, ".git")).filter((name) => /index|pleach-/.test(name))).toEqual(["index"]);
   });
 
   test("does not overwrite what the user has written since", async () => {

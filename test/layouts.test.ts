@@ -128,7 +128,10 @@ test.skipIf(!installed("git-lfs"))("with LFS, tasks and the checkout have conten
 describe("what a task inherits", () => {
   test("none of git's repository variables, as when pleach is started from a hook", async () => {
     const project = createProject(FILES);
-    const names = project.git("rev-parse", "--local-env-vars").split("\n");
+    const names = project
+      .git("rev-parse", "--local-env-vars")
+      .split("\n")
+      .filter((name) => name !== "GIT_CONFIG_COUNT");
     const env = Object.fromEntries(names.map((name) => [name, join(project.scratch, "elsewhere")]));
     const input = JSON.stringify(plan({ work: "env | cut -d= -f1 > names; git add names; git commit -m Names" }));
 

@@ -213,24 +213,15 @@ describe("the guard", () => {
     expect([project.git("status", "--porcelain"), project.read("../../elsewhere")]).toEqual(["", "fine"]);
   });
 
-  test("a shell command that names the checkout or uses the shared stash is refused, with what to do in its place", async () => {
+  test("a shell command that names the checkout is refused, with what to do in its place", async () => {
     const project = createProject(undefined, { name: "home/repo" });
-    project.sh("echo mine >> README.md && git stash -q");
-    const refused = [
-      `cd ${project.root} && touch x`,
-      "touch ~/repo/x",
-      'touch "$HOME/repo"/x',
-      "git stash pop",
-      "true && git -C . stash",
-    ];
-    const allowed = ["git stash list", `echo ${project.root}-other`, "echo 'git stash is shared'", 'ls "$PWD"'];
+    const refused = [`cd ${project.root} && touch x`, "touch ~/repo/x", 'touch "$HOME/repo"/x'];
+    const allowed = ["git stash", `echo ${project.root}-other`, 'ls "$PWD"'];
     await project.model({ go: [[...refused, ...allowed].map(bash)] });
     await project.json("run", "go");
 
-    const verdicts = project.requests
-      .slice(1)
-      .map((request) => /not yours to work in|Make a temporary commit/.test(lastResult(request)));
+    const verdicts = project.requests.slice(1).map((request) => /not yours to work in/.test(lastResult(request)));
     expect(verdicts).toEqual([...refused.map(() => true), ...allowed.map(() => false)]);
-    expect([project.git("stash", "list").split("\n").length, project.read("x")]).toEqual([1, null]);
+    expect(project.read("x")).toBe(null);
   });
 });

@@ -88,7 +88,7 @@ describe.skipIf(!installed("bwrap"))("Pi in a sandbox", () => {
       const before = files();
       const { task } = await project.run({ sandbox: on, tasks: [{ id: "a", prompt: "work" }] });
 
-      expect(["a", "bye", "stashed"].map((file) => project.read(file))).toEqual(["1", "", on ? "stashed\n" : null]);
+      expect(["a", "bye", "stashed"].map((file) => project.read(file))).toEqual(["1", "", "stashed\n"]);
       expect(files().map((text, at) => text === before[at])).toEqual([on, on, on, on]);
       expect(task.a.summary.includes("private")).toBe(!on);
       expect((await project.pleach("logs", "a")).stdout).toContain("git stash");

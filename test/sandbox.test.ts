@@ -45,7 +45,7 @@ describe.skipIf(!installed("bwrap"))("in a sandbox", () => {
       refs: `git -C ${root} branch new`,
       objects: `echo new | git -C ${root} hash-object -w --stdin`,
       config: `git -C ${root} config new.key 1`,
-      hooks: `touch "$(git rev-parse --git-path hooks)/new" && test -e ${root}/.git/hooks/new`,
+      hooks: `touch ${root}/.git/hooks/new`,
       journal: `printf '' >> ${root}/.git/pleach/runs/$PLEACH_RUN/journal.jsonl`,
       lease: `test -e "$PWD.lease"`,
       pool: `touch ../new`,
@@ -320,7 +320,7 @@ const AS_OWNER =
 
 describe.for([true, false])("read-only folders, with sandbox: %s,", (on) => {
   test.skipIf(on && !installed("bwrap"))("are saved, and hinder neither the next task nor `clean`", async () => {
-    const project = createProject({ ".gitignore": "cache\nlocal\n", "src/old": "" });
+    const project = createProject({ ".gitignore": ".cache\nlocal\n", "src/old": "" });
     project.write({ "local/key": "" });
     const asOwner = (argv, input = "") =>
       spawnSync(AS_OWNER[0], [...AS_OWNER.slice(1), ...argv], {
@@ -332,8 +332,8 @@ describe.for([true, false])("read-only folders, with sandbox: %s,", (on) => {
     const pleach = (args, input) => asOwner([process.execPath, BIN, ...args], input);
     expect(asOwner(["sh", "-c", "mkdir -m 500 ../shut && touch ../shut/f"]).stderr).toContain("Permission denied");
     const commands = [
-      "mkdir -p cache/mod && touch cache/mod/f && chmod -R a-w cache local && chmod a-w src",
-      "test -e cache && mkdir new && touch src/new new/f && chmod a-w new",
+      "mkdir -p .cache/mod && touch .cache/mod/f && chmod -R a-w .cache local && chmod a-w src",
+      "test -e .cache && mkdir new && touch src/new new/f && chmod a-w new",
       "mkdir shut && touch new/g shut/f && chmod 0 shut",
     ];
     for (const command of commands) {

@@ -2,12 +2,17 @@
 // `git branch` does not list it, the name still resolves, and the commits stay reachable.
 import { rmSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
 import { failure } from "../system/error.ts";
+import { statIn, versionOf } from "../system/file-tree.ts";
+import { removeAllSync } from "../system/removal.ts";
 import { checkedOutBranches } from "./checkouts.ts";
 import { isAncestor } from "./commits.ts";
 import { git } from "./git.ts";
 import { moveBranch } from "./land.ts";
 import { branchTip, type Repository, resolveCommit, withRepositoryLock } from "./repository.ts";
+
+const STALE_LOCK_MS = 10_000;
 
 export interface Branch {
   name: string;
@@ -83,10 +88,24 @@ export function deleteBranches(repo: Repository, branches: readonly Branch[]): P
   return changeUnused(repo, branches, (branch) => [`delete ${refOf(branch)} ${branch.commit}`]);
 }
 
+/**
+ * Removes the locks on all refs that a git may have left when it was killed, some time after `since`. Git holds them
+ * for moments, so one that has stood for seconds is stale.
+ */
+export async function unlockRefStore(repo: Repository, since: number): Promise<void> {
+  for (const name of ["packed-refs.lock", "reftable/tables.list.lock"]) {
+    const lock = statIn(repo.commonDir, name);
+    if (!lock || lock.mtimeMs < since) continue;
+    await delay(Math.min(Math.max(lock.mtimeMs + STALE_LOCK_MS - Date.now(), 0), STALE_LOCK_MS));
+    if (versionOf(statIn(repo.commonDir, name)) === versionOf(lock))
+      rmSync(join(repo.commonDir, name), { force: true });
+  }
+}
+
 /** Removes what a git that was killed left on these refs. Only for names that no live process is moving. */
 export function unlockBranches(repo: Repository, names: readonly string[]): void {
   for (const name of names) {
-    for (const folder of ["refs/heads", "refs"]) rmSync(join(repo.commonDir, folder, `${name}.lock`), { force: true });
+    for (const folder of ["refs/heads", "refs"]) removeAllSync(join(repo.commonDir, folder, `${name}.lock`));
   }
 }
 

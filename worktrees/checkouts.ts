@@ -2,8 +2,8 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { failure } from "../system/error.ts";
 import { listIfExists, readIfExists } from "../system/files.ts";
-import { gitList } from "./git.ts";
-import { type Checkout, openRepository, type Repository } from "./repository.ts";
+import { gitLines, gitList } from "./git.ts";
+import { type Checkout, openCheckout, type Repository } from "./repository.ts";
 
 /** The folder of each branch that is checked out. Callers hold the repository lock. */
 export async function checkedOutBranches(repo: Repository): Promise<Map<string, string>> {
@@ -34,12 +34,13 @@ export async function checkoutOf(repo: Repository, branch: string): Promise<Chec
       "Bring that folder back, or have git forget it with `git worktree remove`.",
     );
   }
-  const checkout = folder === repo.root ? repo : await openRepository(folder);
-  if (
-    ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-apply"].some((name) =>
-      existsSync(join(checkout.gitDir, name)),
-    )
-  ) {
+  const checkout = folder === repo.root ? repo : await openCheckout(folder);
+  const heads = await gitLines(
+    checkout,
+    ["cat-file", "--batch-check"],
+    ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD"],
+  );
+  if (heads.some((line) => !line.endsWith(" missing")) || existsSync(join(checkout.gitDir, "rebase-apply"))) {
     throw failure(`a merge, cherry-pick or revert is under way in ${folder}`, "Finish or abort it.");
   }
   return checkout;

@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { pipeline, type Readable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { failure, usageError } from "../system/error.ts";
+import { fromBytes, toBytes } from "../system/file-names.ts";
 import { type Confine, type Launch, unconfined } from "../system/launch.ts";
 
 /** Where a command runs. With `gitDir`, git ignores the folder's own `.git`, which others may have replaced. */
@@ -14,8 +15,8 @@ export interface Place {
   gitDir?: string;
   /** An index file to use in place of the real one. */
   index?: string;
-  /** `latin1` keeps output that is not text byte for byte. */
-  encoding?: "latin1";
+  /** Where new objects go in place of `gitDir`, whose own are still read. */
+  objects?: string | undefined;
   /** Where a sandbox can write, git runs in one too: config there could have it start any program. */
   confine?: Confine | undefined;
 }
@@ -28,12 +29,14 @@ export interface GitResult {
   stderr: string;
 }
 
-/** What `git rev-parse --local-env-vars` lists. Inherited from a hook, these aim every git at the user's checkout. */
+/**
+ * What `git rev-parse --local-env-vars` lists. Inherited from a hook, these aim every git at the user's checkout.
+ * GIT_CONFIG_COUNT is left out, since CI passes credentials with it.
+ */
 const REPOSITORY_VARIABLES: ReadonlySet<string> = new Set([
   "GIT_ALTERNATE_OBJECT_DIRECTORIES",
   "GIT_COMMON_DIR",
   "GIT_CONFIG",
-  "GIT_CONFIG_COUNT",
   "GIT_CONFIG_PARAMETERS",
   "GIT_DIR",
   "GIT_GRAFT_FILE",
@@ -59,7 +62,26 @@ const GIT_SETTINGS: readonly string[] = [
   "gc.auto=0",
   "maintenance.auto=false",
   "submodule.recurse=false",
+  // Writing a copy of a split index would expire the shared part that the real one needs.
+  "core.splitIndex=false",
+  // Tasks end side by side, and each moves a branch. With reftable, one lock covers all refs.
+  "core.filesRefLockTimeout=1000",
+  "core.packedRefsTimeout=5000",
+  "reftable.lockTimeout=5000",
 ];
+
+/** The hooks that our commands would run. Those that are set in config take no notice of core.hooksPath. */
+const HOOK_EVENTS: readonly string[] = [
+  "post-checkout",
+  "post-index-change",
+  "pre-auto-gc",
+  "pre-push",
+  "reference-transaction",
+];
+const RUNS_HOOKS =
+  /^(add|checkout|checkout-index|fetch|gc|pack-refs|push|read-tree|reset|stash|update-index|update-ref|worktree|write-tree)$/;
+
+let version: Promise<string> | undefined;
 
 /** Such a program may never end. */
 const CONFINED_PATIENCE_MS = 10 * 60_000;
@@ -85,6 +107,11 @@ export async function gitList(place: Place, args: readonly string[], input?: str
   return (await git(place, args, input)).split("\0").slice(0, -1);
 }
 
+/** For commands that print ids or names of refs, and may read such lines too. */
+export async function gitLines(place: Place, args: readonly string[], input?: readonly string[]): Promise<string[]> {
+  return (await git(place, args, input?.map((line) => `${line}\n`).join(""))).match(/[^\n]+/g) ?? [];
+}
+
 /** For commands whose exit status 1 means "no": null then. */
 export async function gitMaybe(place: Place, args: readonly string[], input?: string): Promise<string | null> {
   const result = await tryGit(place, args, input);
@@ -92,12 +119,12 @@ export async function gitMaybe(place: Place, args: readonly string[], input?: st
   return result.code === 0 ? result.stdout : null;
 }
 
-export function tryGit(place: Place, args: readonly string[], input?: string | Readable): Promise<GitResult> {
+export async function tryGit(place: Place, args: readonly string[], input?: string | Readable): Promise<GitResult> {
   const {
     argv: [file = "", ...rest],
     ...options
-  } = toLaunch(place, args);
-  const reading = { encoding: place.encoding ?? "utf8", maxBuffer: 500_000_000 } as const;
+  } = toLaunch(place, [...(RUNS_HOOKS.test(commandOf(args)) ? await withoutHooks(place) : []), ...args]);
+  const reading = { encoding: "buffer", maxBuffer: 500_000_000 } as const;
   return new Promise((resolve, reject) => {
     const { stdin } = execFile(file, rest, { ...options, ...reading }, (error, stdout, stderr) => {
       if (error?.code === "ENOENT" && existsSync(place.root))
@@ -105,15 +132,32 @@ export function tryGit(place: Place, args: readonly string[], input?: string | R
       const status = typeof error?.code === "number" ? error.code : null;
       resolve({
         code: error ? (status ?? 128) : 0,
-        stdout: stdout.replace(/\n$/, ""),
-        stderr: error && status === null ? howCutShort(error) : stderr.trim(),
+        stdout: fromBytes(stdout).replace(/\n$/, ""),
+        stderr: error && status === null ? howCutShort(error) : stderr.toString().trim(),
       });
     });
     // A git that stops reading says why in its status.
     stdin?.on("error", () => {});
-    if (typeof input !== "object") stdin?.end(input);
+    if (typeof input !== "object") stdin?.end(input && toBytes(input));
     else if (stdin) pipeline(input, stdin, () => {});
   });
+}
+
+export function gitVersion(): Promise<string> {
+  version ??= git({ root: "/" }, ["version"]).then(
+    (output) => /\d+\.\d+(\.\d+)?/.exec(output)?.[0] ?? "0.0",
+    (error: unknown) => ((version = undefined), Promise.reject(error)),
+  );
+  return version;
+}
+
+/** Git 2.54 brought hooks in config, and can turn them off only by name. Later ones do so by event. */
+async function withoutHooks(place: Place): Promise<string[]> {
+  const pattern = ["config", "--name-only", "--get-regexp", "^hook\\..*\\.command$"];
+  const names = (await gitVersion()).startsWith("2.54.")
+    ? ((await gitMaybe(place, pattern))?.match(/(?<=^hook\.).*(?=\.command$)/gm) ?? [])
+    : HOOK_EVENTS;
+  return names.flatMap((name) => ["-c", `hook.${name}.enabled=false`]);
 }
 
 /** Feeds one command's output to another, byte for byte. Throws if either fails. */
@@ -123,6 +167,7 @@ export async function pipeGit(source: Command, sink: Command, input: string): Pr
     ...options
   } = toLaunch(...source);
   const first = spawn(file, rest, options);
+  await once(first, "spawn");
   first.stdin.on("error", () => {}).end(input);
   const [[code], stderr, received] = await Promise.all([
     once(first, "close"),
@@ -136,9 +181,10 @@ export async function pipeGit(source: Command, sink: Command, input: string): Pr
 }
 
 /** Nothing ends it when we exit: a git that is cut short leaves locks behind. */
-function toLaunch({ root, gitDir, index, confine }: Place, args: readonly string[]): Launch & { timeout: number } {
+function toLaunch(place: Place, args: readonly string[]): Launch & { timeout: number } {
+  const { root, gitDir, index, objects, confine } = place;
   // In a sandbox `.git` cannot be replaced, and leads to the path that the user's conditional config expects.
-  const location = gitDir ? [`--git-dir=${confine ? ".git" : gitDir}`, `--work-tree=${root}`] : [];
+  const location = gitDir ? [`--git-dir=${confine && gitDir !== root ? ".git" : gitDir}`, `--work-tree=${root}`] : [];
   const settings = GIT_SETTINGS.flatMap((setting) => ["-c", setting]);
   const launch = (confine ?? unconfined)({
     argv: ["git", "--no-optional-locks", ...settings, ...location, ...args],
@@ -146,6 +192,10 @@ function toLaunch({ root, gitDir, index, confine }: Place, args: readonly string
     env: {
       ...withoutRepositoryVariables(process.env),
       GIT_INDEX_FILE: index,
+      ...(objects && {
+        GIT_OBJECT_DIRECTORY: objects,
+        GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(`${gitDir}/objects`),
+      }),
       GIT_TERMINAL_PROMPT: "0",
       LANGUAGE: "en",
     },
@@ -158,8 +208,11 @@ function howCutShort({ signal, message }: ExecFileException): string {
 }
 
 export function gitFailure(args: readonly string[], { code, stderr }: GitResult): Error {
-  const command = args.find((arg) => /^[a-z][a-z-]*$/.test(arg));
-  return failure(`git ${command} failed: ${stderr.trim().slice(-2000) || `status ${code}`}`);
+  return failure(`git ${commandOf(args)} failed: ${stderr.trim().slice(-2000) || `status ${code}`}`);
+}
+
+function commandOf(args: readonly string[]): string {
+  return args.find((arg) => /^[a-z][a-z-]*$/.test(arg)) ?? "";
 }
 
 /** Input for commands run with `-z`. */

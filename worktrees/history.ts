@@ -1,5 +1,6 @@
 // Reads whose output git formats for people. simple-git parses those; plumbing goes through git.ts.
 import { type SimpleGit, simpleGit } from "simple-git";
+import { toBytes } from "../system/file-names.ts";
 import { git, gitList } from "./git.ts";
 import type { Checkout } from "./repository.ts";
 
@@ -39,14 +40,17 @@ export async function patch(
   { binary }: { binary: boolean },
 ): Promise<Buffer> {
   const args = ["diff-tree", "--patch", "--find-renames", ...(binary ? ["--binary"] : []), from, to];
-  const text = await git({ ...checkout, encoding: "latin1" }, args);
-  return Buffer.from(text && `${text}\n`, "latin1");
+  const text = await git(checkout, args);
+  return toBytes(text && `${text}\n`);
 }
 
 function reader(checkout: Checkout): SimpleGit {
   return simpleGit({
     baseDir: checkout.root,
     config: ["core.quotePath=false", "color.ui=false"],
+    // The user's config may come from the environment, which it would strip.
+    allowEnvironment: Object.keys(process.env).filter((name) => /^GIT_CONFIG_(?!PARAMETERS)/.test(name)),
+    allowConfig: ["*"],
     // Left alone, it takes a failure that printed nothing for a success.
     errors: (error, { exitCode }) =>
       error ?? (exitCode === 0 ? undefined : new Error(`git exited with status ${exitCode}`)),

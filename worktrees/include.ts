@@ -1,8 +1,8 @@
-import { constants, cpSync, existsSync } from "node:fs";
+import { constants, copyFileSync, cpSync, existsSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { removeAllSync, unlockFolder } from "../system/removal.ts";
+import { onDisk } from "../system/file-names.ts";
+import { clearWay } from "../system/file-tree.ts";
 import { gitList } from "./git.ts";
-import { foldersOf } from "./paths.ts";
 import type { Checkout } from "./repository.ts";
 
 /** The checkout's untracked files that the patterns or its .worktreeinclude name. Both read as .gitignore does. */
@@ -21,21 +21,10 @@ export async function findIncluded(checkout: Checkout, patterns: readonly string
 /** Copies, and follows links: through a link, one worktree's edit would reach the user's file. */
 export function copyIncluded(from: string, to: string, files: readonly string[]): void {
   for (const file of files) {
-    if (!existsSync(join(from, file))) continue;
-    removeAllSync(join(to, openWay(to, file) ?? file));
-    cpSync(join(from, file), join(to, file), { recursive: true, dereference: true, mode: constants.COPYFILE_FICLONE });
+    if (!existsSync(onDisk(from, file))) continue;
+    clearWay(to, file);
+    const mode = constants.COPYFILE_FICLONE;
+    if (statSync(onDisk(from, file)).isFile()) copyFileSync(onDisk(from, file), onDisk(to, file), mode);
+    else cpSync(join(from, file), join(to, file), { recursive: true, dereference: true, mode });
   }
-}
-
-export function removeIncluded(root: string, files: readonly string[]): void {
-  for (const file of files) if (!openWay(root, file)) removeAllSync(join(root, file));
-}
-
-/**
- * Unlocks the file's folders, and returns the first that is none. Beyond a link lies someone else's file, maybe the
- * original.
- */
-function openWay(root: string, file: string): string | undefined {
-  unlockFolder(root);
-  return foldersOf(file).find((folder) => !unlockFolder(join(root, folder)));
 }

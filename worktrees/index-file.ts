@@ -25,11 +25,13 @@ export function readIndex(place: Place, only?: ReadonlySet<string>): Promise<Ind
   return readEntries(place, /\0[^\0]+/g, only);
 }
 
-/** Only submodules, and entries that are flagged or unmerged. `anyId` tells the length of an object id. */
-export async function readOddEntries(place: Place, anyId: string): Promise<Index> {
+/** Only submodules, and entries that are flagged or unmerged. With `anyId`, for the length of ids, it is quicker. */
+export async function readOddEntries(place: Place, anyId?: string): Promise<Index> {
   const { gitDir, index = gitDir && join(gitDir, "index") } = place;
   const file = index ? readPlainFile(index) : null;
-  return file && isPlainIndex(file.content, anyId) ? new Map() : readEntries(place, /\0(?!H 1[02]\d+ \w+ 0\t)[^\0]+/g);
+  return file && anyId && isPlainIndex(file.content, anyId)
+    ? new Map()
+    : readEntries(place, /\0(?!H 1[02]\d+ \w+ 0\t)[^\0]+/g);
 }
 
 async function readEntries(place: Place, wanted: RegExp, only?: ReadonlySet<string>): Promise<Index> {
@@ -56,22 +58,33 @@ export async function writeEntries(
   anyId: string,
 ): Promise<void> {
   if (entries.length === 0) return;
-  const lines = entries.map(([path, blob]) => `${blob ?? `0 ${"0".repeat(anyId.length)}`}\t${path}`);
+  // Removals first, since one would take along what has just replaced it.
+  const lines = [...new Map(entries)]
+    .sort(([, a], [, b]) => Number(a !== null) - Number(b !== null))
+    .map(([path, blob]) => `${blob ?? `0 ${"0".repeat(anyId.length)}`}\t${path}`);
   await git(place, ["update-index", "-z", "--index-info"], nulTerminated(lines));
+}
+
+/** The commit's or tree's files with these entries set or removed, as a tree. */
+export function editTree(
+  checkout: Checkout,
+  tree: string,
+  entries: readonly (readonly [string, Blob])[],
+): Promise<string> {
+  return withIndexCopy(checkout, "pleach-index-", async (place) => {
+    await git(place, ["-c", "index.sparse=false", "read-tree", tree]);
+    await writeEntries(place, entries, tree);
+    return git(place, ["write-tree"]);
+  });
 }
 
 /** Works on a copy of the checkout's index, so that the real one, and any lock on it, are neither needed nor touched. */
 export async function withIndexCopy<T>(
   checkout: Checkout,
+  prefix: string,
   work: (place: IndexCopy) => Promise<T>,
-  prefix: string = "pleach-index-",
 ): Promise<T> {
-  const place = {
-    root: checkout.root,
-    gitDir: checkout.gitDir,
-    confine: checkout.confine,
-    index: join(checkout.gitDir, `${prefix}${randomUUID()}`),
-  };
+  const place = { ...checkout, index: join(checkout.gitDir, `${prefix}${randomUUID()}`) };
   try {
     const real = readPlainFile(join(checkout.gitDir, "index"));
     if (real) {

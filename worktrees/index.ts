@@ -9,7 +9,7 @@ import { playRound } from "./queue.ts";
 import {
   branchTip,
   currentBranch,
-  openRepository,
+  openCheckout,
   type Repository,
   requireGitVersion,
   resolveCommit,
@@ -21,7 +21,7 @@ interface Entry {
 }
 
 export const mergeBranches: typeof Api.mergeBranches = async (options) => {
-  const [repo] = await Promise.all([openRepository(options.cwd ?? "."), requireGitVersion()]);
+  const [repo] = await Promise.all([openCheckout(options.cwd ?? "."), requireGitVersion()]);
   const target = options.into ?? (await currentBranch(repo));
   if (target === null) throw usageError("HEAD is detached, so there is no branch to land on", "Name one as `into`.");
   const entries: Entry[] = [];
@@ -87,7 +87,7 @@ function rememberingCheck(repo: Repository, check: Api.MergeOptions["check"]): C
     const tree = await treeOf(repo, commit);
     if (!verdicts.has(tree)) {
       await new Pool(repo).borrow("check", async (worktree) => {
-        await worktree.prepare({ commit, include: [] });
+        await worktree.prepare({ commit, include: [], push: true });
         verdicts.set(tree, await check(worktree.root));
       });
     }

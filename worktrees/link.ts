@@ -1,9 +1,10 @@
 import { commitTree, isAncestor, treeOf } from "./commits.ts";
-import type { Place } from "./git.ts";
+import { findCaseClashes } from "./letter-case.ts";
 import { leftoverMarkers } from "./markers.ts";
 import { type Change, mergeChange } from "./merge.ts";
 import { protectedChanges } from "./protect.ts";
 import type { Applied } from "./queue.ts";
+import type { Repository } from "./repository.ts";
 
 export interface Submission {
   change: Change;
@@ -22,20 +23,22 @@ export interface Refusal {
 }
 
 /** Makes the one commit that puts a submission on top of `onto`. It moves no ref. */
-export async function link(place: Place, onto: string, submission: Submission): Promise<Applied<Refusal>> {
+export async function link(repo: Repository, onto: string, submission: Submission): Promise<Applied<Refusal>> {
   const { change, message, merges } = submission;
-  const { tree, conflicts } = await mergeChange(place, onto, change);
+  const { tree, conflicts } = await mergeChange(repo, onto, change);
   const refuse = (kind: Refusal["kind"], files: string[]): Applied<Refusal> => ({
     kind: "refused",
     refusal: { kind, files },
   });
   if (conflicts.length > 0) return refuse("conflict", conflicts);
 
-  const addsHistory = merges !== null && !(await isAncestor(place, merges, onto));
-  if (!addsHistory && tree === (await treeOf(place, onto))) return { kind: "empty" };
-  const marked = await leftoverMarkers(place, onto, tree, submission.conflicts);
+  const addsHistory = merges !== null && !(await isAncestor(repo, merges, onto));
+  if (!addsHistory && tree === (await treeOf(repo, onto))) return { kind: "empty" };
+  const clashes = await findCaseClashes(repo, onto, tree);
+  if (clashes.length > 0) return refuse("conflict", clashes.flat());
+  const marked = await leftoverMarkers(repo, onto, tree, submission.conflicts);
   if (marked.length > 0) return refuse("markers", marked);
-  const guarded = await protectedChanges(place, onto, tree, submission.protect);
+  const guarded = await protectedChanges(repo, onto, tree, submission.protect);
   if (guarded.length > 0) return refuse("protected", guarded);
-  return { kind: "linked", commit: await commitTree(place, tree, addsHistory ? [onto, merges] : [onto], message) };
+  return { kind: "linked", commit: await commitTree(repo, tree, addsHistory ? [onto, merges] : [onto], message) };
 }

@@ -1,3 +1,4 @@
+import { toGlob } from "../system/file-names.ts";
 import { changedPaths } from "./commits.ts";
 import { gitMaybe, type Place } from "./git.ts";
 
@@ -42,8 +43,10 @@ async function countLines(
 ): Promise<Map<string, number>> {
   const counts = new Map<string, number>();
   for (let at = 0; at < paths.length; at += FILES_AT_ONCE) {
-    const args = ["--literal-pathspecs", "grep", "--no-color", "--count", "-z", "-E", "-e", pattern, tree, "--"];
-    const output = (await gitMaybe(place, [...args, ...paths.slice(at, at + FILES_AT_ONCE)])) ?? "";
+    const args = ["--glob-pathspecs", "grep", "--no-color", "--count", "-z", "-E", "-e", pattern, tree, "--"];
+    const output =
+      (await gitMaybe(place, [...args, ...paths.slice(at, at + FILES_AT_ONCE).map((path) => `./${toGlob(path)}`)])) ??
+      "";
     // oxlint-disable-next-line no-control-regex
     for (const [, name = "", lines] of output.matchAll(/([^\0]+)\0(\d+)\n?/g))
       counts.set(name.slice(tree.length + 1), Number(lines));

@@ -29,6 +29,13 @@ export async function mergeChange(place: Place, onto: string, { base, snapshot }
   return mergeCommits(place, ours, theirs);
 }
 
+/** Takes the difference from one tree to another into the files of `onto`. No history has a say. */
+export async function mergeTrees(place: Place, from: string, onto: string, to: string): Promise<Merged> {
+  const base = await standIn(place, from, []);
+  const [ours, theirs] = await Promise.all([standIn(place, onto, [base]), standIn(place, to, [base])]);
+  return mergeCommits(place, ours, theirs);
+}
+
 /** A branch conflicts with a squash of its own earlier commits, unless git is told that those are merged. */
 async function mergeBranch(place: Place, onto: string, branch: string): Promise<Merged> {
   const merged = await mergeCommits(place, onto, branch);

@@ -1,7 +1,7 @@
+import { foldersOf } from "../system/file-names.ts";
 import { changedPaths, mergeBase } from "./commits.ts";
 import type { Place } from "./git.ts";
 import { mergeChange } from "./merge.ts";
-import { foldersOf } from "./paths.ts";
 
 export interface Named {
   name: string;

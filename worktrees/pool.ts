@@ -6,7 +6,8 @@ import { claimFile, listIfExists, readIfExists } from "../system/files.ts";
 import { tryLock } from "../system/lock.ts";
 import { homeFolder } from "../system/places.ts";
 import type { Repository } from "./repository.ts";
-import { readFacts, removeSlot } from "./slot.ts";
+import { listEntries, readFacts, removeSlot, rootOf } from "./slot.ts";
+import { followMove, hasMoved } from "./takeover.ts";
 import { type Lease, Worktree } from "./worktree.ts";
 
 /**
@@ -49,7 +50,7 @@ export class Pool {
     try {
       return await work(worktree);
     } finally {
-      worktree.release();
+      await worktree.release();
       rmSync(this.#lockOf(owner), { force: true });
       lock?.release();
     }
@@ -62,27 +63,33 @@ export class Pool {
     return lock === null;
   }
 
-  /** The worktrees that are in use, or were when their user crashed. */
+  /** The worktrees that are in use, or were when their user crashed. Those from before a move are in another folder. */
   leased(): Worktree[] {
-    return listIfExists(this.folder).flatMap((name) => {
-      const lease = name.endsWith(".lease") && readIfExists(join(this.folder, name));
-      return lease
-        ? [new Worktree(this.#repo, join(this.folder, basename(name, ".lease")), JSON.parse(lease) as Lease)]
-        : [];
+    const here = listIfExists(this.folder).flatMap((name) =>
+      name.endsWith(".lease") ? join(this.folder, basename(name, ".lease")) : [],
+    );
+    const elsewhere = this.#fromBeforeMove();
+    return [...here, ...elsewhere.keys()].flatMap((root) => {
+      const [lease, entry] = [readLease(root), elsewhere.get(root)];
+      if (lease && entry && hasMoved(entry)) followMove({ repo: this.#repo, root, room: lease.room }, entry);
+      return lease ? new Worktree(this.#repo, root, lease) : [];
     });
   }
 
   idle(): string[] {
-    return idleIn(this.folder);
+    return [
+      ...idleIn(this.folder),
+      ...[...this.#fromBeforeMove().keys()].filter((root) => !existsSync(`${root}.lease`)),
+    ];
   }
 
   /** Idle worktrees of repositories that have been moved or deleted, which nothing else would ever free. */
   orphans(): string[] {
-    const home = dirname(this.folder);
+    const [home, ours] = [dirname(this.folder), this.#fromBeforeMove()];
     return listIfExists(home)
       .filter((name) => name !== basename(this.folder))
       .flatMap((name) => idleIn(join(home, name)))
-      .filter((root) => !existsSync(readFacts(root)?.gitDir ?? root));
+      .filter((root) => !existsSync(readFacts(root)?.gitDir ?? root) && !ours.has(root));
   }
 
   /** Removes the idle worktrees past the cap. */
@@ -102,8 +109,19 @@ export class Pool {
     try {
       await removeSlot(this.#repo, worktree.root);
     } finally {
-      worktree.release();
+      await worktree.release();
     }
+  }
+
+  /** Each slot with its entry. A pool's folder is named for the place of its repository. */
+  #fromBeforeMove(): Map<string, string> {
+    const slots = listEntries(this.#repo).map((entry) => [rootOf(entry), entry] as const);
+    return new Map(
+      slots.filter(([root, entry]) => {
+        const inOtherPool = dirname(root) !== this.folder && dirname(dirname(root)) === dirname(this.folder);
+        return inOtherPool && (readFacts(root)?.gitDir === entry || hasMoved(entry));
+      }),
+    );
   }
 
   #lockOf(owner: string): string {
@@ -133,6 +151,9 @@ function kindOf(root: string): SlotKind | undefined {
 
 /** Who has this folder, if it is a leased worktree of a pool. */
 export function leaseOwner(root: string): string | undefined {
-  const lease = kindOf(root) ? readIfExists(`${root}.lease`) : null;
-  return lease ? (JSON.parse(lease) as Lease).owner : undefined;
+  return kindOf(root) && readLease(root)?.owner;
+}
+
+function readLease(root: string): Lease | null {
+  return JSON.parse(readIfExists(`${root}.lease`) || "null") as Lease | null;
 }

@@ -1,114 +1,153 @@
-// A sandboxed worktree has a git folder of its own, which borrows the repository's objects. The sandbox mounts it over
-// the worktree's real one, so no git outside ever reads it. Only objects come out of it, and each is verified.
-import { createHash, randomUUID } from "node:crypto";
-import {
-  closeSync,
-  cpSync,
-  createReadStream,
-  createWriteStream,
-  existsSync,
-  mkdirSync,
-  renameSync,
-  rmSync,
-  writeFileSync,
-} from "node:fs";
+// While a worktree is leased, git finds a folder of its own there: a repository that borrows the user's objects, and
+// starts with copies of their refs, config and hooks. The user's git sees only the worktree's entry in
+// .git/worktrees, which stays detached. So nothing that is done in the worktree reaches them, or holds a branch.
+import { copyFileSync, existsSync, mkdirSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { pipeline } from "node:stream/promises";
-import { failure } from "../system/error.ts";
-import { listIfExists, openPlainFile, readIfExists } from "../system/files.ts";
+import { digest } from "../system/digest.ts";
+import { hasCode } from "../system/error.ts";
+import { toBytes } from "../system/file-names.ts";
+import { clearWay, copyItem, isFile, walk } from "../system/file-tree.ts";
+import { listIfExists, readIfExists, readPlainFile } from "../system/files.ts";
+import { removeAllSync } from "../system/removal.ts";
 import type { Mount, Room } from "../system/sandbox/mounts.ts";
-import { git, pipeGit, type Place } from "./git.ts";
-import type { Repository } from "./repository.ts";
+import { configOf, type Setting, toConfigText } from "./config.ts";
+import { tryGit } from "./git.ts";
+import { ignoresCase } from "./letter-case.ts";
+import { convertsFiles, inheritedSettings, pushRefusal, sharedHooksPath } from "./private-config.ts";
+import { adoptRefStore, readRefStore, usesReftable, writeRefStore } from "./ref-store.ts";
+import { type Checkout, type Repository, SOURCE_FILE } from "./repository.ts";
 
-export function privateGitDir(root: string): string {
-  return `${root}.git`;
+/** In a private git folder, a second one that keeps the refs as they were at the start. */
+export const BASELINE = "pleach-baseline";
+const NO_PUSH = "pleach-no-push";
+
+/** These spare the next user a checkout. All else is the last user's: refs, a rebase, a lock, sparse patterns. */
+const KEPT = /^(index|sharedindex\..*|modules)$/;
+/** What git and we keep in a git folder. Anything else is a tool's, such as git-crypt's keys. */
+const GITS_OWN =
+  /^([A-Z_]+|objects|refs|reftable|logs|hooks|info|worktrees|modules|lfs|commondir|gitdir|locked|description|branches|sequencer|rr-cache|(packed-refs|config|index|sharedindex|shallow|rebase-|gc\.|fsmonitor|pleach).*|.*\.lock)$/;
+/** A tool's state is copied up to this size, and linked beyond it. */
+const SMALL = { bytes: 2 ** 20, items: 200 };
+
+/**
+ * `entry` is the worktree's folder in .git/worktrees. The user's `includeIf "gitdir:..."` holds inside it. A sandbox
+ * mounts its own over that, so that no git outside ever reads what was written in there.
+ */
+export function privateGitDir(root: string, entry: string, sandboxed: boolean): string {
+  return sandboxed ? `${root}.git` : join(entry, "private");
 }
 
-/** Adds the worktree and its repository to a room. `linkedDir` is the real git folder of the worktree. */
-export function withWorktree(room: Room, repo: Repository, root: string, linkedDir: string): Room {
-  const own = privateGitDir(root);
+/** Adds the worktree and its repository to a room. */
+export function withWorktree(room: Room, repo: Repository, root: string, entry: string): Room {
+  const own = privateGitDir(root, entry, true);
   const mounts: Mount[] = [
     { kind: "read", path: repo.commonDir },
     { kind: "write", path: root },
     { kind: "read", path: join(root, ".git") },
-    { kind: "write", path: linkedDir, source: own },
+    { kind: "write", path: entry, source: own },
     // Here we keep copies of the index, under a path that is the same on both sides.
     { kind: "write", path: own },
   ];
   return { ...room, mounts: [...room.mounts.filter(({ path }) => existsSync(path)), ...mounts] };
 }
 
-/** Makes a cleared folder a repository that includes the user's config, with copies of their refs and hooks. */
-export async function fillPrivateGitDir(repo: Repository, gitDir: string, commit: string): Promise<void> {
-  const refs = await git(repo, [
-    "for-each-ref",
-    "--format=%(objectname) %(refname)",
-    "refs/heads",
-    "refs/tags",
-    "refs/remotes",
-  ]);
-  const shallow = readIfExists(join(repo.commonDir, "shallow"));
-  const files = {
-    HEAD: commit,
-    config: privateConfig(repo, commit),
-    "objects/info/alternates": join(repo.commonDir, "objects"),
-    ...(refs && { "packed-refs": refs }),
-    ...(shallow && { shallow: shallow.trim() }),
-  };
-  for (const folder of ["objects/info", "refs"]) mkdirSync(join(gitDir, folder), { recursive: true });
-  for (const [name, text] of Object.entries(files)) writeFileSync(join(gitDir, name), `${text}\n`);
-  for (const name of ["hooks", "info"]) {
-    const filter = (path: string): boolean => existsSync(path) && !/(\.sample|sparse-checkout)$/.test(path);
-    cpSync(join(repo.commonDir, name), join(gitDir, name), { recursive: true, dereference: true, filter });
+export function clearPrivateGitDir(gitDir: string): void {
+  for (const name of listIfExists(gitDir)) if (!KEPT.test(name)) removeAllSync(join(gitDir, name));
+}
+
+export interface Filling {
+  head: string;
+  push: boolean;
+  /** The path at which git finds the folder. */
+  seenAt: string;
+}
+
+export async function fillPrivateGitDir(repo: Repository, checkout: Checkout, filling: Filling): Promise<void> {
+  const { gitDir, confine } = checkout;
+  const [config, store, reftable] = [await configOf(repo), await readRefStore(repo), await usesReftable(repo)];
+  const hooks = sharedHooksPath(config);
+  const inherited = inheritedSettings(repo, config, filling.push);
+  const settings: Setting[] = [
+    ...inherited,
+    ["core.logallrefupdates", "true"],
+    ["core.sparsecheckout", "false"],
+    // The worktree may lie on another kind of disk than the checkout.
+    ["core.ignorecase", String(ignoresCase(checkout.root))],
+    ["gc.auto", "0"],
+    ["maintenance.auto", "false"],
+    ["include.path", NO_PUSH],
+  ];
+  if (hooks) settings.push(["core.hookspath", join(filling.seenAt, "hooks")]);
+  // The keys to sign with are hidden.
+  if (confine) settings.push(["commit.gpgsign", "false"], ["tag.gpgsign", "false"]);
+
+  for (const folder of [gitDir, join(gitDir, BASELINE)]) {
+    mkdirSync(join(folder, "refs"), { recursive: true });
+    writeRefStore(folder, store);
+    borrowObjects(repo, folder);
+    writeFileSync(join(folder, "HEAD"), reftable ? "ref: refs/heads/.invalid\n" : `${filling.head}\n`);
+    writeFileSync(join(folder, "config"), toBytes(toConfigText(folder === gitDir ? settings : inherited)));
+  }
+  writeFileSync(join(gitDir, SOURCE_FILE), repo.root);
+  if (!filling.push) writeFileSync(join(gitDir, NO_PUSH), toConfigText(pushRefusal(config)));
+  copyFollowingLinks(hooks ?? join(repo.commonDir, "hooks"), join(gitDir, "hooks"));
+  for (const name of ["info/exclude", "info/attributes", "info/grafts", "shallow"])
+    copyFollowingLinks(join(repo.commonDir, name), join(gitDir, name));
+  for (const source of new Set([repo.gitDir, repo.commonDir])) shareToolState(source, checkout);
+  await adoptRefStore(checkout, store, filling.head);
+}
+
+export function borrowObjects(repo: Repository, gitDir: string, folder: string = ""): void {
+  const path = join(folder, "objects", "info", "alternates");
+  clearWay(gitDir, path);
+  writeFileSync(join(gitDir, path), `${join(repo.commonDir, "objects")}\n`);
+}
+
+/** Has the filled submodules refuse a push whenever the worktree does. Git passes over an include that is missing. */
+export async function guardSubmodules(checkout: Checkout, seenAt: string): Promise<void> {
+  if (!existsSync(join(checkout.root, ".gitmodules")) || !existsSync(join(checkout.gitDir, NO_PUSH))) return;
+  const command = ["git", "config", "--replace-all", "include.path", join(seenAt, NO_PUSH), `/${NO_PUSH}$`];
+  await tryGit({ ...checkout, objects: undefined }, ["submodule", "--quiet", "foreach", "--recursive", ...command]);
+}
+
+/** Changes with the user's filters and line endings. Files that were written under others must be written again. */
+export async function conversionOf(repo: Repository): Promise<string> {
+  const { global, local } = await configOf(repo);
+  const attributes = readIfExists(join(repo.commonDir, "info", "attributes"));
+  return digest(JSON.stringify([[...global, ...local].filter(convertsFiles), attributes]));
+}
+
+/** The lines of the folder's own config that bear on that. Setting up Git LFS once more changes nothing. */
+export function conversionLines(gitDir: string): string {
+  const text = readPlainFile(join(gitDir, "config"))?.content.toString() ?? "";
+  return digest(text.match(/^\[filter (?!"lfs").*|^\s*(autocrlf|eol|symlinks)\b.*/gim)?.join() ?? "");
+}
+
+/** A link would let `git-crypt lock` delete the user's key. In a sandbox it is read-only, and hides what is to be hidden. */
+function shareToolState(source: string, { gitDir, confine }: Checkout): void {
+  for (const name of listIfExists(source)) {
+    if (GITS_OWN.test(name) || existsSync(join(gitDir, name))) continue;
+    try {
+      const items = walk(source, name).take(SMALL.items).toArray();
+      const bytes = items.reduce((sum, { stats }) => sum + stats.size, 0);
+      if (confine || items.length === SMALL.items || bytes > SMALL.bytes)
+        symlinkSync(join(source, name), join(gitDir, name));
+      else for (const item of items.filter(isFile)) copyItem(source, gitDir, item);
+    } catch (error) {
+      // It is not ours to read, its tool has just removed it, or this disk has no links.
+      if (!hasCode(error, "EACCES", "ENOENT", "EPERM", "ENOSYS")) throw error;
+    }
   }
 }
 
-/** Copies into the repository all that these trees and commits hold beyond `start`. */
-export async function exportObjects(
-  repo: Repository,
-  from: Place & { gitDir: string },
-  start: string,
-  ids: readonly string[],
-): Promise<void> {
-  if (!ids.every((id) => /^[0-9a-f]{40,64}$/.test(id))) throw failure(`the git folder of ${from.root} is damaged`);
-  await pipeGit(
-    [from, ["pack-objects", "--quiet", "--revs", "--local", "--stdout", "--window=0"]],
-    [repo, ["unpack-objects", "-q", "--strict"]],
-    `${[...ids, `^${start}`, `^${start}^{tree}`].join("\n")}\n`,
-  );
-  await exportLargeFiles(join(from.gitDir, "lfs", "objects"), join(repo.commonDir, "lfs", "objects"));
-}
-
-/** The repository's format is never read from an included file. The keys to sign with are hidden. */
-function privateConfig(repo: Repository, commit: string): string {
-  return [
-    `[include]\n\tpath = ${JSON.stringify(join(repo.commonDir, "config"))}`,
-    "[core]\n\trepositoryformatversion = 1\n\tbare = false\n\tsparseCheckout = false",
-    `[extensions]\n\tobjectformat = ${commit.length === 64 ? "sha256" : "sha1"}`,
-    "[commit]\n\tgpgSign = false\n[tag]\n\tgpgSign = false",
-  ].join("\n");
-}
-
-/** Git LFS keeps a file at aa/bb/aabb..., by its SHA-256. */
-async function exportLargeFiles(from: string, to: string): Promise<void> {
-  const under = (folder: string): string[] =>
-    listIfExists(join(from, folder))
-      .filter((name) => /^[0-9a-f]+$/.test(name))
-      .map((name) => join(folder, name));
-  for (const name of under("").flatMap(under).flatMap(under)) {
-    const id = /^(\w\w)\/(\w\w)\/(\1\2\w{60})$/.exec(name)?.[3];
-    const fd = id && !existsSync(join(to, name)) ? openPlainFile(join(from, name)) : null;
-    if (fd === null) continue;
-    const draft = join(to, `${randomUUID()}.draft`);
-    try {
-      mkdirSync(dirname(join(to, name)), { recursive: true });
-      const hash = createHash("sha256");
-      const content = createReadStream("", { fd, autoClose: false }).on("data", (chunk) => hash.update(chunk));
-      await pipeline(content, createWriteStream(draft));
-      if (hash.digest("hex") === id) renameSync(draft, join(to, name));
-    } finally {
-      closeSync(fd);
-      rmSync(draft, { force: true });
-    }
+/** Through a link, what a task writes over a hook would reach the user's script. */
+function copyFollowingLinks(from: string, to: string, depth: number = 4): void {
+  const stats = from.endsWith(".sample") ? null : statSync(from, { throwIfNoEntry: false });
+  if (stats?.isFile()) {
+    mkdirSync(dirname(to), { recursive: true });
+    copyFileSync(from, to);
+  } else if (stats?.isDirectory() && depth > 0) {
+    mkdirSync(to, { recursive: true });
+    for (const name of listIfExists(from)) copyFollowingLinks(join(from, name), join(to, name), depth - 1);
   }
 }

@@ -1,21 +1,35 @@
 import { realpathSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { usageError } from "../system/error.ts";
-import { unlessMissing } from "../system/files.ts";
+import { readIfExists, unlessMissing } from "../system/files.ts";
 import { withLock } from "../system/lock.ts";
-import { git, gitList, gitMaybe, type Place, tryGit } from "./git.ts";
+import { gitList, gitMaybe, gitVersion, type Place, tryGit } from "./git.ts";
 
 /** A working tree, with its own git folder. */
-export interface Checkout extends Pick<Place, "root" | "confine"> {
+export interface Checkout extends Pick<Place, "root" | "objects" | "confine"> {
   gitDir: string;
 }
 
 /** A repository, as seen from one of its checkouts. */
 export interface Repository extends Checkout {
   commonDir: string;
+  /** The worktree of a pool from which it was found. */
+  foundFrom?: string;
 }
 
+/** In a private git folder, the file that names the checkout which it was copied from. */
+export const SOURCE_FILE = "pleach-source";
+
+/** From a worktree of a pool, whose git is its own, this leads on to the user's repository. */
 export async function openRepository(folder: string): Promise<Repository> {
+  const here = await openCheckout(folder);
+  const source = readIfExists(join(here.commonDir, SOURCE_FILE));
+  const repo = source && (await openCheckout(source).catch(() => null));
+  return repo ? { ...repo, foundFrom: here.root } : here;
+}
+
+/** The repository that git itself finds there. */
+export async function openCheckout(folder: string): Promise<Repository> {
   const root = resolve(folder);
   if (!unlessMissing(() => statSync(root).isDirectory(), false)) {
     throw usageError(`${root} is not a folder`, "Give the folder of a git checkout.");
@@ -46,7 +60,7 @@ export async function openRepository(folder: string): Promise<Repository> {
 
 /** Returns the version. `merge-tree --write-tree` came with 2.38. */
 export async function requireGitVersion(): Promise<string> {
-  const version = /\d+\.\d+(\.\d+)?/.exec(await git({ root: "/" }, ["version"]))?.[0] ?? "0.0";
+  const version = await gitVersion();
   const [major = 0, minor = 0] = version.split(".").map(Number);
   if (major > 2 || (major === 2 && minor >= 38)) return version;
   throw usageError(

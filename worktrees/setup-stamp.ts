@@ -1,8 +1,10 @@
 import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
-import { basename, join } from "node:path";
+import { basename } from "node:path";
+import { onDisk } from "../system/file-names.ts";
 import { isGitlink } from "./commits.ts";
 import type { Index } from "./index-file.ts";
+import type { GitChanges } from "./setup-git.ts";
 
 /** Says that setup has run in a worktree, and for what. */
 export interface SetupStamp {
@@ -10,6 +12,7 @@ export interface SetupStamp {
   inputs: string;
   /** The untracked files and folders that were there afterwards. */
   outputs: string[];
+  git?: GitChanges;
 }
 
 /** What decides an install, at any depth: a workspace has manifests in each of its members. */
@@ -38,5 +41,5 @@ export function setupInputs(command: string, index: Index): string {
 }
 
 export function stillHolds(stamp: SetupStamp | undefined, inputs: string, root: string): boolean {
-  return stamp?.inputs === inputs && stamp.outputs.every((path) => existsSync(join(root, path)));
+  return stamp?.inputs === inputs && stamp.outputs.every((path) => existsSync(onDisk(root, path)));
 }

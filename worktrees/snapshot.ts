@@ -1,11 +1,14 @@
-import { existsSync, lstatSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { failure } from "../system/error.ts";
-import { listIfExists, unlessMissing } from "../system/files.ts";
+import { filesIn, statIn } from "../system/file-tree.ts";
+import { listIfExists } from "../system/files.ts";
 import { unlockAll } from "../system/removal.ts";
 import { type Blob, changedPaths, commitTree, isGitlink, pathChanges, treeOf } from "./commits.ts";
-import { git, gitFailure, gitList, gitMaybe, tryGit, type Place, within } from "./git.ts";
+import { git, gitFailure, gitList, gitMaybe, nulTerminated, tryGit, type Place, within } from "./git.ts";
+import { sortWarm, type Warm, withoutSlash } from "./ignored.ts";
 import { type Index, readIndex, readOddEntries, withIndexCopy, writeEntries } from "./index-file.ts";
+import { followCaseRenames, ignoresCase } from "./letter-case.ts";
 import { type Checkout, readStatus } from "./repository.ts";
 
 const IN_SANDBOX = "Mend that in `pleach attach TASK`. Run no git there from outside the sandbox.";
@@ -17,6 +20,8 @@ export interface SnapshotOptions {
   hidden: readonly string[];
   /** The tree as setup left it. What setup made, and nobody changed since, is nobody's work. */
   prepared?: string | undefined;
+  /** Ignored files that others left there. They stay out even if they are no longer ignored, unless written since. */
+  warm?: { paths: Warm; before: number };
   /** A commit whose files count as tracked, even where they are ignored and the index lacks them. */
   tracking?: string | undefined;
   /** Folders that their owner may not read are made readable, where git would pass them over. */
@@ -35,13 +40,12 @@ export interface Snapshot {
 /** Records the files as they stand, ignored ones aside, without touching them, the index or any ref. */
 export function snapshot(
   checkout: Checkout,
-  { start, hidden, prepared, tracking, unlock = false }: SnapshotOptions,
+  { start, hidden, prepared, warm, tracking, unlock = false }: SnapshotOptions,
 ): Promise<Snapshot> {
-  return withIndexCopy(checkout, async (place) => {
+  return withIndexCopy(checkout, "pleach-index-", async (place) => {
     const entries = await (tracking ? readIndex(place) : readOddEntries(place, start));
     const index = [...entries];
-    const present = (path: string): boolean =>
-      unlessMissing(() => Boolean(lstatSync(join(checkout.root, path))), false);
+    const present = (path: string): boolean => statIn(checkout.root, path) !== null;
     // A skip-worktree file that is absent lies outside a sparse checkout. It has not been deleted.
     const unwatched = index.filter(([path, entry]) => (entry.skipWorktree ? present(path) : entry.assumeUnchanged));
     const links = linksIn(entries);
@@ -57,13 +61,15 @@ export function snapshot(
       start,
     );
     const submodules = links.filter((path) => !strays.includes(path));
+    const inherited = warm ? await findInherited(place, warm) : [];
+    if (ignoresCase(checkout.root)) await followCaseRenames(place, start);
     const leftOut = await addFiles(place, unlock);
     // Git adds a nested repository as a link to a commit that only that one has.
     const known = new Set([...submodules, ...untracked.map(({ path }) => path)]);
     const dangling = linksIn(await readOddEntries(place, start)).filter((path) => !known.has(path));
     await writeEntries(
       place,
-      [...hidden, ...dangling].map((path) => [path, null]),
+      [...hidden, ...inherited, ...dangling].map((path) => [path, null]),
       start,
     );
     let tree = await git(place, ["write-tree"]);
@@ -144,8 +150,16 @@ async function addFiles(place: Place, unlock: boolean): Promise<string[]> {
   const others = await gitList(place, ["ls-files", "-z", "--others", "--exclude-standard"]);
   const nested = others.flatMap((path) => (path.endsWith("/") ? path.slice(0, -1) : []));
   if (nested.length === 0 && !locked) throw gitFailure(add, tried);
-  await git(place, [...add, "--", ...nested.map((path) => `:(exclude,literal)${path}`)]);
+  const pathspecs = [".", ...nested.map((path) => `:(exclude,literal)${path}`)];
+  await git(place, [...add, "--pathspec-from-file=-", "--pathspec-file-nul"], nulTerminated(pathspecs));
   return nested;
+}
+
+async function findInherited(place: Place, { paths, before }: NonNullable<SnapshotOptions["warm"]>): Promise<string[]> {
+  const files = (await sortWarm(place, paths)).exposed.flatMap((path) => [...filesIn(place.root, withoutSlash(path))]);
+  const old = new Set(files.flatMap(({ path, stats }) => (stats.ctimeMs < before ? path : [])));
+  if (old.size > 0) for (const path of (await readIndex(place, old)).keys()) old.delete(path);
+  return [...old];
 }
 
 function linksIn(index: Index): string[] {

@@ -1,122 +1,112 @@
-import { lstatSync, readdirSync, renameSync, rmSync } from "node:fs";
-import { join, relative } from "node:path";
-import { PleachError } from "../system/error.ts";
-import { unlessMissing } from "../system/files.ts";
-import { some } from "../system/text.ts";
+// Turns the paths that differ between two commits into the second one's: all of them, or none.
+import { existsSync, mkdirSync, readdirSync, renameSync, rmdirSync, rmSync } from "node:fs";
+import { basename, join } from "node:path";
+import { digest } from "../system/digest.ts";
+import { onDisk } from "../system/file-names.ts";
+import { statIn, versionOf } from "../system/file-tree.ts";
 import { type Blob, isGitlink, type PathChange, pathChanges } from "./commits.ts";
-import { git, nulTerminated, type Place } from "./git.ts";
-import { type IndexCopy, readIndex, withIndexCopy, writeEntries } from "./index-file.ts";
+import { type Batch, FileSwap } from "./file-swap.ts";
+import { git, nulTerminated, type Place, tryGit } from "./git.ts";
+import { type IndexCopy, withIndexCopy } from "./index-file.ts";
+import { InTheWay } from "./obstacles.ts";
 import type { Checkout } from "./repository.ts";
-
-export interface Move {
-  from: string;
-  to: string;
-  /** An earlier try was cut short, so a path that already holds the new content, or nothing, is ours. */
-  unfinished?: boolean;
-  /** Called once nothing is in the way, before the first write. */
-  onStart?: () => void;
-}
-
-/** The user's own content lies where a move would write. Nothing was written. */
-export class InTheWay extends PleachError {
-  constructor(files: readonly string[]) {
-    super("failed", `your uncommitted ${some(files, 10)} would be overwritten`, ["Commit or move your change."]);
-  }
-}
+import { type Move, type Plan, planSwitch } from "./switch-plan.ts";
 
 const INDEX_COPY = "pleach-move-";
 
 /**
- * Turns the paths that differ between two commits into the second one's, and with `stage` their index entries too.
+ * With `moveRef`, which is called last, the index follows the files. If anything fails, that too, both are put back.
  * Callers hold the repository lock.
  */
-export async function switchFiles(checkout: Checkout, move: Move, { stage }: { stage: boolean }): Promise<void> {
-  const changes = await pathChanges(checkout, move.from, move.to);
+export async function switchFiles(checkout: Checkout, move: Move, moveRef?: () => Promise<unknown>): Promise<void> {
   for (const name of readdirSync(checkout.gitDir)) {
     if (name.startsWith(INDEX_COPY)) rmSync(join(checkout.gitDir, name), { force: true });
   }
-  const write = async (place: IndexCopy): Promise<void> => {
-    const obstacles = await findObstacles(place, changes, move, stage);
-    if (obstacles.length > 0) throw new InTheWay(obstacles);
-    move.onStart?.();
-    // Unstaged, a path outside a sparse checkout would be written nowhere at all.
-    await git(place, [
-      ...(stage ? [] : ["-c", "core.sparseCheckout=false"]),
-      "read-tree",
-      "-m",
-      "-u",
-      move.from,
-      move.to,
-    ]);
-    if (stage) renameSync(place.index, join(checkout.gitDir, "index"));
-  };
-  await withIndexCopy(checkout, write, INDEX_COPY);
-}
-
-/** Also leaves the changed paths' entries in `place.index` as the files are now, which read-tree requires. */
-async function findObstacles(
-  place: Place,
-  changes: readonly PathChange[],
-  move: Move,
-  stage: boolean,
-): Promise<string[]> {
-  const expected = ({ from, to }: PathChange, blob: Blob): boolean =>
-    blob === from || (blob === to && (to === null || Boolean(move.unfinished)));
-  const changed = new Set(changes.map(({ path }) => path));
-  const staged = await readIndex(place, changed);
-  const obstacles = new Set<string>();
-  const seeds: [string, Blob][] = [];
-  const files: PathChange[] = [];
-
-  for (const change of changes) {
-    const { path, from, to } = change;
-    const entry = staged.get(path);
-    if (stage && (entry?.unmerged || !expected(change, entry?.blob ?? null))) obstacles.add(path);
-    const found = look(place.root, path);
-    if (found.kind === "file") {
-      seeds.push([path, from]);
-      files.push(change);
-    } else if (isGitlink(from) || (entry?.skipWorktree && found.kind === "absent")) {
-      if (!stage) seeds.push([path, from]);
-    } else if (move.unfinished && found.kind === "absent" && to !== null) {
-      // Git removes a file before it runs the filters for the new one, which is where a kill most often finds it.
-      seeds.push([path, from]);
-    } else {
-      seeds.push([path, null]);
-      if (!expected(change, null)) obstacles.add(path);
-      const blockers = to === null || isGitlink(to) ? [] : found.blockers();
-      for (const blocker of blockers) if (!changed.has(blocker)) obstacles.add(blocker);
+  const swap = swapOf(checkout, move);
+  if (!move.unfinished) swap.discard();
+  const swapped = move.unfinished ? swap.recover() : new Set<string>();
+  const changes = await pathChanges(checkout, move.from, move.to);
+  let started = Boolean(move.unfinished);
+  try {
+    await withIndexCopy(checkout, INDEX_COPY, async (place) => {
+      const plan = await planSwitch(place, move, changes, { swapped, stage: moveRef !== undefined });
+      swap.open();
+      if (!started) move.onStep?.("started");
+      started = true;
+      for (const batch of toBatches(plan.pending)) await swap.apply(batch, (to) => stage(place, batch, plan, to));
+      for (const change of plan.pending) followSubmodule(place.root, change);
+      if (moveRef) await replaceIndex(checkout, place, move, moveRef);
+    });
+  } catch (error) {
+    swap.rollBack();
+    if (swapped?.size === 0) {
+      if (started) move.onStep?.("undone");
+      swap.discard();
     }
+    throw error;
   }
-
-  // Git hashes the files, ignored ones too, since only it knows the filters and line endings that apply.
-  await writeEntries(place, seeds, move.from);
-  await git(
-    place,
-    ["update-index", "--add", "--replace", "-z", "--stdin"],
-    nulTerminated(files.map(({ path }) => path)),
-  );
-  const onDisk = await readIndex(place, changed);
-  for (const change of files) if (!expected(change, onDisk.get(change.path)?.blob ?? null)) obstacles.add(change.path);
-  return [...obstacles].sort();
+  move.onStep?.("done");
+  swap.discard();
 }
 
-/** `blockers` are the files that would have to go for a file to be written at the path. */
-type Found = { kind: "file" } | { kind: "absent" | "other"; blockers(): string[] };
+/** Drops what a move that was cut short has left, once it is not to go on. */
+export function forgetSwitch(checkout: Checkout, move: Move): void {
+  swapOf(checkout, move).discard();
+}
 
-function look(root: string, path: string): Found {
-  let reached = "";
-  for (const part of path.split("/")) {
-    reached = join(reached, part);
-    const stat = unlessMissing(() => lstatSync(join(root, reached)), null);
-    if (!stat) return { kind: "absent", blockers: () => [] };
-    if (!stat.isDirectory()) return reached === path ? { kind: "file" } : { kind: "other", blockers: () => [reached] };
+function swapOf(checkout: Checkout, { from, to }: Move): FileSwap {
+  return new FileSwap(checkout, `pleach-swap-${digest(`${from} ${to}`)}`);
+}
+
+/** Git reads the attributes for the files that it writes from the checkout, so new ones have to be there first. */
+function toBatches(changes: readonly PathChange[]): Batch[] {
+  const isFile = (blob: Blob): boolean => blob !== null && !isGitlink(blob);
+  const isAttributes = (path: string): boolean => basename(path) === ".gitattributes";
+  const writes = changes.flatMap(({ path, to }) => (isFile(to) ? path : []));
+  const removals = changes.flatMap(({ path, to }) => (isFile(to) ? [] : path));
+  if (!changes.some(({ path }) => isAttributes(path))) return [{ writes, removals }];
+  return [
+    { writes: writes.filter(isAttributes), removals },
+    { writes: writes.filter((path) => !isAttributes(path)), removals: [] },
+  ];
+}
+
+async function stage(place: Place, { writes, removals }: Batch, { versions }: Plan, folder: string): Promise<void> {
+  await git(place, ["checkout-index", `--prefix=${folder}/`, "-z", "--stdin"], nulTerminated(writes));
+  // A filter may take minutes.
+  const edited = [...writes, ...removals].filter((path) => {
+    const stats = statIn(place.root, path);
+    return stats && !stats.isDirectory() && versionOf(stats) !== versions.get(path);
+  });
+  if (edited.length > 0) throw new InTheWay(edited);
+}
+
+/** As git does, it keeps an empty folder for each submodule, and leaves one that is filled alone. */
+function followSubmodule(root: string, { path, from, to }: PathChange): void {
+  try {
+    if (isGitlink(to)) mkdirSync(onDisk(root, path), { recursive: true });
+    else if (isGitlink(from) && to === null) rmdirSync(onDisk(root, path));
+  } catch {
+    // Git can do without either.
   }
-  return {
-    kind: "other",
-    blockers: () =>
-      readdirSync(join(root, path), { recursive: true, withFileTypes: true })
-        .filter((entry) => !entry.isDirectory())
-        .map((entry) => relative(root, join(entry.parentPath, entry.name))),
-  };
+}
+
+async function replaceIndex(
+  checkout: Checkout,
+  place: IndexCopy,
+  { to }: Move,
+  moveRef: () => Promise<unknown>,
+): Promise<void> {
+  // Neither has to succeed. The first notes the new files' times, and the second applies a sparse checkout's patterns.
+  await tryGit(place, ["update-index", "-q", "--unmerged", "--refresh"]);
+  if (existsSync(join(checkout.gitDir, "info", "sparse-checkout")))
+    await tryGit(place, ["read-tree", "-m", "-u", to, to]);
+  const index = join(checkout.gitDir, "index");
+  await withIndexCopy(checkout, INDEX_COPY, async (before) => {
+    renameSync(place.index, index);
+    await moveRef().catch((error: unknown) => {
+      renameSync(before.index, index);
+      throw error;
+    });
+  });
 }

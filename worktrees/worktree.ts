@@ -1,20 +1,28 @@
-import { existsSync, rmSync } from "node:fs";
-import { basename, join } from "node:path";
+import { existsSync, lstatSync, rmSync } from "node:fs";
+import { basename, relative } from "node:path";
 import { failure } from "../system/error.ts";
-import { readPlainFile, replaceFile } from "../system/files.ts";
+import { foldersOf } from "../system/file-names.ts";
+import { type Item, removeIn } from "../system/file-tree.ts";
+import { replaceFile } from "../system/files.ts";
+import { isInside } from "../system/places.ts";
 import type { Room } from "../system/sandbox/mounts.ts";
-import { findBranch, setBranch } from "./branches.ts";
-import { changedPaths, commitTree, treeOf } from "./commits.ts";
-import { git, gitList } from "./git.ts";
-import { copyIncluded, removeIncluded } from "./include.ts";
+import { changedPaths, treeOf } from "./commits.ts";
+import { surveyIgnored } from "./ignored.ts";
+import { copyIncluded } from "./include.ts";
 import { readIndex } from "./index-file.ts";
-import { foldersOf } from "./paths.ts";
-import { exportObjects, withWorktree } from "./private-git.ts";
-import { reflogOf, restoreStash, stashedCommits, withStashTrailers } from "./private-stash.ts";
-import { type Checkout, type Repository, resolveCommit } from "./repository.ts";
-import { isManifest, setupInputs, stillHolds } from "./setup-stamp.ts";
-import { readFacts, resetSlot, slotCheckout, writeFacts } from "./slot.ts";
-import { requireWhole, snapshot } from "./snapshot.ts";
+import { listInnerWorktrees } from "./inner-worktrees.ts";
+import { bringBack, keepFiles } from "./kept-files.ts";
+import { conversionLines, guardSubmodules, withWorktree } from "./private-git.ts";
+import { headVersion, refsVersion } from "./ref-store.ts";
+import type { Repository } from "./repository.ts";
+import { type Saved, saveWork } from "./save.ts";
+import { restoreOwnRefs } from "./saved-refs.ts";
+import { isManifest } from "./setup-stamp.ts";
+import { ensureSetup, type Setup } from "./setup.ts";
+import { entryOf, readFacts, resetSlot, seenGitDir, type Slot, slotCheckout, updateFacts, vacateSlot } from "./slot.ts";
+import { snapshot } from "./snapshot.ts";
+import { takeOverSlot } from "./takeover.ts";
+import { type HandOver, peekAtWork, type Work } from "./work.ts";
 
 /** A durable claim on a slot. It outlives a crash, and so keeps others away from work that is not saved yet. */
 export interface Lease {
@@ -22,9 +30,23 @@ export interface Lease {
   /** The included files: never saved, and removed on release. */
   hidden: string[];
   /** Its sandbox, which also holds whoever reads or saves its files later. */
-  room?: Room;
+  room?: Room | undefined;
+  /** See `conversionLines`. */
+  conversion?: string;
+  /** Until it has run. */
+  teardown?: Teardown | undefined;
   /** Set once the worktree is handed over. Until then nothing in it is anyone's work. */
-  work?: { start: string; prepared?: string };
+  work?: HandOver;
+  /** Set once that is on its branch. What changes from then on is not. */
+  saved?: Saved | undefined;
+}
+
+/** A command that is to run there once its user is done. */
+export interface Teardown {
+  command: string;
+  timeoutMs: number;
+  /** To add to the environment. */
+  env: Record<string, string | undefined>;
 }
 
 export interface Preparation {
@@ -33,17 +55,14 @@ export interface Preparation {
   include: readonly string[];
   /** For a sandboxed slot, and for no other. */
   room?: Room | undefined;
-  /** `run` is called unless the command has already run here on the same manifests. It says if it succeeded. */
-  setup?: { command: string; run(): Promise<boolean> } | undefined;
+  /** Whether `git push` works there. */
+  push: boolean;
+  setup?: Setup | undefined;
+  teardown?: Teardown | undefined;
+  notice?: (text: string) => void;
 }
 
-export interface Saved {
-  commit: string;
-  /** Paths that were left in the middle of a conflict. */
-  unmerged: string[];
-}
-
-/** A leased worktree. Its life is: prepare, (someone works), save, release. */
+/** A leased worktree. Its life is: prepare, hand over, (someone works), save, tear down, set aside, release. */
 export class Worktree {
   readonly root: string;
   readonly repo: Repository;
@@ -65,131 +84,125 @@ export class Worktree {
     return this.#lease.work !== undefined && existsSync(this.root);
   }
 
+  get isSaved(): boolean {
+    return this.#lease.saved !== undefined;
+  }
+
   /** What a sandbox around it shows and hides, once it is being prepared. Null if it has none. */
   get room(): Room | null {
     const { room } = this.#lease;
-    return room ? withWorktree(room, this.repo, this.root, this.#gitDir()) : null;
-  }
-
-  /** The tree of its files as they stand. Nothing is saved, and whoever works there notices nothing. */
-  async peek(): Promise<string | null> {
-    const { work, hidden } = this.#lease;
-    if (!work || !this.inUse) return null;
-    const checkout = this.#checkout();
-    const { tree } = await snapshot(checkout, { ...work, hidden });
-    if (checkout.confine) await exportObjects(this.repo, checkout, work.start, [tree]);
-    return tree;
+    return room ? withWorktree(room, this.repo, this.root, entryOf(this.root)) : null;
   }
 
   /** Afterwards its tracked files are exactly the commit's, whatever setup did. */
-  async prepare({ commit, include, room, setup }: Preparation): Promise<void> {
+  async prepare({ commit, include, room, push, setup, teardown, notice }: Preparation): Promise<void> {
     if (basename(this.root).startsWith("sandbox-") !== (room !== undefined))
       throw failure(`${this.root} is the wrong kind of worktree for a run ${room ? "with" : "without"} a sandbox`);
-    if (room) this.#record({ ...this.#lease, room });
-    const checkout = await resetSlot(this.repo, this.root, commit, room);
-    if (room) await restoreStash(this.repo, checkout, commit);
+    if (room) this.#record({ room });
+    const keepsIgnored = basename(this.root).includes("check-");
+    if (!keepsIgnored) await takeOverSlot(this.#slot(), notice);
+    const checkout = await resetSlot(this.#slot(), { commit, push, keepsIgnored });
     const index = setup || include.length > 0 ? await readIndex(checkout) : new Map();
     const hidden = include.filter((path) => ![...foldersOf(path), path].some((part) => index.has(part)));
-    if (hidden.length > 0) this.#record({ ...this.#lease, hidden });
+    this.#record({ hidden, teardown, conversion: conversionLines(checkout.gitDir) });
     copyIncluded(this.repo.root, this.root, hidden);
-    if (!setup) return;
-
-    const inputs = setupInputs(setup.command, index);
-    if (stillHolds(readFacts(this.root)?.setup, inputs, this.root)) return;
-    const gitDir = this.#gitDir();
-    writeFacts(this.root, { gitDir });
-    const succeeded = await setup.run();
-    await git(checkout, ["reset", "--quiet", "--hard", commit]);
-    const outputs = await gitList(checkout, ["ls-files", "-z", "--others", "--directory"]);
-    if (succeeded) writeFacts(this.root, { gitDir, setup: { inputs, outputs } });
-    this.#setupRan = true;
-  }
-
-  /** From now on what changes here is work, and the worktree is not reused before that is saved. */
-  async handOver(start: string): Promise<void> {
-    const prepared = this.#setupRan
-      ? (await snapshot(this.#checkout(), { start, hidden: this.#lease.hidden })).tree
-      : undefined;
-    const changed = prepared !== undefined && prepared !== (await treeOf(this.repo, start));
-    this.#record({ ...this.#lease, work: changed ? { start, prepared } : { start } });
+    if (setup) this.#setupRan = await ensureSetup(checkout, setup, { commit, index, hidden });
+    await guardSubmodules(checkout, seenGitDir(this.#slot()));
   }
 
   /**
-   * Puts the files as they stand on the branch, with every commit made here among their ancestors. Null when the
-   * worktree was never handed over, or is gone.
+   * From now on what changes here is work, and the worktree is not reused before that is saved. It gets back the refs
+   * of the earlier work between `base` and `start`, and the ignored files in the folder `kept`.
    */
-  async save(branch: string, message: string): Promise<Saved | null> {
-    const { work, hidden } = this.#lease;
-    if (!work || !this.inUse) return null;
-    const checkout = this.#checkout();
-    const [taken, seen, made, stashed] = await Promise.all([
-      snapshot(checkout, { ...work, hidden, unlock: true }),
-      findBranch(this.repo, branch),
-      this.#commitsMade(work.start),
-      this.#withoutIncluded(stashedCommits(checkout), work.start),
-    ]);
-    await requireWhole(checkout, work.start, taken);
-    if (checkout.confine) await exportObjects(this.repo, checkout, work.start, [taken.tree, ...made, ...stashed]);
+  async handOver(
+    { start, base, branch }: { start: string; base: string; branch: string },
+    kept: string,
+  ): Promise<void> {
+    const checkout = slotCheckout(this.#slot());
+    const tree = this.#setupRan && (await snapshot(checkout, { start, hidden: this.#lease.hidden })).tree;
+    const prepared = tree && tree !== (await treeOf(this.repo, start)) ? tree : undefined;
+    const restored = {
+      refs: await restoreOwnRefs(this.repo, checkout, base, start),
+      files: await bringBack(checkout, kept),
+    };
+    const versions = { head: headVersion(checkout.gitDir), refs: refsVersion(checkout.gitDir) };
+    this.#record({});
+    const at = lstatSync(`${this.root}.lease`).ctimeMs;
+    this.#record({ work: { start, base, branch, prepared, at, versions, restored } });
+  }
 
-    const known = [...new Set([work.start, ...made, ...(seen ? [seen.commit] : [])])];
-    const heads =
-      known.length > 1 ? (await git(this.repo, ["merge-base", "--independent", ...known])).split("\n") : known;
-    const [head = work.start] = heads;
-    const parents = [...new Set([...heads, ...stashed])];
-    const committed = parents.length === 1 && taken.tree === (await treeOf(this.repo, head));
-    const commit = committed
-      ? head
-      : await commitTree(this.repo, taken.tree, parents, withStashTrailers(message, stashed));
-    await setBranch(this.repo, branch, commit, seen);
+  /** Null when the worktree was never handed over, or is gone. */
+  async peek(): Promise<string | null> {
+    const work = this.#work();
+    return work && peekAtWork(work);
+  }
+
+  async save(branch: string, message: string): Promise<Saved | null> {
+    const work = this.#work();
+    if (!work || this.#lease.saved) return this.#lease.saved ?? null;
+    const saved = await saveWork({ ...work, branch }, branch, message);
     // Whoever changed a manifest may have installed for it, which the next user must not inherit.
-    if (readFacts(this.root)?.setup && (await changedPaths(this.repo, work.start, commit)).some(isManifest)) {
-      writeFacts(this.root, { gitDir: this.#gitDir() });
+    if (readFacts(this.root)?.setup && (await changedPaths(this.repo, work.start, saved.commit)).some(isManifest))
+      updateFacts(this.root, { setup: undefined });
+    if (this.#lease.teardown) this.#record({ saved });
+    return saved;
+  }
+
+  /** Has `run` carry out its teardown, unless that has happened. Setup runs again after one, which may have undone it. */
+  async tearDown(run: (teardown: Teardown) => Promise<void>): Promise<void> {
+    const { teardown } = this.#lease;
+    if (!teardown) return;
+    if (readFacts(this.root)?.setup) updateFacts(this.root, { setup: undefined });
+    await run(teardown);
+    this.#record({ teardown: undefined });
+  }
+
+  /** Moves the ignored files that its user wrote to the folder `kept`. Returns those that are over the cap, and gone. */
+  async setAside(kept: string): Promise<Item[]> {
+    const work = this.#work();
+    if (!work) return [];
+    const { root } = this;
+    const { checkout, hidden, restored = { refs: false, files: [] } } = work;
+    // What is in these has been saved.
+    const inner = listInnerWorktrees(checkout).filter((worktree) => worktree.present && isInside(worktree.root, root));
+    const known = [...work.warm, ...hidden, ...inner.map((worktree) => `${relative(root, worktree.root)}/`)];
+    try {
+      const { caches, written } = await surveyIgnored(checkout, known, inner);
+      const over = keepFiles(root, kept, written, restored.files);
+      if (restored.files.length > 0)
+        this.#record({ work: { ...this.#lease.work, start: work.start, restored: { ...restored, files: [] } } });
+      for (const { path } of written) removeIn(root, path);
+      updateFacts(root, { warm: [...new Set([...work.warm, ...caches])] });
+      return over;
+    } catch (error) {
+      // It is kept, and someone may go on there.
+      this.#record({ saved: undefined });
+      throw error;
     }
-    return { commit, unmerged: taken.unmerged };
   }
 
   /** Gives the slot back to the pool. What was not saved will be overwritten. */
-  release(): void {
-    removeIncluded(this.root, this.#lease.hidden);
+  async release(): Promise<void> {
+    const { hidden, conversion, work } = this.#lease;
+    for (const path of hidden) removeIn(this.root, path);
+    await vacateSlot(this.#slot(), conversion, work?.start);
     rmSync(`${this.root}.lease`, { force: true });
   }
 
-  /** Commits that HEAD has been at, so those that a reset or a half-done rebase has abandoned too. */
-  async #commitsMade(start: string): Promise<string[]> {
-    const checkout = this.#checkout();
-    const unmoved = readPlainFile(join(checkout.gitDir, "HEAD"))?.content.toString().trim() === start;
-    const head = unmoved ? start : await resolveCommit(checkout, "HEAD");
-    const commits = [...new Set([head, ...reflogOf(checkout.gitDir, "HEAD")])].filter(
-      (id): id is string => id !== null && id !== start && !/^0+$/.test(id),
-    );
-    return this.#withoutIncluded(commits, start);
+  #work(): Work | null {
+    const { work, hidden } = this.#lease;
+    if (!work || !this.inUse) return null;
+    const facts = readFacts(this.root);
+    const warm = facts?.warm ?? facts?.setup?.outputs ?? [];
+    return { base: work.start, ...work, repo: this.repo, checkout: slotCheckout(this.#slot()), hidden, warm };
   }
 
-  /** A commit that holds an included file is left behind. */
-  async #withoutIncluded(commits: string[], start: string): Promise<string[]> {
-    if (this.#lease.hidden.length === 0) return commits;
-    const checkout = this.#checkout();
-    const safe: string[] = [];
-    for (const commit of commits) {
-      const input = [commit, `^${start}`, "--", ...this.#lease.hidden].join("\n");
-      if (
-        (await git(checkout, ["--literal-pathspecs", "rev-list", "-1", "--full-history", "--stdin"], `${input}\n`)) ===
-        ""
-      )
-        safe.push(commit);
-    }
-    return safe;
+  #slot(): Slot {
+    return { repo: this.repo, root: this.root, room: this.#lease.room };
   }
 
-  #checkout(): Checkout {
-    return slotCheckout(this.repo, this.root, this.#gitDir(), this.#lease.room);
-  }
-
-  #gitDir(): string {
-    return readFacts(this.root)?.gitDir ?? join(this.root, ".git");
-  }
-
-  #record(lease: Lease): void {
+  #record(changes: Partial<Lease>): void {
+    const lease = { ...this.#lease, ...changes };
     replaceFile(`${this.root}.lease`, JSON.stringify(lease));
     this.#lease = lease;
   }

@@ -60,7 +60,7 @@ export const PRESETS: readonly AcpAgent[] = [
     env: ({ write, shell }, env) => ({
       OPENCODE_PERMISSION: JSON.stringify({
         ...(JSON.parse(env["OPENCODE_PERMISSION"] || "{}") as object),
-        "bash*": shell ? { "git stash*": "deny" } : "deny",
+        ...(!shell && { "bash*": "deny" }),
         ...(!write && { "edit*": "deny" }),
       }),
     }),

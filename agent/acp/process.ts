@@ -1,7 +1,7 @@
 import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { Readable, Writable } from "node:stream";
 import { expandHome } from "../../system/places.ts";
-import { markEnv, sweep } from "../../system/sweep.ts";
+import { sweep, tracked } from "../../system/sweep.ts";
 import type { Outcome, Workplace } from "../agent.ts";
 import { endedEarly, spawnAgent } from "../process.ts";
 import { locateAgent } from "./locate.ts";
@@ -22,11 +22,11 @@ export function startProcess(agent: AcpAgent, grant: Grant, { cwd, env, mark, co
     {
       argv: [locateAgent(agent, cwd, env), ...agent.argv.slice(1).map(expandHome)],
       cwd,
-      env: { ...env, ...agent.env?.(grant, env), ...markEnv(mark) },
+      env: { ...env, ...agent.env?.(grant, env) },
     },
     { state: agent.state?.(env) },
   );
-  const { child, exited } = spawnAgent(launch, "pipe", "pipe");
+  const { child, exited } = spawnAgent(tracked(launch, mark), "pipe", "pipe");
   const { stdin, stdout, stderr } = child as ChildProcessWithoutNullStreams;
   const output = Readable.toWeb(stdout) as ReadableStream<Uint8Array>;
   let spoke = false;

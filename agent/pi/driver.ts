@@ -2,8 +2,9 @@ import { rmSync } from "node:fs";
 import { failure } from "../../system/error.ts";
 import { unconfined } from "../../system/launch.ts";
 import { builtFile } from "../../system/places.ts";
-import { listen, openPeer, type Peer } from "../../system/rpc.ts";
-import { markEnv, sweep } from "../../system/sweep.ts";
+import { openPeer, type Peer } from "../../system/rpc.ts";
+import { listen } from "../../system/sockets.ts";
+import { sweep, tracked } from "../../system/sweep.ts";
 import type { Agent, Outcome, Workplace } from "../agent.ts";
 import type { Exit, Hosted, Terminal } from "../host.ts";
 import { endedEarly } from "../process.ts";
@@ -82,8 +83,8 @@ export function startPi({ cwd, env, mark, confine, signal, listener }: Workplace
       ...(terminal ? [`/${START_COMMAND}`] : []),
     ];
     if (confine !== unconfined) login = new LentLogin(`${socket}.login`);
-    const launch = confine(
-      { argv, cwd, env: { ...env, ...markEnv(mark), [SOCKET_VARIABLE]: socket } },
+    const confined = confine(
+      { argv, cwd, env: { ...env, [SOCKET_VARIABLE]: socket } },
       {
         sockets: [socket],
         files: session ? [session] : [],
@@ -91,6 +92,7 @@ export function startPi({ cwd, env, mark, confine, signal, listener }: Workplace
         terminal: terminal !== null,
       },
     );
+    const launch = tracked(confined, mark);
     return terminal ? terminal(launch, `${socket}.host`) : startHeadless(launch);
   }
 

@@ -1,11 +1,12 @@
 // Pi's logins, for a Pi in a sandbox. It may not write auth.json, where a key can be a command that runs later. Nor may
 // it refresh a copy: the provider would retire the user's refresh token. So a Pi outside refreshes, under Pi's own lock.
-import { rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { closeSync, ftruncateSync, openSync, rmSync, writeSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { execa } from "execa";
 import { readIfExists } from "../../system/files.ts";
 import type { StateFolder } from "../../system/launch.ts";
 import { builtFile } from "../../system/places.ts";
+import { restoreFolder } from "../../system/sockets.ts";
 import { locatePi, piFolder } from "./locate.ts";
 import { RENEW_VARIABLE } from "./protocol.ts";
 
@@ -25,13 +26,16 @@ const renewals = new Map<string, Promise<unknown>>();
 export class LentLogin {
   readonly #folder: string = piFolder();
   readonly #file: string;
+  /** It leads to what the sandbox has mounted, even once the temporary folder has been cleaned. */
+  readonly #fd: number;
   readonly #timer: NodeJS.Timeout = setInterval(() => void this.renew(this.#provider), LOOK_EVERY_MS).unref();
   #provider: string = "";
   #lent: string | null = null;
   #closed: boolean = false;
 
   constructor(file: string) {
-    this.#file = file;
+    restoreFolder(dirname(file));
+    [this.#file, this.#fd] = [file, openSync(file, "w", 0o600)];
     this.#lend(this.#read() ?? {});
   }
 
@@ -59,6 +63,7 @@ export class LentLogin {
   close(): void {
     this.#closed = true;
     clearInterval(this.#timer);
+    closeSync(this.#fd);
     rmSync(this.#file, { force: true });
   }
 
@@ -78,7 +83,10 @@ export class LentLogin {
     ]);
     const text = JSON.stringify(Object.fromEntries(entries));
     // In place, since the sandbox has this very file mounted.
-    if (text !== this.#lent) writeFileSync(this.#file, text, { mode: 0o600 });
+    if (text !== this.#lent) {
+      ftruncateSync(this.#fd);
+      writeSync(this.#fd, text, 0);
+    }
     this.#lent = text;
   }
 }

@@ -1,7 +1,8 @@
 // The program that a pane runs. See terminal.ts.
 import { createInterface } from "node:readline";
 import type { Launch } from "../../system/launch.ts";
-import { connect, openPeer } from "../../system/rpc.ts";
+import { openPeer } from "../../system/rpc.ts";
+import { connect } from "../../system/sockets.ts";
 import { spawnAgent } from "../process.ts";
 import type { PaneMethods, ViewerMethods } from "./terminal.ts";
 

@@ -1,6 +1,7 @@
 import type { Launch } from "../../system/launch.ts";
 import { builtFile } from "../../system/places.ts";
-import { listen, openPeer, type Peer } from "../../system/rpc.ts";
+import { openPeer, type Peer } from "../../system/rpc.ts";
+import { listen } from "../../system/sockets.ts";
 import type { Exit, Hosted, Terminal } from "../host.ts";
 import type { Panes } from "./panes.ts";
 

@@ -55,7 +55,7 @@ export async function attachTo(repo: Repository, files: RunFiles, id: string | u
 
   say(`Restoring the files of ${id} in a worktree. What you change there is saved when you quit.`);
   if (usesAcp(task.spec)) say(`This opens a shell. To read its conversation: pleach logs ${name}`);
-  const changed = await visitTask(repo, files, state, task);
+  const changed = await visitTask(repo, files, state, task, (text) => say(`note: ${text}`));
   if (changed.length === 0) return `Nothing was changed in ${id}.`;
   const branch = taskBranch(files.id, task.spec.id);
   if (task.state === "held") return `Saved ${some(changed)} on ${branch}. To let it in: pleach accept ${name}`;

@@ -1,4 +1,5 @@
 import { usageError } from "../../system/error.ts";
+import { megabytes } from "../../system/text.ts";
 import { openRepository } from "../../worktrees/repository.ts";
 import { clean as cleanRepository, type Leftover, type RemoteRefs } from "../run/cleanup.ts";
 import { toMs } from "../run/plan/duration.ts";
@@ -26,7 +27,14 @@ export default async function clean({
   const repo = await openRepository(".");
   const findRemoteRefs = async (state: RunState): Promise<RemoteRefs | null> =>
     state.settings.cluster ? (await import("../cluster/leftovers.ts")).findRemoteRefs(repo, state, say) : null;
-  await cleanRepository(repo, { force, dryRun, olderThanMs, onLeftover, findRemoteRefs });
+  await cleanRepository(repo, {
+    force,
+    dryRun,
+    olderThanMs,
+    onLeftover,
+    notice: (text) => say(`note: ${text}`),
+    findRemoteRefs,
+  });
   const freed = items.reduce((sum, { removed, bytes }) => sum + (removed ? (bytes ?? 0) : 0), 0);
   answer(json, { dryRun, freed, items }, [
     items.length === 0 ? "There is nothing to clean." : `${dryRun ? "This would free" : "Freed"} ${megabytes(freed)}.`,
@@ -34,8 +42,4 @@ export default async function clean({
       ? ["To remove the unmerged work too, for good: pleach clean --force"]
       : []),
   ]);
-}
-
-function megabytes(bytes: number): string {
-  return `${(bytes / 2 ** 20).toFixed(1)} MB`;
 }

@@ -27,11 +27,12 @@ export const FLAGS: Readonly<Record<SettingKey, Flag>> = {
   ...group("Checks:", {
     check: ["--check <command>", "land only what passes this shell command"],
     setup: ["--setup <command>", "prepare each worktree, as with `npm ci`"],
+    teardown: ["--teardown <command>", "run this in the worktree after each task and check"],
     include: ["--include <pattern>", "copy these ignored files into worktrees"],
     protect: ["--protect <pattern>", "send back a task that changes these paths"],
     repairs: ["--repairs <n>", "times that a task may go back for repair"],
     checkRetries: ["--check-retries <n>", "run a failing check again this many times"],
-    checkTimeout: ["--check-timeout <time>", "time limit for one check or setup"],
+    checkTimeout: ["--check-timeout <time>", "time limit for one check, setup or teardown"],
     deferCheck: ["--defer-check", "check only the finished result, and no step on the way"],
   }),
   ...group("Agents:", {
@@ -40,6 +41,7 @@ export const FLAGS: Readonly<Record<SettingKey, Flag>> = {
     model: ["--model <model>", "provider/id, or any pattern that Pi takes"],
     thinking: ["--thinking <level>", "off, minimal, low, medium, high, xhigh or max"],
     tools: ["--tools <list>", "the agents' tools, as in read,grep,find,ls"],
+    push: ["--push", "let agents run `git push`"],
   }),
   ...group("Limits:", {
     jobs: ["-j, --jobs <n>", "tasks at work at once"],

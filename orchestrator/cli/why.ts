@@ -15,9 +15,10 @@ export default async function why(place: string, { json }: JsonOption): Promise<
   // Compilers and editors add a column after the line.
   const [, name = place, digits] = (existsSync(place) ? null : /^(.+?):(\d+)(?::\d+)?:?$/.exec(place)) ?? [];
   const full = existsSync(name) ? realpathSync(name) : resolve(name);
-  if (!isInside(full, repo.root))
+  const root = repo.foundFrom ?? repo.root;
+  if (!isInside(full, root))
     throw usageError(`${name} is not in this repository`, "Name the repository that has it: pleach -C DIR why FILE");
-  const [file, line] = [relative(repo.root, full) || ".", digits === undefined ? null : Number(digits)];
+  const [file, line] = [relative(root, full) || ".", digits === undefined ? null : Number(digits)];
   const origins = await findOrigins(repo, file, line);
   const nothing = line === null ? `No task has changed ${file}.` : "That line is uncommitted, and no task wrote it.";
   answer(json, { file, line, origins }, [origins.map(describe).join("\n\n") || nothing]);

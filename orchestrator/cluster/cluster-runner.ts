@@ -52,13 +52,13 @@ export class ClusterRunner implements Runner {
     }));
     await order.onEnded();
     if (!isAway(task)) this.#depot.remove(ref);
-    const collected = await this.#collect(task, ending.unmerged ?? []);
+    const collected = await this.#collect(task, ending.saved);
     if (ending.unsaved && collected && "commit" in collected) this.#spent.add(ref);
     return { outcome: this.#judge(task, ending), salvage: ending.unsaved ?? collected };
   }
 
   async salvage(spec: TaskSpec): Promise<Salvage> {
-    const collected = await this.#collect(taskOf(this.#run.state, spec.id), []);
+    const collected = await this.#collect(taskOf(this.#run.state, spec.id));
     return collected && "error" in collected ? collected : ((await this.#local.salvage(spec)) ?? collected);
   }
 
@@ -133,7 +133,7 @@ export class ClusterRunner implements Runner {
   }
 
   /** Puts on the task's branch what its worker pushed last: its saved files, or else its last checkpoint. */
-  async #collect(task: Task, unmerged: string[]): Promise<Salvage> {
+  async #collect(task: Task, saved?: RemoteEnding["saved"]): Promise<Salvage> {
     if (!isAway(task)) return null;
     const { repo, files } = this.#run;
     const [ref, branch] = [this.#refOf(task), taskBranch(files.id, task.spec.id)];
@@ -147,7 +147,7 @@ export class ClusterRunner implements Runner {
           : pushed;
       await setBranch(repo, branch, commit, seen);
       this.#depot.remove(ref);
-      return { commit, unmerged };
+      return { unmerged: [], conflicts: [], findings: task.findings, ...saved, commit };
     } catch (error) {
       return { error: explain(error), folder: `${ref} on ${this.#remote}` };
     }

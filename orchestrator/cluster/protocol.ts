@@ -3,12 +3,13 @@ import * as z from "zod";
 import type { Message } from "../../agent/agent.ts";
 import { settingsSchema } from "../run/plan/schema.ts";
 import type { AttemptOutcome, Brief } from "../run/runner/runner.ts";
+import type { SavedWork } from "../run/workspace/findings.ts";
 
 /**
  * The number is the version of all in this file, the `Brief` included, and of the frames in exchange.ts. Raise it with
  * any change that an older worker must not ignore: the two then never meet.
  */
-export const QUEUE = "pleach-1";
+export const QUEUE = "pleach-2";
 
 /** A job only says whom to call, so no prompt lies in the queue. */
 export interface Ticket {
@@ -19,6 +20,8 @@ export interface Ticket {
 export const sharedSettings = z.object(
   settingsSchema.pick({
     setup: true,
+    teardown: true,
+    push: true,
     checkTimeout: true,
     agent: true,
     model: true,
@@ -40,6 +43,7 @@ export const orderSchema = z.object({
     spec: z.looseObject({ id: name }),
     attempt: z.int(),
     start: commit,
+    base: commit,
   }),
 });
 
@@ -58,7 +62,9 @@ export type Lines = z.output<typeof linesSchema>;
 
 export interface Ending<Outcome = Exclude<AttemptOutcome, { kind: "fault" }>> {
   outcome: Outcome;
-  unmerged?: string[];
+  /** What there is to say of the work that it has pushed, and of the attempt. */
+  saved?: Omit<SavedWork, "commit">;
+  notices?: string[];
   /** The worker was told to give it up, which says nothing against the task. */
   leaving?: boolean;
   /** What the worker lacks for this task. It has touched nothing, so another can have the same attempt. */

@@ -79,7 +79,8 @@ export class RemoteAttempt implements Offer {
   }
 
   #claim(worker: string): Order {
-    const { terms, spec, attempt, start, fresh, rewindTo, briefing, trusted, context, lineage, turns } = this.#order;
+    const { terms, spec, attempt, start, base, fresh, rewindTo, briefing, trusted, context, lineage, turns } =
+      this.#order;
     const { files } = this.#run;
     this.#worker = oneLine(worker, 64);
     if (!this.#logistics.admits(this.#worker)) {
@@ -97,6 +98,7 @@ export class RemoteAttempt implements Offer {
       spec,
       attempt,
       start,
+      base,
       fresh,
       rewindTo,
       briefing,
@@ -153,6 +155,9 @@ export class RemoteAttempt implements Offer {
         if (outcome.kind === "setup") outcome.log = sharedPath(files, spec.id, "setup");
         if (outcome.kind === "lost") outcome.error = `on ${this.#worker}: ${outcome.error}`;
         if (rest.declined) rest.declined = `${this.#worker} cannot take a task: ${oneLine(rest.declined, 300)}`;
+        for (const text of rest.notices ?? []) this.#run.notice(`on ${this.#worker}: ${text}`);
+        for (const finding of rest.saved?.findings ?? [])
+          if (finding.kind === "ignored") finding.text += ` on ${this.#worker}`;
         if (rest.unsaved) rest.unsaved.folder = `${this.#worker}:${rest.unsaved.folder}`;
         this.#settle({ outcome, ...rest });
       },

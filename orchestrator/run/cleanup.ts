@@ -1,8 +1,8 @@
 import { execa } from "execa";
 import { failure } from "../../system/error.ts";
 import { tryLock } from "../../system/lock.ts";
+import { newMark } from "../../system/marks.ts";
 import { removeAll } from "../../system/removal.ts";
-import { sweep } from "../../system/sweep.ts";
 import { type Branch, deleteBranches, isOnBranch, listBranches, shelveBranches } from "../../worktrees/branches.ts";
 import { checkedOutBranches } from "../../worktrees/checkouts.ts";
 import { Pool } from "../../worktrees/pool.ts";
@@ -10,6 +10,9 @@ import { type Repository, withRepositoryLock } from "../../worktrees/repository.
 import { listRuns, resultBranch, runBranches, type RunFiles, taskBranch } from "./journal/files.ts";
 import { readState } from "./journal/journal.ts";
 import type { RunState } from "./state/state.ts";
+import { sweepSupervisor } from "./supervisor-marks.ts";
+import { workEnvironment } from "./workspace/environment.ts";
+import { tearDown } from "./workspace/teardown.ts";
 
 export interface Leftover {
   kind: "worktree" | "branch" | "ref" | "run";
@@ -35,6 +38,7 @@ export interface CleanOptions {
   olderThanMs: number;
   /** Hears of each leftover before anything is done to it. */
   onLeftover(leftover: Leftover): void;
+  notice(text: string): void;
   findRemoteRefs(state: RunState): Promise<RemoteRefs | null>;
 }
 
@@ -68,7 +72,7 @@ async function cleanRun(repo: Repository, pool: Pool, files: RunFiles, options: 
   if (!lock) return;
   try {
     const state = readState(files);
-    if (!options.dryRun) await Promise.all(state.marks.map((mark) => sweep(mark)));
+    if (!options.dryRun) await Promise.all(state.marks.map(sweepSupervisor));
     const old = Date.now() - state.updatedAt >= options.olderThanMs;
     let [unmerged, visited] = [false, false];
 
@@ -78,6 +82,8 @@ async function cleanRun(repo: Repository, pool: Pool, files: RunFiles, options: 
       const visit = tryLock(files.taskLock(task ?? CLEANER));
       visited ||= !visit;
       unmerged ||= worktree.inUse;
+      const around = { files, env: workEnvironment(process.env, repo.root), notice: options.notice };
+      if (visit && !options.dryRun) await tearDown(around, worktree, newMark());
       if (visit && (await offer(options, "worktree", worktree.root, worktree.inUse))) await pool.remove(worktree);
       visit?.release();
     }

@@ -1,6 +1,10 @@
 import { randomUUID } from "node:crypto";
+import { existsSync } from "node:fs";
+import { setTimeout as delay } from "node:timers/promises";
 import { failure, fromProblem, PleachError } from "../../system/error.ts";
-import { connect, openPeer, type Peer } from "../../system/rpc.ts";
+import { tryLock } from "../../system/lock.ts";
+import { openPeer, type Peer } from "../../system/rpc.ts";
+import { connect, LISTEN_AGAIN } from "../../system/sockets.ts";
 import type { Repository } from "../../worktrees/repository.ts";
 import { detachPassword, PASSWORD_VARIABLE } from "./credentials.ts";
 import type { RunFiles } from "./journal/files.ts";
@@ -10,17 +14,19 @@ import { takeSupervisorProcess } from "./supervisor-process.ts";
 
 /** Each try waits for a process to start or to end, so this is many seconds. */
 const TRIES = 100;
+const CALL_PAUSE_MS = 200;
 
 /** The run's live supervisor, or null. The journal is then up to date. */
 export async function connectTo(
+  files: RunFiles,
   journal: Journal,
   methods: Partial<WatcherMethods> = {},
 ): Promise<Peer<ControlMethods> | null> {
-  for (let tried: string | undefined; ;) {
-    const path = journal.catchUp().state.supervisor?.socket;
+  for (let [dead, calls]: [string | undefined, number] = [undefined, 0]; ;) {
+    const { supervisor } = journal.catchUp().state;
     // A refused connection proves a crash only if the journal still names that supervisor afterwards.
-    if (path === undefined || path === tried) return null;
-    const socket = await connect(path);
+    if (!supervisor || supervisor.socket === dead) return null;
+    const socket = await connect(supervisor.socket);
     if (socket)
       return openPeer<ControlMethods, WatcherMethods>(socket, {
         changed() {},
@@ -28,8 +34,29 @@ export async function connectTo(
         crashed() {},
         ...methods,
       });
-    tried = path;
+    if (existsSync(supervisor.socket) || !callForSocket(files, supervisor.pid)) dead = supervisor.socket;
+    else if (++calls < TRIES) await delay(CALL_PAUSE_MS);
+    else throw unanswering(files, supervisor.pid);
   }
+}
+
+/** The temporary folder may have been cleaned under a live supervisor. False if there is none. */
+function callForSocket({ lock }: RunFiles, pid: number): boolean {
+  try {
+    process.kill(pid, LISTEN_AGAIN);
+  } catch {
+    return false;
+  }
+  const free = tryLock(lock);
+  free?.release();
+  return !free;
+}
+
+function unanswering({ id }: RunFiles, pid: number | undefined): PleachError {
+  return failure(
+    `run ${id} is held by a process that does not answer`,
+    `If that is its supervisor${pid ? ` (pid ${pid})` : ""}, end it and try again.`,
+  );
 }
 
 /** Hands a request to the run's supervisor, and starts one if there is none. Of racing starters, one wins. */
@@ -39,7 +66,7 @@ export async function submit(repo: Repository, files: RunFiles, { method, params
   const request = { method, params: own } as Request;
   const journal = new Journal(files.journal);
   for (let tries = 0; tries < TRIES; tries++) {
-    const peer = await connectTo(journal);
+    const peer = await connectTo(files, journal);
     try {
       const affected = await (peer
         ? peer.call(request.method, request.params)
@@ -52,11 +79,7 @@ export async function submit(repo: Repository, files: RunFiles, { method, params
       peer?.close();
     }
   }
-  const pid = journal.state.supervisor?.pid;
-  throw failure(
-    `run ${files.id} is held by a process that does not answer`,
-    `If that is its supervisor${pid ? ` (pid ${pid})` : ""}, end it and try again.`,
-  );
+  throw unanswering(files, journal.state.supervisor?.pid);
 }
 
 /** Null if the run has a supervisor already. */

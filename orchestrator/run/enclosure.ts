@@ -15,9 +15,10 @@ export const MIRROR_SETTING = "pleach.mirror";
  * stripped the environment, and then the worktree that we are in tells.
  */
 export async function enclosingRun(repo: Repository): Promise<string | null> {
+  const here = repo.foundFrom ?? repo.root;
   // A sandbox shows no journal, and the run that it belongs to is live.
-  if (process.env[SANDBOX_VARIABLE] === repo.root) return process.env["PLEACH_RUN"] ?? null;
-  const claimed = [process.env["PLEACH_RUN"], leaseOwner(repo.root)?.split("/")[0]];
+  if (process.env[SANDBOX_VARIABLE] === here) return process.env["PLEACH_RUN"] ?? null;
+  const claimed = [process.env["PLEACH_RUN"], leaseOwner(here)?.split("/")[0]];
   const named = claimed.find(Boolean);
   if (!named) return null;
   if (await gitMaybe(repo, ["config", "--local", MIRROR_SETTING])) return named;

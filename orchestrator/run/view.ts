@@ -50,7 +50,7 @@ export class RunView {
   }
 
   async #connect(): Promise<void> {
-    this.peer = await connectTo(this.#journal, {
+    this.peer = await connectTo(this.files, this.#journal, {
       changed: (): void => {
         this.#journal.catchUp();
         this.onChange();

@@ -9,21 +9,22 @@ import { readSession, reopenSession } from "../../agent/pi/session.ts";
 import { explain, failure, usageError } from "../../system/error.ts";
 import { type Confine, type Launch, unconfined } from "../../system/launch.ts";
 import { tryLock } from "../../system/lock.ts";
-import { makeSocketFolder } from "../../system/rpc.ts";
+import { type Mark, newMark } from "../../system/marks.ts";
 import { requireBubblewrap } from "../../system/sandbox/bubblewrap.ts";
-import { markEnv, newMark, sweep } from "../../system/sweep.ts";
+import { makeSocketFolder } from "../../system/sockets.ts";
+import { sweep, tracked } from "../../system/sweep.ts";
 import { changedPaths } from "../../worktrees/commits.ts";
 import { Pool } from "../../worktrees/pool.ts";
 import type { Repository } from "../../worktrees/repository.ts";
 import type { RunFiles } from "./journal/files.ts";
 import { parentOf } from "./mail/inbox.ts";
 import { claimParentSession } from "./mail/parent-session.ts";
-import { usesPi } from "./plan/spec.ts";
+import { mayPush, usesPi } from "./plan/spec.ts";
 import type { RunState, Task } from "./state/state.ts";
 import { workEnvironment } from "./workspace/environment.ts";
 import { confinementOf, slotKind } from "./workspace/sandbox.ts";
 import { lineageOf, openTaskSession } from "./workspace/sessions.ts";
-import { latestSnapshot, saveAndRelease, taskWorktree } from "./workspace/task-files.ts";
+import { handOver, latestSnapshot, saveAndRelease, taskWorktree } from "./workspace/task-files.ts";
 import { withOwnVenv } from "./workspace/venvs.ts";
 import { termsOf, withWorkspace } from "./workspace/workspace.ts";
 
@@ -44,21 +45,29 @@ export async function visitParent(repo: Repository, files: RunFiles, state: RunS
 }
 
 /** Restores the task's files, and opens its conversation there, or a shell. Returns the files that were changed and saved. */
-export async function visitTask(repo: Repository, files: RunFiles, state: RunState, task: Task): Promise<string[]> {
+export async function visitTask(
+  repo: Repository,
+  files: RunFiles,
+  state: RunState,
+  task: Task,
+  notice: (text: string) => void,
+): Promise<string[]> {
   const { spec } = task;
   const pi = usesPi(spec) ? locatePi() : null;
   if (state.settings.sandbox) await requireBubblewrap();
   const lock = tryLock(files.taskLock(spec.id));
   if (!lock) throw usageError(`${spec.id} is open elsewhere`, "Quit it in that terminal first.");
   try {
-    const pool = new Pool(repo);
+    const [pool, mark] = [new Pool(repo), newMark()];
+    const around = { files, env: workEnvironment(process.env, repo.root), notice };
+    const left = taskWorktree(pool, files.id, spec.id);
+    if (left?.isSaved) await saveAndRelease(around, left, spec, mark);
     const start = (await latestSnapshot(repo, files.id, task)) ?? state.tip;
     const worktree =
       taskWorktree(pool, files.id, spec.id) ??
       pool.acquire(slotKind("work", state.settings), `${files.id}/${spec.id}`, task.lastWorktree);
-    const mark = newMark();
     const enter = async (env: NodeJS.ProcessEnv): Promise<void> => {
-      const place = { cwd: worktree.root, env: { ...env, ...markEnv(mark), PLEACH_TASK: spec.id } };
+      const place = { cwd: worktree.root, env: { ...env, PLEACH_TASK: spec.id } };
       const confine = confinementOf(worktree);
       if (pi) {
         openTaskSession(files, spec, lineageOf(files, state, spec), worktree.root);
@@ -67,30 +76,35 @@ export async function visitTask(repo: Repository, files: RunFiles, state: RunSta
           { ...place, argv: [...pi.argv, ...piArguments({ session, trusted: state.trusted })] },
           session,
           confine,
+          mark,
         );
       } else {
-        await interactWithShell({ ...place, argv: [process.env["SHELL"] || "/bin/sh"] }, confine);
+        await interactWithShell({ ...place, argv: [process.env["SHELL"] || "/bin/sh"] }, confine, mark);
       }
       await sweep(mark);
     };
 
-    const env = workEnvironment(process.env, repo.root);
     if (worktree.inUse) {
-      await enter(withOwnVenv(env, worktree.root));
+      await enter(withOwnVenv(around.env, worktree.root));
     } else {
       const options = {
         terms: termsOf(state),
-        env,
+        around,
         worktree,
         commit: start,
+        task: spec.id,
         setup: true,
+        push: mayPush(spec, state.settings),
         mark,
         signal: AbortSignal.any([]),
         setupLog: files.log("setup", `for-task-${spec.id}`),
       };
-      await withWorkspace(options, async (workspace) => worktree.handOver(start).then(() => enter(workspace.env)));
+      await withWorkspace(options, async (workspace) => {
+        await handOver(worktree, spec.id, { base: task.change?.base ?? start, start });
+        await enter(workspace.env);
+      });
     }
-    const saved = await saveAndRelease(worktree, files.id, spec).catch((error: unknown) => {
+    const saved = await saveAndRelease(around, worktree, spec, mark).catch((error: unknown) => {
       throw failure(`your changes could not be saved: ${explain(error)}`, `They are kept in ${worktree.root}`);
     });
     return saved ? await changedPaths(repo, start, saved.commit) : [];
@@ -99,22 +113,22 @@ export async function visitTask(repo: Repository, files: RunFiles, state: RunSta
   }
 }
 
-async function interactWithPi(launch: Launch, session: string, confine: Confine): Promise<void> {
-  if (confine === unconfined) return interact(launch);
+async function interactWithPi(launch: Launch, session: string, confine: Confine, mark: Mark): Promise<void> {
+  if (confine === unconfined) return interact(tracked(launch, mark));
   const folder = makeSocketFolder();
   const login = new LentLogin(join(folder, "login"));
   try {
     await login.renew(readSession(session).findLast((entry) => entry.type === "model_change")?.provider ?? "");
-    await interact(confine(launch, { files: [session], state: [login.state], terminal: true }));
+    await interact(tracked(confine(launch, { files: [session], state: [login.state], terminal: true }), mark));
   } finally {
     login.close();
     rmSync(folder, { recursive: true, force: true });
   }
 }
 
-function interactWithShell(launch: Launch, confine: Confine): Promise<void> {
-  if (confine === unconfined) return interact(launch);
-  const confined = confine(launch, { terminal: true });
+function interactWithShell(launch: Launch, confine: Confine, mark: Mark): Promise<void> {
+  if (confine === unconfined) return interact(tracked(launch, mark));
+  const confined = tracked(confine(launch, { terminal: true }), mark);
   // A shell takes the terminal, and cannot give it back to processes that it does not see. This outer one can.
   return interact({ ...confined, argv: ["/bin/sh", "-mc", '"$@"; exit', "sh", ...confined.argv] });
 }

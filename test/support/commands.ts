@@ -1,4 +1,5 @@
 // Runs of `command` tasks, for stories that need no conversation.
+import { join } from "node:path";
 import { createGate } from "./gate.ts";
 
 /** A plan with a task for each `id: command`. */
@@ -31,3 +32,12 @@ export function addSubmodule(project) {
     git submodule -q add "$PWD/../lib" lib && git commit -qm "Add lib"
     echo two > ../lib/lib.txt && git -C ../lib commit -qam two`);
 }
+
+/** The user's refs, config, hooks and stash, without pleach's own refs. */
+export const gitState = (project) =>
+  project.sh("git for-each-ref | grep -v /pleach/; cat .git/config; ls -l .git/hooks | tail -n +2; git stash list");
+
+/** Options for `project.pleach` that have its supervisor killed. See crash-hook.js. */
+export const crashing = (variables) => ({
+  env: { NODE_OPTIONS: `--import ${join(import.meta.dirname, "crash-hook.js")}`, ...variables },
+});

@@ -1,14 +1,23 @@
-// Preloaded with NODE_OPTIONS. Kills a supervisor as it writes its nth journal record, whole or torn.
+// Preloaded with NODE_OPTIONS. Kills a supervisor as it writes its nth journal record, whole or torn, or with
+// CRASH_IN_LANDING just before the nth step of a landing: one of its records, or a rename.
 import fs from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
 
 if (process.argv[1]?.endsWith("supervisor.js")) {
-  const append = fs.appendFileSync;
-  let left = Number(process.env.CRASH_AT);
+  const { appendFileSync: append, renameSync: rename } = fs;
+  const die = () => process.kill(process.pid, "SIGKILL");
+  let records = Number(process.env.CRASH_AT ?? Infinity);
+  let steps = Number(process.env.CRASH_IN_LANDING ?? Infinity);
   fs.appendFileSync = (file, data, ...rest) => {
-    if (typeof data !== "string" || !data.startsWith('{"at":') || --left > 0) return append(file, data, ...rest);
+    if (typeof data !== "string" || !data.startsWith('{"at":')) return append(file, data, ...rest);
+    if (/"type":"mov(ing|ed)"/.test(data) && --steps === 0) die();
+    if (--records > 0) return append(file, data, ...rest);
     append(file, process.env.CRASH_TORN ? data.slice(0, data.length / 2) : data);
-    process.kill(process.pid, "SIGKILL");
+    die();
+  };
+  fs.renameSync = (from, to) => {
+    if (/pleach-(swap|move)-/.test(`${from} ${to}`) && --steps === 0) die();
+    rename(from, to);
   };
   syncBuiltinESMExports();
 }

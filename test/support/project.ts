@@ -7,7 +7,7 @@ import { execa } from "execa";
 import { onTestFinished } from "vitest";
 import { startScriptedModel } from "../../orchestrator/demo/scripted-model.ts";
 import { onLines } from "../../system/lines.ts";
-import { findByEnvironment } from "../../system/process-table.ts";
+import { findMarked } from "../../system/process-table.ts";
 import { sweep } from "../../system/sweep.ts";
 import { toScript } from "./script.ts";
 
@@ -48,6 +48,7 @@ class Project {
       TMUX_TMPDIR: this.scratch,
       LANG: "C.UTF-8",
       GIT_CONFIG_NOSYSTEM: "1",
+      GIT_DEFAULT_REF_FORMAT: process.env.GIT_DEFAULT_REF_FORMAT ?? "files",
       PI_OFFLINE: "1",
       NODE_COMPILE_CACHE: join(ROOT, "node_modules/.cache/compile"),
       [this.mark.slice(0, -1)]: "1",
@@ -156,9 +157,9 @@ class Project {
 
   /** The command lines of this test's processes that are alive. */
   processes() {
-    const { pids } = findByEnvironment(this.mark);
-    return pids.flatMap(
-      (pid) => spawnSync("ps", ["-o", "pid=,command=", "-p", String(pid)], { encoding: "utf8" }).stdout.trim() || [],
+    return findMarked(this.mark).processes.flatMap(
+      ({ pid }) =>
+        spawnSync("ps", ["-o", "pid=,command=", "-p", String(pid)], { encoding: "utf8" }).stdout.trim() || [],
     );
   }
 }

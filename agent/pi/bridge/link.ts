@@ -1,5 +1,6 @@
 import type { ExtensionAPI, ExtensionCommandContext, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { connect, openPeer, type Peer } from "../../../system/rpc.ts";
+import { openPeer, type Peer } from "../../../system/rpc.ts";
+import { connect } from "../../../system/sockets.ts";
 import type { Message, Outcome } from "../../agent.ts";
 import type { DialogMethods } from "../dialogs.ts";
 import { greetingOf } from "../greeting.ts";

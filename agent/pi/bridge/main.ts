@@ -1,5 +1,6 @@
 // The Pi extension that joins an agent to its supervisor. It is the same headless and in a terminal.
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { noteChildren } from "../../../system/ledger.ts";
 import { RENEW_VARIABLE, START_COMMAND } from "../protocol.ts";
 import { reportActivity } from "./activity.ts";
 import { markTurns } from "./checkpoints.ts";
@@ -15,6 +16,7 @@ export default function bridge(pi: ExtensionAPI): void {
   const provider = process.env[RENEW_VARIABLE];
   if (provider) return renewAndExit(pi, provider);
 
+  noteChildren();
   const link = Link.shared(pi);
   pi.registerCommand(START_COMMAND, {
     description: "Used by pleach to start the task",

@@ -44,6 +44,7 @@ export class Job {
   readonly #stop: AbortController = new AbortController();
   /** Fires once the supervisor can no longer be told anything. */
   readonly #cut: AbortController = new AbortController();
+  readonly #notices: string[] = [];
   readonly #conversation: Lines[] = [];
   /** What the agent is to hear first, until it has. */
   #unheard: Message[] | null = [];
@@ -124,7 +125,10 @@ export class Job {
     const tail = new Tail(site.files, spec.id);
     const relay = new Relay(peer, tail);
     try {
-      const { outcome, salvage } = await new LocalRunner(site, null).run({
+      const { outcome, salvage } = await new LocalRunner(
+        { ...site, notice: (text) => void this.#notices.push(text) },
+        null,
+      ).run({
         ...brief,
         terms: { ...terms, settings, included: [] },
         signal,
@@ -154,7 +158,7 @@ export class Job {
       if (leaving.aborted && outcome.kind !== "done") throw failure("the worker is shutting down");
       // Another machine may well be fit for it.
       if (outcome.kind === "fault") throw outcome.error;
-      return { outcome, unmerged: salvage?.unmerged ?? [] };
+      return { outcome, ...(salvage && { saved: salvage }) };
     } finally {
       relay.close();
     }
@@ -172,7 +176,7 @@ export class Job {
 
   /** Returns once the supervisor has hung up. */
   #finish(ending: Ending): Promise<void> {
-    this.#peer.notify("finished", { ...ending, leaving: this.#employer.leaving.aborted });
+    this.#peer.notify("finished", { ...ending, notices: this.#notices, leaving: this.#employer.leaving.aborted });
     return this.#peer.closed;
   }
 }

@@ -3,12 +3,16 @@ import { mkdirSync, renameSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import PQueue from "p-queue";
 import { digest } from "../../../system/digest.ts";
+import { newMark } from "../../../system/marks.ts";
 import { deleteBranches, listBranches, setBranch, unlockBranches } from "../../../worktrees/branches.ts";
 import { git } from "../../../worktrees/git.ts";
 import { Pool } from "../../../worktrees/pool.ts";
 import { openRepository, type Repository, resolveCommit } from "../../../worktrees/repository.ts";
 import type { Worktree } from "../../../worktrees/worktree.ts";
 import { MIRROR_SETTING } from "../../run/enclosure.ts";
+import { RunFiles } from "../../run/journal/files.ts";
+import { workEnvironment } from "../../run/workspace/environment.ts";
+import { tearDown } from "../../run/workspace/teardown.ts";
 import { ONCE, transfer } from "../transfer.ts";
 
 /** The last start that was fetched. It tells the remote what need not be sent again. */
@@ -53,9 +57,9 @@ export class Mirror {
     unlockBranches(repo, [LATEST]);
     const mirror = new Mirror(repo, home, remote);
     for (const worktree of mirror.pool.leased()) {
-      const kept = await mirror.#rescue(worktree);
+      const kept = await mirror.#rescue(worktree, say);
       if (kept) say(`what ${worktree.owner} had written when this worker died is kept ${kept}`);
-      worktree.release();
+      await worktree.release();
     }
     await git(repo, ["-c", "gc.auto=6700", "-c", "gc.autoDetach=false", "gc", "--auto", "--quiet"]);
     return mirror;
@@ -103,12 +107,19 @@ export class Mirror {
     return kept;
   }
 
-  async #rescue(worktree: Worktree): Promise<string | null> {
-    const branch = `kept/${keptName(worktree.owner)}`;
-    return worktree.save(branch, "Save a dead worker's files").then(
-      (saved) => saved && `on the branch ${branch} in ${this.repo.root}`,
-      () => `in ${this.setAside(worktree.owner, worktree.root)}`,
-    );
+  async #rescue(worktree: Worktree, notice: (text: string) => void): Promise<string | null> {
+    const { repo } = this;
+    const [run = "", task = ""] = worktree.owner.split("/");
+    const [branch, files] = [`kept/${keptName(worktree.owner)}`, new RunFiles(repo, run)];
+    try {
+      const saved = await worktree
+        .save(branch, "Save a dead worker's files")
+        .finally(() => tearDown({ files, env: workEnvironment(process.env, repo.root), notice }, worktree, newMark()));
+      await worktree.setAside(files.ignored(task));
+      return saved && `on the branch ${branch} in ${repo.root}`;
+    } catch {
+      return `in ${this.setAside(worktree.owner, worktree.root)}`;
+    }
   }
 }
 

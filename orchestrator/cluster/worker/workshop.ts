@@ -2,10 +2,10 @@ import { randomUUID } from "node:crypto";
 import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { tryLock } from "../../../system/lock.ts";
+import { type Mark, newMark, subMark } from "../../../system/marks.ts";
 import { homeFolder } from "../../../system/places.ts";
 import { startReaper } from "../../../system/reaper.ts";
-import { makeSocketFolder } from "../../../system/rpc.ts";
-import { type Mark, newMark, subMark } from "../../../system/sweep.ts";
+import { makeSocketFolder } from "../../../system/sockets.ts";
 import { RunFiles, taskBranch } from "../../run/journal/files.ts";
 import type { Site } from "../../run/runner/site.ts";
 import { workEnvironment } from "../../run/workspace/environment.ts";
@@ -58,11 +58,12 @@ export class Workshop {
     const commonDir = join(this.folder, "attempts", id);
     const [files, env] = [new RunFiles({ commonDir }, run), workEnvironment(process.env, repo.root)];
     try {
-      return await work({ repo, pool, files, env, mark: subMark(this.#mark, id), sockets: this.#sockets }, mirror);
+      const mark = subMark(this.#mark, id);
+      return await work({ repo, pool, files, env, mark, sockets: this.#sockets, notice: this.#say }, mirror);
     } finally {
       for (const folder of [commonDir, join(new RunFiles(repo, run).folder, "sandbox", task)])
         rmSync(folder, { recursive: true, force: true });
-      taskWorktree(pool, run, task)?.release();
+      await taskWorktree(pool, run, task)?.release();
       await mirror.forget(taskBranch(run, task));
     }
   }

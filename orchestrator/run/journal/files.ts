@@ -37,7 +37,17 @@ export class RunFiles {
     return join(this.folder, "locks", task);
   }
 
-  log(kind: "check" | "command" | "setup" | "notify" | "ready", name: string | number): string {
+  /** The ignored files that a task wrote. */
+  ignored(task: string): string {
+    return join(this.folder, "ignored", task);
+  }
+
+  /** What there is to say of a task's files, from their saving until the journal has it, and for the next saving. */
+  findings(task: string): string {
+    return join(this.folder, "findings", `${task}.json`);
+  }
+
+  log(kind: "check" | "command" | "setup" | "teardown" | "notify" | "ready", name: string | number): string {
     return join(this.folder, "logs", `${kind}-${name}.log`);
   }
 }

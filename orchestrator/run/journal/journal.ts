@@ -1,4 +1,4 @@
-import { appendFileSync, closeSync, fdatasyncSync, ftruncateSync, openSync } from "node:fs";
+import { appendFileSync, fdatasyncSync, ftruncateSync, openSync } from "node:fs";
 import { failure } from "../../../system/error.ts";
 import { LineReader } from "../../../system/line-reader.ts";
 import { apply } from "../state/fold.ts";
@@ -24,6 +24,7 @@ const DURABLE: ReadonlySet<Step["type"]> = new Set([
 export class Journal {
   readonly #path: string;
   readonly #reader: LineReader;
+  #fd: number | undefined;
   #state: RunState | undefined;
   onRecord: RecordListener = () => {};
 
@@ -44,19 +45,17 @@ export class Journal {
     return this;
   }
 
+  /** Call `catchUp` first. The file stays open, so that running out of descriptors can still be written down. */
   append(step: Step): void {
-    const line = JSON.stringify({ at: Date.now(), ...step });
-    const fd = openSync(this.#path, "a");
-    try {
-      // Drops a last line that a crash or a full disk has torn.
-      ftruncateSync(fd, this.#reader.offset);
-      appendFileSync(fd, `${line}\n`);
-      if (DURABLE.has(step.type)) fdatasyncSync(fd);
-    } finally {
-      closeSync(fd);
-    }
-    // Read back, so that the writer's state is exactly what a reader's would be.
-    this.catchUp();
+    const line = `${JSON.stringify({ at: Date.now(), ...step })}\n`;
+    const fd = (this.#fd ??= openSync(this.#path, "a"));
+    // Drops a last line that a crash or a full disk has torn.
+    ftruncateSync(fd, this.#reader.offset);
+    appendFileSync(fd, line);
+    if (DURABLE.has(step.type)) fdatasyncSync(fd);
+    this.#reader.offset += Buffer.byteLength(line);
+    // Parsed again, so that the writer's state is exactly what a reader's would be.
+    this.#apply(this.#parse(line));
   }
 
   #parse(line: string): JournalRecord {

@@ -1,7 +1,7 @@
 // The journal's format. Each record is one whole step, so a crash between any two leaves a state that makes sense.
 import type { ContextFile } from "../../../agent/pi/protocol.ts";
-import type { Reason } from "../../../api/index.d.ts";
-import type { Mark } from "../../../system/sweep.ts";
+import type { Finding, Reason } from "../../../api/index.d.ts";
+import type { Mark } from "../../../system/marks.ts";
 import type { Overlap } from "../../../worktrees/overlaps.ts";
 import type { SettingsInput } from "../plan/schema.ts";
 import type { Settings } from "../plan/settings.ts";
@@ -25,6 +25,8 @@ export interface RunHeader {
   id: string;
   /** The checkout that the run was started in. */
   checkout: string;
+  /** That checkout's git folder, from the common one. Release 0.1 did not record it. */
+  worktree?: string;
   /** The branch that the result is for. Null on a detached HEAD. */
   target: string | null;
   /** What landing moves: the target, or with `--with-changes` the working files. */
@@ -83,7 +85,8 @@ export interface Ending {
 
 /** Why the queue turned a change down. The next attempt is told. */
 export type Setback =
-  | { kind: "conflict" | "markers" | "protected"; files: string[] }
+  /** `elsewhere`: it worked on another commit than its start, and the conflict is with that. */
+  | { kind: "conflict" | "markers" | "protected"; files: string[]; elsewhere?: boolean }
   | { kind: "check"; verdict: Verdict; own?: boolean };
 
 export interface Verdict {
@@ -129,7 +132,8 @@ export type Step =
   /** `entry` is the turn's reply in the session. Null: its files could not be recorded. */
   | { type: "checkpointed"; task: string; entry: string; checkpoint: Checkpoint | null }
   | { type: "warned"; tasks: [string, string]; files: string[] }
-  | { type: "saved"; task: string; snapshot: string; files: string[]; unmerged: string[] }
+  /** `findings` replace the task's earlier ones. */
+  | { type: "saved"; task: string; snapshot: string; files: string[]; unmerged: string[]; findings?: Finding[] }
   /** `asAccepted`: its change is the one that passed review before. */
   | { type: "finished"; task: string; summary: string | null; asAccepted?: boolean }
   /** The task's own check has begun, or has passed. */

@@ -81,6 +81,7 @@ const perTask = {
   timeout: span,
   maxTurns: whole(1, 100_000),
   protect: patterns,
+  push: yesNo,
 };
 
 export const settingsSchema = z
@@ -91,6 +92,7 @@ export const settingsSchema = z
       checkTimeout: span,
       deferCheck: yesNo,
       setup: shell,
+      teardown: shell,
       include: patterns,
       jobs: whole(1, 256),
       repairs: whole(0, 100),

@@ -11,6 +11,7 @@ export const DEFAULTS = {
   maxTurns: 200,
   maxDepth: 1,
   maxDelegated: 50,
+  push: false,
   land: true,
   withChanges: false,
   deferCheck: false,

@@ -54,6 +54,11 @@ export function isReadOnly(spec: TaskSpec, settings: Settings): boolean {
   return spec.kind === "agent" && onlyReads(spec.tools ?? settings.tools);
 }
 
+/** A command is the user's own doing, unless an agent has delegated it. */
+export function mayPush(spec: TaskSpec, settings: Settings): boolean {
+  return spec.push ?? (settings.push || (!hasAgent(spec) && spec.parent === undefined));
+}
+
 /** Its prompt or its command. Work that was made elsewhere has neither. */
 export function askedOf(spec: TaskSpec): string | null {
   return spec.kind === "agent" ? spec.prompt : spec.kind === "command" ? spec.command : null;

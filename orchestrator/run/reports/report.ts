@@ -51,6 +51,7 @@ export function toTaskReport(state: RunState, task: Task): TaskReport {
   const hasWork =
     task.landed.length > 0 ||
     task.files.length > 0 ||
+    task.findings.some(({ kind }) => kind !== "ignored" && kind !== "checkout") ||
     spec.kind === "branch" ||
     (task.state !== "done" && change?.snapshot !== change?.base);
   return {
@@ -71,6 +72,7 @@ export function toTaskReport(state: RunState, task: Task): TaskReport {
     worker: task.worker,
     turns: task.used.turns,
     ms: task.used.ms,
+    findings: task.findings,
   };
 }
 

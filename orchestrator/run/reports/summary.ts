@@ -56,6 +56,10 @@ export function summarize(
   // Those that were skipped only follow from the others, so they are the first to be left out.
   const troubled = report.tasks.toSorted((a, b) => Number(a.state === "skipped") - Number(b.state === "skipped"));
   const troubles = fit(troubled.map((task) => trouble(state, task).join("\n")).filter(Boolean), 0.4, "\n\n");
+  const findings = fit(
+    report.tasks.flatMap(({ id, findings: found }) => found.map(({ text }) => `${id}: ${text}`)),
+    0.3,
+  );
   const branches = fit(separateBranches(state), 0.4);
   const rows = fit(table(report.tasks, doing, room.files), 0.5);
   // An answer is drawn from what the tasks said, so it takes their place, except in the full text.
@@ -64,7 +68,7 @@ export function summarize(
     1,
   );
   const said = answer && room !== IN_FULL ? "" : fit(quotes(state, report.tasks, room.quote, left), 1);
-  return printable([head, rows, branches, troubles, said, answer, next].filter(Boolean).join("\n\n"));
+  return printable([head, rows, branches, findings, troubles, said, answer, next].filter(Boolean).join("\n\n"));
 }
 
 export function destinationName({ header }: RunState): string {
@@ -78,7 +82,7 @@ export function tally({ byState }: RunState): string {
 export function describeSetback(setback: Setback): string {
   switch (setback.kind) {
     case "conflict":
-      return `it conflicts with merged work in ${some(setback.files)}`;
+      return `it conflicts with ${setback.elsewhere ? "the commit that it started on" : "merged work"} in ${some(setback.files)}`;
     case "markers":
       return `conflict markers are left in ${some(setback.files)}`;
     case "protected":

@@ -107,7 +107,7 @@ function prepareConversation(
   ];
   return {
     session,
-    fence: { own: cwd, forbidden: [repo.root, repo.commonDir, pool.folder], ownStash: order.terms.settings.sandbox },
+    fence: { own: cwd, forbidden: [repo.root, repo.commonDir, pool.folder] },
     opening(): Message {
       const message = order.opening();
       return { ...message, text: [message.text, ...notices].filter(Boolean).join("\n\n") };

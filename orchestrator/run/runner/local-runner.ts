@@ -1,10 +1,10 @@
 import type { Panes } from "../../../agent/tmux/panes.ts";
 import { explain } from "../../../system/error.ts";
-import { subMark } from "../../../system/sweep.ts";
+import { type Mark, subMark } from "../../../system/marks.ts";
 import type { Worktree } from "../../../worktrees/worktree.ts";
-import { hasAgent, isReadOnly, type TaskSpec } from "../plan/spec.ts";
+import { hasAgent, isReadOnly, mayPush, type TaskSpec } from "../plan/spec.ts";
 import { slotKind } from "../workspace/sandbox.ts";
-import { saveAndRelease, taskWorktree } from "../workspace/task-files.ts";
+import { handOver, saveAndRelease, taskWorktree } from "../workspace/task-files.ts";
 import { withWorkspace } from "../workspace/workspace.ts";
 import { startAgent } from "./agents.ts";
 import type { AttemptOrder, AttemptOutcome, Runner, Salvage } from "./runner.ts";
@@ -25,21 +25,32 @@ export class LocalRunner implements Runner {
     const { terms, spec, start: commit, signal, listener } = order;
     const site = this.#site;
     const worktree = site.pool.acquire(slotKind("work", terms.settings), `${terms.run}/${spec.id}`, order.lastFolder);
-    const mark = subMark(site.mark, `task/${spec.id}`);
+    const mark = this.#markOf(spec);
     const setupLog = site.files.log("setup", `for-task-${spec.id}`);
     const setup = !isReadOnly(spec, terms.settings);
     if (setup && terms.settings.setup) listener.active({ doing: "setup" });
 
     const outcome = await withWorkspace(
-      { terms, env: site.env, worktree, commit, setup, mark, signal, setupLog },
+      {
+        terms,
+        around: site,
+        worktree,
+        commit,
+        task: spec.id,
+        setup,
+        push: mayPush(spec, terms.settings),
+        mark,
+        signal,
+        setupLog,
+      },
       async ({ env, confine, setupFailure }): Promise<AttemptOutcome> => {
         if (signal.aborted) return { kind: "stopped" };
         // The task's own earlier work may be what broke setup, and then its agent has to get in to mend that.
         if (setupFailure && order.fresh) return { kind: "setup", failure: setupFailure, log: setupLog };
         listener.active({ doing: "starting" });
-        await worktree.handOver(commit);
+        await handOver(worktree, spec.id, order);
         await order.onPlaced(worktree.root, hasAgent(spec) ? site.files.session(spec.id) : null);
-        const place = { cwd: worktree.root, env: { ...env, PLEACH_TASK: spec.id }, mark, confine, signal, listener };
+        const place = { cwd: worktree.root, env, mark, confine, signal, listener };
         const panes = terms.settings.tmux ? this.#panes : null;
         const agent = startAgent(order, { site, place, panes, setupFailure, peek: () => worktree.peek() });
         order.onAgent(agent);
@@ -55,8 +66,12 @@ export class LocalRunner implements Runner {
     return worktree ? this.#save(spec, worktree) : null;
   }
 
+  #markOf(spec: TaskSpec): Mark {
+    return subMark(this.#site.mark, `task/${spec.id}`);
+  }
+
   #save(spec: TaskSpec, worktree: Worktree): Promise<Salvage> {
-    return saveAndRelease(worktree, this.#site.files.id, spec).catch((error: unknown) => ({
+    return saveAndRelease(this.#site, worktree, spec, this.#markOf(spec)).catch((error: unknown) => ({
       error: explain(error),
       folder: worktree.root,
     }));

@@ -2,8 +2,8 @@
 import type { Agent, Listener, Message, Outcome } from "../../../agent/agent.ts";
 import type { ContextFile } from "../../../agent/pi/protocol.ts";
 import type { ShellResult } from "../../../system/shell.ts";
-import type { Saved } from "../../../worktrees/worktree.ts";
 import type { TaskSpec } from "../plan/spec.ts";
+import type { SavedWork } from "../workspace/findings.ts";
 import type { Lineage } from "../workspace/sessions.ts";
 import type { Terms } from "../workspace/workspace.ts";
 
@@ -13,8 +13,9 @@ export interface Brief {
   spec: TaskSpec;
   /** Counts the task's attempts from 1. */
   attempt: number;
-  /** The commit that its files start from. */
+  /** The commit that its files start from, and what its change is measured from. */
   start: string;
+  base: string;
   /** False when those files hold the task's own earlier work. */
   fresh: boolean;
   lastFolder: string | null;
@@ -55,10 +56,10 @@ export type AttemptOutcome =
   | { kind: "fault"; error: unknown };
 
 /** Null: there was nothing to save. With an error, the folder is kept as it is. */
-export type Salvage = Saved | { error: string; folder: string } | null;
+export type Salvage = SavedWork | { error: string; folder: string } | null;
 
 export interface Runner {
-  /** Always in this order: end the agent, sweep its processes, save its files to its branch, release its folder. */
+  /** Always in this order: end the agent, sweep its processes, save its files to its branch, tear down, release its folder. */
   run(order: AttemptOrder): Promise<{ outcome: AttemptOutcome; salvage: Salvage }>;
   /** Saves and releases the folder of an attempt that crashed, or that could not be saved before. */
   salvage(spec: TaskSpec): Promise<Salvage>;

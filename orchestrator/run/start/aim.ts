@@ -1,6 +1,6 @@
 import { usageError } from "../../../system/error.ts";
+import { foldersOf } from "../../../system/file-names.ts";
 import { homeFolder, isInside, realPath } from "../../../system/places.ts";
-import { foldersOf } from "../../../worktrees/paths.ts";
 import {
   branchTip,
   currentBranch,

@@ -5,10 +5,12 @@ import { fromProblem, toProblem, usageError } from "../../../system/error.ts";
 import { didYouMean, some } from "../../../system/text.ts";
 import { checkedOutBranches } from "../../../worktrees/checkouts.ts";
 import { changedPaths, mergeBase } from "../../../worktrees/commits.ts";
+import { exportObjects } from "../../../worktrees/export-objects.ts";
 import { git } from "../../../worktrees/git.ts";
 import { findIncluded } from "../../../worktrees/include.ts";
 import {
   currentBranch,
+  openCheckout,
   openRepository,
   readStatus,
   type Repository,
@@ -40,7 +42,7 @@ export async function findForeignWork(
 ): Promise<ForeignWork> {
   const named = await resolveCommit(repo, source);
   const folder = existsSync(join(source, ".git")) ? await openRepository(source) : null;
-  const worktree = folder?.commonDir === repo.commonDir ? folder : null;
+  const worktree = folder?.commonDir === repo.commonDir ? await openCheckout(source) : null;
   if (worktree && named && named !== (await resolveCommit(worktree, "HEAD"))) {
     throw usageError(
       `"${source}" is both a branch and a worktree on another commit`,
@@ -54,7 +56,7 @@ export async function findForeignWork(
     );
   }
   const work = worktree
-    ? await fromWorktree(worktree, settings)
+    ? await fromWorktree(repo, worktree, settings)
     : named
       ? { name: source, commit: named, uncommitted: [], ...(await findLeftOut(repo, source)) }
       : null;
@@ -127,7 +129,11 @@ async function findLeftOut(repo: Repository, branch: string): Promise<Pick<Forei
   return status.length > 0 ? { leftOut: { folder, files: status.map((line) => line.slice(3)) } } : {};
 }
 
-async function fromWorktree(worktree: Repository, settings: Settings): Promise<Omit<ForeignWork, "subject">> {
+async function fromWorktree(
+  repo: Repository,
+  worktree: Repository,
+  settings: Settings,
+): Promise<Omit<ForeignWork, "subject">> {
   const name = (await currentBranch(worktree)) ?? basename(resolve(worktree.root));
   const hidden = await findIncluded(worktree, settings.include ?? []);
   const { head, commit, snapshot } = await commitUncommitted(worktree, {
@@ -142,5 +148,8 @@ async function fromWorktree(worktree: Repository, settings: Settings): Promise<O
   await requireWhole(worktree, head, snapshot).catch((error: unknown) => {
     throw fromProblem({ ...toProblem(error), kind: "usage" });
   });
+  // One of a pool has objects of its own.
+  if (worktree.commonDir !== repo.commonDir)
+    await exportObjects(repo, { ...worktree, gitDir: worktree.commonDir }, null, [commit]);
   return { name, commit, uncommitted: await changedPaths(worktree, head, commit) };
 }

@@ -8,6 +8,7 @@ import type { Repository } from "../../../worktrees/repository.ts";
 import { commitUncommitted } from "../../../worktrees/snapshot.ts";
 import { launchSupervisor } from "../client.ts";
 import { detachPassword } from "../credentials.ts";
+import { worktreeOf } from "../journal/checkout.ts";
 import { newRun, type RunFiles } from "../journal/files.ts";
 import { FORMAT, type RecipeCall, type RunHeader, type Step } from "../journal/records.ts";
 import { readStandingSettings } from "../plan/read.ts";
@@ -54,6 +55,7 @@ export async function draftRun(
   return {
     header: {
       checkout: repo.root,
+      worktree: worktreeOf(repo),
       target: aim.target,
       destination: settings.withChanges ? "files" : "branch",
       base: settings.withChanges ? await commitChanges(repo, included) : aim.commit,

@@ -208,7 +208,7 @@ function applyToTask(state: RunState, task: Task, record: TaskRecord): Task[] | 
     case "saved":
       task.change = { base: task.change?.base ?? null, snapshot: record.snapshot };
       task.conflicts = [...new Set([...task.conflicts, ...record.unmerged])];
-      [task.files, task.worktree] = [record.files, null];
+      [task.files, task.findings, task.worktree] = [record.files, record.findings ?? task.findings, null];
       break;
     case "finished":
       [task.summary, task.awaitsSave, task.finishedAt] = [record.summary, false, record.at];

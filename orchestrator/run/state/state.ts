@@ -1,7 +1,7 @@
 import type { Message } from "../../../agent/agent.ts";
 import type { ContextFile } from "../../../agent/pi/protocol.ts";
-import type { TaskState } from "../../../api/index.d.ts";
-import type { Mark } from "../../../system/sweep.ts";
+import type { Finding, TaskState } from "../../../api/index.d.ts";
+import type { Mark } from "../../../system/marks.ts";
 import type { Change } from "../../../worktrees/merge.ts";
 import type { Overlap } from "../../../worktrees/overlaps.ts";
 import type { Checkpoint, Ending, Rewind, RunHeader, Setback, Verdict } from "../journal/records.ts";
@@ -55,6 +55,7 @@ export interface Task {
   /** Its work is finished as soon as its files are saved. */
   awaitsSave: boolean;
   files: string[];
+  findings: Finding[];
   /** Paths that have held conflict markers. */
   conflicts: string[];
   /** The paths of the conflict that it is repairing. */

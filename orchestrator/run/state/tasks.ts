@@ -108,6 +108,7 @@ function newTask(spec: TaskSpec): Task {
     finishedAt: 0,
     awaitsSave: false,
     files: [],
+    findings: [],
     conflicts: [],
     contested: [],
     link: null,

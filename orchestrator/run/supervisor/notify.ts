@@ -1,6 +1,6 @@
 import PQueue from "p-queue";
+import { subMark } from "../../../system/marks.ts";
 import { runShell } from "../../../system/shell.ts";
-import { subMark } from "../../../system/sweep.ts";
 import { printable } from "../../../system/text.ts";
 import type { Step } from "../journal/records.ts";
 import type { Task } from "../state/state.ts";

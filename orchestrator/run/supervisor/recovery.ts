@@ -1,25 +1,31 @@
 import { tryLock } from "../../../system/lock.ts";
-import { type Mark, sweep } from "../../../system/sweep.ts";
-import { unlockBranches } from "../../../worktrees/branches.ts";
+import { type Mark, subMark } from "../../../system/marks.ts";
+import { unlockBranches, unlockRefStore } from "../../../worktrees/branches.ts";
 import { checkpointRef, resultBranch, taskBranch } from "../journal/files.ts";
 import type { Runner } from "../runner/runner.ts";
+import { sweepSupervisor } from "../supervisor-marks.ts";
+import { describeSurvivors, tearDown } from "../workspace/teardown.ts";
 import { recordSalvage } from "./attempts/salvage.ts";
 import type { Run } from "./context.ts";
 
 /** Clears up after the run's earlier supervisors: first their processes, which may still write, then their leases. */
 export async function recover(run: Run, runner: Runner, crashed: readonly Mark[]): Promise<void> {
   const { repo, pool, files, state } = run;
-  await Promise.all(crashed.map((mark) => sweep(mark)));
-  if (crashed.length > 0)
+  const survivors = (await Promise.all(crashed.map(sweepSupervisor))).flat();
+  for (const text of describeSurvivors("the run", survivors)) run.notice(text);
+  if (crashed.length > 0) {
+    await unlockRefStore(repo, state.createdAt);
     unlockBranches(repo, [
       resultBranch(files.id),
       ...[...state.tasks.keys()].flatMap((id) => [taskBranch(files.id, id), checkpointRef(files.id, id)]),
     ]);
+  }
 
   const owners = new Set<string>();
   for (const worktree of pool.leased()) {
     // A lease in the run's own name is a check's, with nobody's work in it.
-    if (worktree.owner === files.id) worktree.release();
+    if (worktree.owner === files.id)
+      await tearDown(run, worktree, subMark(run.mark, "check")).finally(() => worktree.release());
     owners.add(worktree.owner);
   }
   for (const task of state.tasks.values()) {

@@ -2,10 +2,10 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { Panes } from "../../../agent/tmux/panes.ts";
 import { explain, toProblem } from "../../../system/error.ts";
+import { type Mark, markEnv, newMark } from "../../../system/marks.ts";
 import { builtFile } from "../../../system/places.ts";
 import { startReaper } from "../../../system/reaper.ts";
-import { listen, makeSocketFolder } from "../../../system/rpc.ts";
-import { type Mark, markEnv, newMark, subMark } from "../../../system/sweep.ts";
+import { keepListening, makeSocketFolder } from "../../../system/sockets.ts";
 import { Pool } from "../../../worktrees/pool.ts";
 import type { Repository } from "../../../worktrees/repository.ts";
 import type { RunFiles } from "../journal/files.ts";
@@ -18,6 +18,7 @@ import { headline } from "../reports/summary.ts";
 import { LocalRunner } from "../runner/local-runner.ts";
 import type { Runner } from "../runner/runner.ts";
 import type { RunState } from "../state/state.ts";
+import { gitMarkOf } from "../supervisor-marks.ts";
 import { workEnvironment } from "../workspace/environment.ts";
 import type { Run } from "./context.ts";
 import { Engine } from "./engine.ts";
@@ -37,9 +38,7 @@ export class Supervisor implements Run {
   readonly pool: Pool;
   readonly env: NodeJS.ProcessEnv;
   readonly sockets: string = makeSocketFolder();
-  /** All that we start carries this, git too. `mark` is the part of it that the reaper ends: git is left to finish. */
-  readonly #ownMark: Mark = newMark();
-  readonly mark: Mark = subMark(this.#ownMark, "work");
+  readonly mark: Mark = newMark();
   readonly #halt: AbortController = new AbortController();
   readonly halted: AbortSignal = this.#halt.signal;
   readonly #dismissReaper: () => Promise<void> = startReaper(this.mark, this.sockets);
@@ -64,7 +63,7 @@ export class Supervisor implements Run {
       repo.root,
       files.id,
     ]);
-    Object.assign(process.env, markEnv(subMark(this.#ownMark, "git")));
+    Object.assign(process.env, markEnv(gitMarkOf(this.mark)));
     this.#runner = chooseRunner(this, new LocalRunner(this, this.#panes));
     this.#engine = new Engine(this, this.#runner);
     this.#control = new Control(this, this.#engine, () => this.stop());
@@ -88,6 +87,10 @@ export class Supervisor implements Run {
     }
   }
 
+  notice(text: string): void {
+    if (!this.state.notices.includes(text)) this.append({ type: "notice", text });
+  }
+
   stop(): void {
     this.#windDown("stop", null);
   }
@@ -107,8 +110,8 @@ export class Supervisor implements Run {
   /** Returns once the run can be reached, with `steps` journalled. */
   async open(steps: readonly Step[]): Promise<void> {
     const socket = join(this.sockets, "control");
-    await listen(socket, (connection) => this.#control.accept(connection));
-    this.append({ type: "opened", pid: process.pid, socket, mark: this.#ownMark });
+    await keepListening(socket, (connection) => this.#control.accept(connection));
+    this.append({ type: "opened", pid: process.pid, socket, mark: this.mark });
     for (const step of steps) this.append(step);
     // A resume keeps a result that has been checked. A retry is after a change of some kind.
     this.#catchesUp = steps.some(
@@ -143,7 +146,7 @@ export class Supervisor implements Run {
     await recover(
       this,
       this.#runner,
-      this.state.marks.filter((mark) => mark !== this.#ownMark),
+      this.state.marks.filter((mark) => mark !== this.mark),
     );
     await publishForeignWork(this);
     if (this.#catchesUp && this.state.startable.size > 0) await catchUpWithDestination(this);

@@ -1,14 +1,15 @@
 import { failure, type PleachError } from "../../../system/error.ts";
 import type { Confine } from "../../../system/launch.ts";
+import type { Mark } from "../../../system/marks.ts";
 import { leasePorts } from "../../../system/ports.ts";
 import { runShell, type ShellResult } from "../../../system/shell.ts";
-import type { Mark } from "../../../system/sweep.ts";
 import { quoteOutput } from "../../../system/text.ts";
 import type { Worktree } from "../../../worktrees/worktree.ts";
 import { toMs } from "../plan/duration.ts";
 import type { Settings } from "../plan/settings.ts";
 import type { RunState } from "../state/state.ts";
 import { confinementOf, roomOf } from "./sandbox.ts";
+import type { Surroundings } from "./teardown.ts";
 import { withOwnVenv } from "./venvs.ts";
 
 const IN_A_SANDBOX =
@@ -29,10 +30,13 @@ export function termsOf({ header, settings }: RunState): Terms {
 
 export interface WorkspaceOptions {
   terms: Terms;
-  env: NodeJS.ProcessEnv;
+  around: Surroundings;
   worktree: Worktree;
   commit: string;
+  /** The task that it is for, or whose own check. */
+  task: string | undefined;
   setup: boolean;
+  push: boolean;
   mark: Mark;
   signal: AbortSignal;
   setupLog: string;
@@ -45,26 +49,26 @@ export interface Workspace {
   setupFailure: ShellResult | null;
 }
 
-/** Readies a leased worktree for an agent or a check: its files, the included ones, its ports and setup. */
+/** Readies a leased worktree for an agent or a check: its files, the included ones, its ports and setup. `tearDown` follows. */
 export async function withWorkspace<T>(
   options: WorkspaceOptions,
   work: (workspace: Workspace) => Promise<T>,
 ): Promise<T> {
-  const { terms, worktree, commit, mark, signal } = options;
+  const { terms, around, worktree, commit, task, push, mark, signal } = options;
   const { settings } = terms;
   const ports = await leasePorts(worktree.root);
   try {
-    const env = {
-      ...options.env,
+    const own = {
       PWD: worktree.root,
       PLEACH_RUN: terms.run,
       PLEACH_BASE: terms.base,
       PLEACH_PORT: String(ports.first),
     };
+    const env = { ...around.env, ...own };
+    const timeoutMs = toMs(settings.checkTimeout);
     let setupFailure: ShellResult | null = null;
     const command = options.setup ? settings.setup : undefined;
     const runSetup = async (): Promise<boolean> => {
-      const timeoutMs = toMs(settings.checkTimeout);
       const result = await runShell({
         command: command ?? "",
         cwd: worktree.root,
@@ -83,8 +87,17 @@ export async function withWorkspace<T>(
       include: terms.included,
       room: settings.sandbox ? roomOf(settings, worktree.repo) : undefined,
       setup: command === undefined ? undefined : { command, run: runSetup },
+      teardown: settings.teardown
+        ? { command: settings.teardown, timeoutMs, env: { ...own, PLEACH_TASK: task } }
+        : undefined,
+      push,
+      notice: (text) => around.notice(text),
     });
-    return await work({ env: withOwnVenv(env, worktree.root), confine: confinementOf(worktree), setupFailure });
+    return await work({
+      env: withOwnVenv({ ...env, PLEACH_TASK: task }, worktree.root),
+      confine: confinementOf(worktree),
+      setupFailure,
+    });
   } finally {
     ports.release();
   }

@@ -1,5 +1,6 @@
 import type { Agent, Listener, Message } from "../../../../agent/agent.ts";
 import { tryLock } from "../../../../system/lock.ts";
+import { shortageHints } from "../../../../system/shortage.ts";
 import { clip, oneLine, some } from "../../../../system/text.ts";
 import type { Ending } from "../../journal/records.ts";
 import { isReadOnly } from "../../plan/spec.ts";
@@ -129,6 +130,7 @@ export class Attempt {
       lineage: lineageOf(run.files, run.state, spec),
       turns: task.used.turns,
       start: started.start,
+      base: started.base,
       fresh,
       lastFolder: task.lastWorktree,
       rewindTo: task.rewind?.entry ?? null,
@@ -154,8 +156,11 @@ export class Attempt {
     if (outcome.kind === "setup" && isBase(run.state, started.start))
       run.fail(unrunnableOnBase(run.state, "setup", outcome.failure, outcome.log));
     const failedSave = await recordSalvage(run, task, salvage, { adopt: false });
+    const conflicts = salvage && "conflicts" in salvage ? salvage.conflicts : [];
     if (failedSave) this.#end({ ...failedSave, awaitsSave: spec.kind === "command" && outcome.kind === "done" });
     else if (signal.reason === DELEGATED) run.append({ type: "finished", task: spec.id, summary: task.summary });
+    else if (outcome.kind === "done" && conflicts.length > 0)
+      sendBack(run, task, { kind: "conflict", files: conflicts, elsewhere: true });
     else if (outcome.kind === "done") await this.#finish(outcome.summary);
     else if (signal.aborted || !this.#postpone(outcome)) this.#end(toEnding(outcome, signal));
   }
@@ -239,7 +244,7 @@ export class Attempt {
     this.#run.append({
       type: "ended",
       task: this.#task.spec.id,
-      ending: { ...ending, error: clip(ending.error, ERROR_CHARACTERS) },
+      ending: { ...ending, error: [clip(ending.error, ERROR_CHARACTERS), ...shortageHints(ending.error)].join("\n") },
     });
   }
 }

@@ -100,7 +100,9 @@ function howDelegatedEnded(state: RunState, tasks: readonly Task[]): string {
 function whyBack(setback: Setback, tip: string = "HEAD"): string {
   switch (setback.kind) {
     case "conflict":
-      return "Your change was not merged, because it conflicts with work that was merged meanwhile.";
+      return setback.elsewhere
+        ? `Your change was not merged, because you made it on another commit than the one that you were given. It has been carried over to that one, and conflicts in: ${some(setback.files, LISTED)}. Make those files right, remove every conflict marker, and do not switch commits again.`
+        : "Your change was not merged, because it conflicts with work that was merged meanwhile.";
     case "markers":
       return `Your change was not merged, because conflict markers are left in: ${some(setback.files, LISTED)}. Resolve them.`;
     case "protected":

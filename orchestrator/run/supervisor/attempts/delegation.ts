@@ -37,7 +37,7 @@ export async function delegate(run: Run, parent: Task, call: unknown, activeTool
   const tools = activeTools.filter((tool) => tool !== TEAM_TOOL);
   const admitted = await admitTasks(repo.root, state, own, { ceiling: tools });
   const { model, thinking } = agentChoices(parent.spec, state.settings);
-  const { id: from, timeout, maxTurns, protect = [] } = parent.spec;
+  const { id: from, timeout, maxTurns, push, protect = [] } = parent.spec;
   const inherited = admitted.specs.map((spec): TaskSpec => ({
     ...spec,
     ...(usesPi(spec) && {
@@ -45,6 +45,7 @@ export async function delegate(run: Run, parent: Task, call: unknown, activeTool
       thinking: spec.thinking ?? (spec.model ? undefined : thinking),
     }),
     ...(spec.kind === "agent" && { tools: spec.tools ?? tools }),
+    push: spec.push === false ? false : push,
     timeout,
     maxTurns,
     protect: [...protect, ...(spec.protect ?? []).filter((pattern) => !pattern.startsWith("!"))],

@@ -1,5 +1,6 @@
 import { commitTree, mergeBase, treeOf } from "../../../../worktrees/commits.ts";
 import { subjectsBetween } from "../../../../worktrees/history.ts";
+import { separateCases } from "../../../../worktrees/letter-case.ts";
 import { mergeChange } from "../../../../worktrees/merge.ts";
 import type { Ending, Step } from "../../journal/records.ts";
 import { isReadOnly } from "../../plan/spec.ts";
@@ -68,11 +69,11 @@ export async function openAttempt(run: Run, task: Task): Promise<Opening | Endin
   }
 
   // The files are the merged tree, markers and all. A pending merge could be aborted, and that would drop the tip's work.
-  const merged = await mergeChange(repo, tip, change);
+  const merged = await separateCases(repo, tip, await mergeChange(repo, tip, change));
   const since = task.landed.at(-1)?.commit ?? change.base ?? (await mergeBase(repo, tip, change.snapshot)) ?? tip;
   const subjects = since === tip ? [] : await subjectsBetween(repo, since, tip, 30);
   const start =
-    change.base === tip
+    change.base === tip && merged.conflicts.length === 0
       ? change.snapshot
       : await onTipAfter(merged.tree, change.snapshot, "Bring in the work merged meanwhile");
   const message = [...first, returnMessage(state, task, { merged, subjects, tip, snapshot: change.snapshot })]

@@ -2,6 +2,7 @@ import { changedPaths, mergeBase } from "../../../../worktrees/commits.ts";
 import type { Ending } from "../../journal/records.ts";
 import type { Salvage } from "../../runner/runner.ts";
 import type { Task } from "../../state/state.ts";
+import { readSaved } from "../../workspace/findings.ts";
 import { latestSnapshot } from "../../workspace/task-files.ts";
 import type { Run } from "../context.ts";
 
@@ -30,13 +31,17 @@ export async function recordSalvage(
   }
   const snapshot = salvage?.commit ?? (adopt ? await latestSnapshot(repo, state.header.id, task) : change?.snapshot);
   if (!change || !snapshot || (!salvage && snapshot === change.snapshot && task.worktree === null)) return null;
+  // Its worktree may have been saved just before a crash, or by `attach`.
+  const stored = salvage ?? readSaved(run.files, spec.id);
+  const saved = stored?.commit === snapshot ? stored : null;
   const base = change.base ?? (await mergeBase(repo, state.tip, snapshot)) ?? state.tip;
   run.append({
     type: "saved",
     task: spec.id,
     snapshot,
     files: await changedPaths(repo, base, snapshot),
-    unmerged: salvage?.unmerged ?? [],
+    unmerged: saved?.unmerged ?? [],
+    ...(saved && saved.findings.length + task.findings.length > 0 && { findings: saved.findings }),
   });
   return null;
 }

@@ -1,12 +1,13 @@
 import PQueue from "p-queue";
+import { subMark } from "../../../../system/marks.ts";
 import { runShell } from "../../../../system/shell.ts";
-import { subMark } from "../../../../system/sweep.ts";
 import { clip } from "../../../../system/text.ts";
 import { treeOf } from "../../../../worktrees/commits.ts";
 import type { Verdict } from "../../journal/records.ts";
 import { toMs } from "../../plan/duration.ts";
 import type { Task } from "../../state/state.ts";
 import { slotKind } from "../../workspace/sandbox.ts";
+import { tearDown } from "../../workspace/teardown.ts";
 import { isBase, termsOf, unrunnableOnBase, withWorkspace } from "../../workspace/workspace.ts";
 import type { Run } from "../context.ts";
 
@@ -73,11 +74,21 @@ async function checkOnce(
   const setupLog = files.log("setup", `for-check-${name}`);
   try {
     return await withWorkspace(
-      { terms: termsOf(state), env: run.env, worktree, commit, setup: true, mark, signal, setupLog },
+      {
+        terms: termsOf(state),
+        around: run,
+        worktree,
+        commit,
+        task: task?.spec.id,
+        setup: true,
+        push: true,
+        mark,
+        signal,
+        setupLog,
+      },
       async (workspace) => {
         signal.throwIfAborted();
-        const { confine, setupFailure } = workspace;
-        const env = { ...workspace.env, PLEACH_TASK: task?.spec.id };
+        const { env, confine, setupFailure } = workspace;
         const log = setupFailure ? setupLog : files.log("check", name);
         if (!setupFailure && !task) run.append({ type: "checking", commit, log });
         const timeoutMs = toMs(state.settings.checkTimeout);
@@ -100,6 +111,6 @@ async function checkOnce(
       },
     );
   } finally {
-    worktree.release();
+    await tearDown(run, worktree, mark).finally(() => worktree.release());
   }
 }

@@ -2,10 +2,12 @@
 import { failure } from "../../../../system/error.ts";
 import { shellWord } from "../../../../system/text.ts";
 import { isAncestor, treeOf } from "../../../../worktrees/commits.ts";
-import { moveBranch, moveFiles, unlockAfterCrash } from "../../../../worktrees/land.ts";
+import { clearAfterCrash, moveBranch, moveFiles } from "../../../../worktrees/land.ts";
+import { InTheWay } from "../../../../worktrees/obstacles.ts";
 import { branchTip, currentBranch } from "../../../../worktrees/repository.ts";
 import { commitUncommitted } from "../../../../worktrees/snapshot.ts";
-import { InTheWay, type Move } from "../../../../worktrees/switch-files.ts";
+import type { Move } from "../../../../worktrees/switch-plan.ts";
+import { isStartingCheckout } from "../../journal/checkout.ts";
 import { resultBranch } from "../../journal/files.ts";
 import type { Run } from "../context.ts";
 
@@ -42,7 +44,7 @@ function targetBranch({ repo, state }: Run): Destination {
     move: async (move): Promise<boolean> =>
       (await current(move.from)) === move.from && moveBranch(repo, target, move, `pleach: run ${header.id}`),
     async hasMoved({ from, to }): Promise<boolean> {
-      await unlockAfterCrash(repo, target);
+      await clearAfterCrash(repo, target, { from, to });
       const now = await branchTip(repo, target);
       if (now === null || !(await isAncestor(repo, to, now))) return false;
       // A move backwards has happened only if `from` is gone from the branch.
@@ -55,7 +57,7 @@ function workingFiles({ repo, state }: Run): Destination {
   const { header } = state;
   async function current(expected: string): Promise<string> {
     const branch = await currentBranch(repo);
-    if (repo.root !== header.checkout)
+    if (!isStartingCheckout(repo, header))
       throw failure(
         `their checkout, ${header.checkout}, is gone`,
         `To land the result on a branch instead: pleach merge ${resultBranch(header.id)}`,
@@ -83,8 +85,8 @@ function workingFiles({ repo, state }: Run): Destination {
         await moveFiles(repo, move);
         return true;
       } catch (error) {
-        // An edit can be merged in. An ignored file cannot, nor one that we may have half written.
-        if (error instanceof InTheWay && !move.unfinished && (await current(move.from)) !== move.from) return false;
+        // An edit can be merged in. An ignored file cannot, and neither can a move that is half made.
+        if (error instanceof InTheWay && !state.moving && (await current(move.from)) !== move.from) return false;
         throw error;
       }
     },

@@ -1,6 +1,7 @@
 import { failure, toProblem } from "../../../../system/error.ts";
 import { isAncestor } from "../../../../worktrees/commits.ts";
 import { MOST_REBUILDS } from "../../../../worktrees/land.ts";
+import { InTheWay } from "../../../../worktrees/obstacles.ts";
 import { resultBranch } from "../../journal/files.ts";
 import type { Verdict } from "../../journal/records.ts";
 import { hasAgent } from "../../plan/spec.ts";
@@ -110,27 +111,33 @@ export async function catchUpWithDestination(run: Run): Promise<void> {
 
 type Intent = NonNullable<Run["state"]["moving"]>;
 
-/** The intent is journalled before the first write, so that after a crash we know which files are ours. */
-export async function makeMove(run: Run, destination: Destination, intent: Intent): Promise<boolean> {
-  const moved = await destination.move({ ...intent, onStart: () => run.append({ type: "moving", ...intent }) });
-  if (moved) run.append({ type: "moved" });
-  return moved;
+/** The intent is journalled before the first write, and the outcome before the files that tell it are cleared away. */
+export function makeMove(
+  run: Run,
+  destination: Destination,
+  intent: Intent,
+  unfinished: boolean = false,
+): Promise<boolean> {
+  const records = {
+    started: { type: "moving", ...intent },
+    done: { type: "moved" },
+    undone: { type: "abandoned" },
+  } as const;
+  return destination.move({ ...intent, unfinished, onStep: (step) => run.append(records[step]) });
 }
 
-/** Completes a landing or an undo that a crash or an error cut short. */
+/** Completes a landing or an undo that a crash cut short. */
 export async function finishMove(run: Run, intent: Intent): Promise<void> {
   await orBlocked(run, intent.purpose, async (destination) => {
     try {
-      const moved = (await destination.hasMoved(intent)) || (await destination.move({ ...intent, unfinished: true }));
-      run.append({ type: moved ? "moved" : "abandoned" });
+      if (await destination.hasMoved(intent)) run.append({ type: "moved" });
+      else if (!(await makeMove(run, destination, intent, true)) && run.state.moving) run.append({ type: "abandoned" });
     } catch (error) {
-      // In working files the next try can simply merge with whatever the user has left there by then.
-      if (run.state.header.destination === "files") run.append({ type: "abandoned" });
-      const { message, hints } = toProblem(error);
+      if (!(error instanceof InTheWay) || !run.state.moving) throw error;
       throw failure(
-        message,
-        "An earlier try was cut short, so such a file may be half written: if it is not your work, restore it with `git checkout -- FILE`, or delete it if it is new.",
-        ...hints,
+        error.message,
+        "An earlier try was cut short, and has written some of the files.",
+        `Copy your version elsewhere. Then delete the file if it is new, or put it back: git restore --source=${intent.from.slice(0, 12)} -- FILE`,
       );
     }
   });

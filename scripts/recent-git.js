@@ -1,0 +1,24 @@
+// Runs the tests of worktrees/ again with a recent git from conda-forge, once with each format of refs.
+import { spawnSync } from "node:child_process";
+import { existsSync } from "node:fs";
+import { delimiter, join } from "node:path";
+
+const VERSION = process.env.GIT_VERSION ?? "2.56";
+const SUITES = "private-git origin ignored saving pool layouts repositories landing whole-landing with-changes merge";
+
+const prefix = join(import.meta.dirname, "../.cache", `git-${VERSION}`);
+if (!existsSync(join(prefix, "bin/git"))) {
+  const install = ["create", "--yes", "--quiet", "--prefix", prefix, "--channel", "conda-forge", `git=${VERSION}`];
+  const { error, status } = spawnSync("micromamba", install, { stdio: "inherit" });
+  if (error) console.error(`micromamba is not installed, so this skips the tests with git ${VERSION}.`);
+  if (error || status !== 0) process.exit(error ? 0 : 1);
+}
+
+// Only git's own programs, and not the others that come with it.
+const PATH = [join(prefix, "libexec/git-core"), process.env.PATH].join(delimiter);
+const files = process.argv.length > 2 ? process.argv.slice(2) : SUITES.split(" ").map((name) => `test/${name}.test.ts`);
+for (const format of ["files", "reftable"]) {
+  console.log(`git ${VERSION}, with refs in ${format}`);
+  const env = { ...process.env, PATH, GIT_DEFAULT_REF_FORMAT: format };
+  if (spawnSync("vitest", ["run", ...files], { stdio: "inherit", env }).status !== 0) process.exitCode = 1;
+}

@@ -1,0 +1,17 @@
+// The system's limits on open files and on processes show up anywhere: in our calls, in git's words, in an agent's.
+
+const SHORTAGES = [
+  {
+    sign: /\bE[MN]FILE\b|too many open files/i,
+    advice: "The limit on open files was reached. Raise it (`ulimit -n`), or lower `jobs`, as with --jobs 2.",
+  },
+  {
+    sign: /\b(spawn|start).*\bEAGAIN\b|(cannot|can't|unable to) (fork|create (\w+ )?thread)|fork.*resource temporarily|(uv_thread|pthread)_create/i,
+    advice: "The limit on processes was reached. Raise it (`ulimit -u`), or lower `jobs`, as with --jobs 2.",
+  },
+] as const;
+
+/** What to do, if the text of an error tells of such a limit and does not say so yet. */
+export function shortageHints(text: string): string[] {
+  return SHORTAGES.flatMap(({ sign, advice }) => (sign.test(text) && !text.includes(advice) ? advice : []));
+}

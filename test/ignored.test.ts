@@ -1,0 +1,125 @@
+import { existsSync } from "node:fs";
+import { describe, expect, test } from "vitest";
+import { addSubmodule, plan, tracked } from "./support/commands.ts";
+import { createGate } from "./support/gate.ts";
+import { createProject, installed } from "./support/project.ts";
+import { bash, lastResult, write } from "./support/script.ts";
+
+const FILES = { ".gitignore": "plans/\n.env\n*.log\nnode_modules\ntagged/\ntmp/\n", "src/a.txt": "a\n" };
+const LIST = "find . -name .git -prune -o ! -type d -print | sort | xargs";
+const keptIn = ({ run }, task) => `.git/pleach/runs/${run}/ignored/${task}`;
+
+describe.for([false, true])("with sandbox: %s,", (sandbox) => {
+  test.skipIf(sandbox && !installed("bwrap"))(
+    "caches stay for the next task, and all else moves to the run's folder",
+    async () => {
+      const project = createProject(FILES);
+      const setup = "mkdir -p tmp; echo setup >> tmp/made";
+      const work = `mkdir -p plans/node_modules src/node_modules tagged; echo design > plans/design.md; ln -s /etc/passwd plans/link
+      touch .env src/run.log tmp/note plans/node_modules/x src/node_modules/x tagged/CACHEDIR.TAG`;
+      const report = await project.run(plan({ work }, { sandbox, setup }));
+      const next = await project.run(plan({ look: `cat tmp/made; ${LIST}` }, { sandbox, setup }));
+
+      const files = [".env", "plans/design.md", "plans/link", "src/run.log", "tmp/note"];
+      expect(report.task.work.findings).toEqual([
+        { kind: "ignored", files, text: expect.stringContaining(keptIn(report, "work")) },
+      ]);
+      expect(next.task.look).toMatchObject({
+        summary:
+          "setup\n./.gitignore ./plans/node_modules/x ./src/a.txt ./src/node_modules/x ./tagged/CACHEDIR.TAG ./tmp/made",
+        findings: [],
+      });
+      expect((await project.pleach("status", report.run)).stdout).toContain(report.task.work.findings[0].text);
+
+      await project.pleach("clean");
+      expect(project.sh(`cd ${keptIn(report, "work")}; cat plans/design.md; readlink plans/link`)).toBe(
+        "design\n/etc/passwd",
+      );
+      await project.pleach("clean", "--older-than", "0s");
+      expect(project.read(`${keptIn(report, "work")}/plans/design.md`)).toBe(null);
+    },
+  );
+});
+
+test("they come back for the task's next attempt, and what it deletes then stays deleted", async () => {
+  const project = await createProject(FILES).model({
+    go: [
+      [write("plans/design.md", "design"), write("old.log", ""), write("bad", "")],
+      [bash("rm bad old.log; cat plans/design.md; echo ' 2' >> plans/design.md")],
+    ],
+  });
+  const report = await project.run({ check: "test ! -e bad", tasks: ["go"] });
+
+  expect([lastResult(project.requests.at(-1)), report.task.t1.findings[0].files]).toEqual([
+    "design",
+    ["plans/design.md"],
+  ]);
+  expect(project.read(`${keptIn(report, "t1")}/plans/design.md`)).toBe("design 2\n");
+});
+
+test("they outlast a crash", async () => {
+  const [project, gate] = [createProject(FILES), await createGate()];
+  const { pid } = await project.run(plan({ work: `echo go >> run.log; ${gate.command}; cat run.log` }), "--detach");
+  await gate.reached();
+  process.kill(pid, "SIGKILL");
+  await expect.poll(() => project.processes()).toEqual([]);
+  gate.open();
+
+  expect((await project.json("resume")).task.work).toMatchObject({
+    summary: "go\ngo",
+    findings: [{ files: ["run.log"] }],
+  });
+});
+
+describe("when .gitignore changes", () => {
+  test("neither another task's file lands, nor a cache, nor what setup made, but what the task writes does", async () => {
+    const project = createProject(FILES);
+    const settings = { setup: "mkdir -p tmp; touch tmp/made" };
+    await project.run(plan({ old: "mkdir node_modules; touch .env node_modules/x; exit 1" }, settings));
+    await project.run(plan({ tidy: ": > .gitignore; touch tmp/own" }, settings));
+
+    expect(tracked(project)).toEqual([".gitignore", "src/a.txt", "tmp/own"]);
+  });
+
+  test("a task's own file does not come back to where it would land", async () => {
+    const project = createProject(FILES);
+    const work = "grep -q env .gitignore && echo secret > .env && exit 1; touch new";
+    const report = await project.run(plan({ work }));
+    project.commit({ ".gitignore": "" });
+    const again = await project.json("retry", "work");
+
+    expect([again.task.work.files, project.read(`${keptIn(report, "work")}/.env`)]).toEqual([["new"], "secret\n"]);
+  });
+
+  test("a file that was ordinary work does not stay on as an ignored one", async () => {
+    const project = createProject(FILES);
+    await project.run(plan({ old: ": > .gitignore; touch .env; exit 1" }));
+    expect((await project.run(plan({ look: LIST }))).task.look.summary).toBe("./.gitignore ./src/a.txt");
+  });
+});
+
+test("what is over the cap is named, and the small files are kept", async () => {
+  const project = createProject(FILES);
+  const report = await project.run(plan({ work: "truncate -s 101M dump.log; echo note > note.log" }));
+
+  expect(report.task.work.findings).toMatchObject([
+    { files: ["note.log"] },
+    {
+      kind: "ignored",
+      files: ["dump.log"],
+      text: expect.stringMatching(/cap of 100.0 MB.*deleted: dump.log \(101.0 MB\)/),
+    },
+  ]);
+  expect(project.sh("find ~ .git -name dump.log")).toBe("");
+});
+
+test("included files are not among them, and those in a submodule are", async () => {
+  const project = createProject(FILES);
+  addSubmodule(project);
+  project.write({ ".env": "secret" });
+  const work = 'echo "*.tmp" >> "$(git -C lib rev-parse --absolute-git-dir)/info/exclude"; touch lib/note.tmp';
+  const report = await project.run(plan({ work }, { include: [".env"], setup: "git submodule update --init" }));
+
+  expect(report.task.work.findings).toMatchObject([{ files: ["lib/note.tmp"] }]);
+  expect(existsSync(`${project.root}/${keptIn(report, "work")}/.env`)).toBe(false);
+});
