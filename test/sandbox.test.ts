@@ -201,7 +201,7 @@ describe.skipIf(!installed("bwrap"))("in a sandbox", () => {
       hash("sha256", content).replace(/(..)(..)/, "lfs/objects/$1/$2/$&"),
     );
     const command = `set -e; rm -r local; ln -s ~/.ssh local; echo a > a; cd "$(git rev-parse --absolute-git-dir)"
-      ln -sf ~/.ssh/id index; rm logs/HEAD; mkfifo logs/HEAD
+      ln -sf ~/.ssh/id index; mkdir -p logs; rm -f logs/HEAD; mkfifo logs/HEAD
       mkdir -p ${[linked, honest, forged].map(dirname).join(" ")}
       ln -s ~/.ssh/id ${linked}; printf honest > ${honest}; printf forged > ${forged}`;
     const { states } = await project.run(plan({ a: command }, { sandbox, include: ["local"] }));

@@ -1,6 +1,7 @@
 // Where a worktree's HEAD has been since its hand-over, from HEAD's reflog.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { statIn } from "../system/file-tree.ts";
 import { gitLines, gitList } from "./git.ts";
 import { FIRST_LOG_ENTRY } from "./ref-store.ts";
 import { type Checkout, resolveCommit } from "./repository.ts";
@@ -33,6 +34,9 @@ const CREATES =
 export async function readHeadLog(checkout: Checkout, start: string, since: number): Promise<HeadLog> {
   const rebasing = ["rebase-merge", "rebase-apply/rebasing"].some((name) => existsSync(join(checkout.gitDir, name)));
   const head = await resolveCommit(checkout, "HEAD");
+  // Git would wait on a pipe for ever.
+  if (statIn(checkout.gitDir, "logs/HEAD")?.isFIFO())
+    return { head, rebasing, steps: head ? [{ commit: head, message: "" }] : [] };
   if (head === null) {
     // Git shows no log of such a HEAD, but still knows its commits.
     const made = await gitLines(checkout, [

@@ -16,7 +16,7 @@ if (process.argv[1]?.endsWith("supervisor.js")) {
     die();
   };
   fs.renameSync = (from, to) => {
-    if (/pleach-(swap|move)-/.test(`${from} ${to}`) && --steps === 0) die();
+    if (/pleach-(swap|move)-/.test([from, to].join()) && --steps === 0) die();
     rename(from, to);
   };
   syncBuiltinESMExports();
