@@ -5,6 +5,7 @@ import { parseArgs } from "node:util";
 import { agents } from "./cases/agents.ts";
 import { pool } from "./cases/pool.ts";
 import { queue } from "./cases/queue.ts";
+import { refs } from "./cases/refs.ts";
 import { scale } from "./cases/scale.ts";
 import { status } from "./cases/status.ts";
 import { streams } from "./cases/streams.ts";
@@ -13,7 +14,7 @@ import { toChart } from "./chart.ts";
 import { type Case, type Reading, short, sumUp, toTable } from "./figures.ts";
 import { Lab } from "./lab.ts";
 
-const CASES: Readonly<Record<string, Case>> = { agents, queue, subagents, scale, status, streams, pool };
+const CASES: Readonly<Record<string, Case>> = { agents, queue, subagents, scale, status, streams, pool, refs };
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
