@@ -1,6 +1,6 @@
-import type { ChildProcess } from "node:child_process";
 // Without /proc, a process that has set its title shows no mark, and an orphan no parent. So the ids of marked
 // processes are written down, where a reaper finds them too. Each is an empty file, whose time says when it was seen.
+import type { ChildProcess } from "node:child_process";
 import { subscribe } from "node:diagnostics_channel";
 import { mkdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -52,7 +52,7 @@ export function noteChildren(): void {
   if (!prefix) return;
   subscribe("child_process", (message) => {
     const { process: child } = message as { process: ChildProcess };
-    child.once("spawn", () => note(prefix, child.pid ?? 0));
+    child.once("spawn", () => child.pid && note(prefix, child.pid));
   });
 }
 

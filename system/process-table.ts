@@ -74,10 +74,16 @@ export function listProcesses(): Listing {
     env: {},
     maxBuffer: Infinity,
   });
+  return readListing(table, at);
+}
+
+export function readListing(table: string, at: number): Listing {
   const rows = [...table.matchAll(/^ *(\d+) +(\d+) +(\d+) +[^Z ]\S* +(\S+) +(.*)/gm)].map(
     ([, pid, parent, group, age = "", command = ""]) => {
       const [seconds = 0, minutes = 0, hours = 0, days = 0] = age.split(/[-:]/).map(Number).reverse();
-      const startedAt = at - 1000 * (seconds + 60 * (minutes + 60 * (hours + 24 * days)));
+      const ageMs = 1000 * (seconds + 60 * (minutes + 60 * (hours + 24 * days)));
+      // Linux's ps gives an age of a million years to a process that has started since ps itself did.
+      const startedAt = ageMs > at ? at : at - ageMs;
       return { pid: Number(pid), parent: Number(parent), group: Number(group), startedAt, command };
     },
   );
@@ -89,7 +95,7 @@ export function fromPs(mark: Mark, { at, rows }: Listing): Found["processes"] {
   const entries = readLedger(digitsOf(mark));
   const seenAt = new Map(entries.map((entry) => [entry.id, entry.seenAt]));
   // Ids are used again, so an entry vouches only for what had started by its time.
-  const noted = (id: number, startedAt: number): boolean => startedAt <= (seenAt.get(id) ?? 0) + AGE_ERROR_MS;
+  const noted = (id: number, startedAt: number): boolean => startedAt <= (seenAt.get(id) ?? -Infinity) + AGE_ERROR_MS;
   const ours = new Set(
     rows.filter(
       ({ pid, group, startedAt, command }) =>

@@ -1,7 +1,10 @@
 // No process outlives its task. Each is found here by the id that it wrote down, and not by pleach's own means.
 import { spawnSync } from "node:child_process";
 import { execa } from "execa";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { ledgerPrefix, note } from "../system/ledger.ts";
+import { digitsOf, newMark } from "../system/marks.ts";
+import { fromPs, readListing } from "../system/process-table.ts";
 import { signal } from "../system/sweep.ts";
 import { plan, tracked } from "./support/commands.ts";
 import { createGate } from "./support/gate.ts";
@@ -75,6 +78,22 @@ describe.for([{}, { PLEACH_NO_PROC: "1" }])("with %j,", (env) => {
 
     await expect.poll(() => alive(project)).toEqual([]);
   });
+});
+
+test("without /proc, a stranger is never taken for ours: not one that has just started, nor one with a used id", () => {
+  vi.stubEnv("PLEACH_HOME", createProject(null).home);
+  onTestFinished(() => vi.unstubAllEnvs());
+  const mark = newMark();
+  for (const pid of [7001, 7002, 7003]) note(ledgerPrefix(digitsOf(mark)), pid);
+  const table = `
+    7001    1 7001 S 01:05 ours
+    7004 7001 7004 S 441077234-00:18:40 its-child
+    7002    1 7002 S 00:03 used-id
+    7003    1 7003 R 441077234-00:18:40 used-id
+    7005    1 7005 R 441077234-00:18:40 just-started
+       9    0    0 S 3-00:00:00 old`;
+
+  expect(fromPs(mark, readListing(table, Date.now() + 60_000)).map(({ name }) => name)).toEqual(["ours", "its-child"]);
 });
 
 test.skipIf(process.getuid() !== 0)("one that cannot be ended is named in the summary", async () => {
