@@ -1,7 +1,7 @@
 // While a worktree is leased, git finds a folder of its own there: a repository that borrows the user's objects, and
 // starts with copies of their refs, config and hooks. The user's git sees only the worktree's entry in
 // .git/worktrees, which stays detached. So nothing that is done in the worktree reaches them, or holds a branch.
-import { copyFileSync, existsSync, mkdirSync, statSync, symlinkSync, writeFileSync } from "node:fs";
+import { copyFileSync, existsSync, mkdirSync, rmSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { digest } from "../system/digest.ts";
 import { hasCode } from "../system/error.ts";
@@ -108,6 +108,10 @@ export async function guardSubmodules(checkout: Checkout, seenAt: string): Promi
   if (!existsSync(join(checkout.root, ".gitmodules")) || !existsSync(join(checkout.gitDir, NO_PUSH))) return;
   const command = ["git", "config", "--replace-all", "include.path", join(seenAt, NO_PUSH), `/${NO_PUSH}$`];
   await tryGit({ ...checkout, objects: undefined }, ["submodule", "--quiet", "foreach", "--recursive", ...command]);
+}
+
+export function allowPush({ gitDir }: Checkout): void {
+  rmSync(join(gitDir, NO_PUSH), { force: true });
 }
 
 /** Changes with the user's filters and line endings. Files that were written under others must be written again. */

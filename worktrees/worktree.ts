@@ -12,7 +12,7 @@ import { copyIncluded } from "./include.ts";
 import { readIndex } from "./index-file.ts";
 import { listInnerWorktrees } from "./inner-worktrees.ts";
 import { bringBack, keepFiles } from "./kept-files.ts";
-import { conversionLines, guardSubmodules, withWorktree } from "./private-git.ts";
+import { allowPush, conversionLines, guardSubmodules, withWorktree } from "./private-git.ts";
 import { headVersion, refsVersion } from "./ref-store.ts";
 import type { Repository } from "./repository.ts";
 import { type Saved, saveWork } from "./save.ts";
@@ -140,7 +140,11 @@ export class Worktree {
   async save(branch: string, message: string): Promise<Saved | null> {
     const work = this.#work();
     if (!work || this.#lease.saved) return this.#lease.saved ?? null;
-    const saved = await saveWork({ ...work, branch }, branch, message);
+    const saved = await saveWork({ ...work, branch }, branch, message).catch((error: unknown) => {
+      // The folder is kept for the user, who may have to push a submodule's commit from it.
+      allowPush(work.checkout);
+      throw error;
+    });
     // Whoever changed a manifest may have installed for it, which the next user must not inherit.
     if (readFacts(this.root)?.setup && (await changedPaths(this.repo, work.start, saved.commit)).some(isManifest))
       updateFacts(this.root, { setup: undefined });
