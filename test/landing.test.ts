@@ -148,8 +148,9 @@ describe("landing, when the user", () => {
     ],
     ["is in the middle of a merge", "git merge --no-ff --no-commit side", "is under way", "git merge --abort"],
     ["has locked the index", "touch .git/index.lock", "index.lock", "rm .git/index.lock"],
-    ["has locked the branch", `touch ${REF_LOCK}`, "cannot lock", `rm ${REF_LOCK}`],
-  ])("%s: it lands only afterwards", async (_, begin, cause, end) => {
+    // With reftable, that lock keeps the task from being saved too.
+    ["has locked the branch", `touch ${REF_LOCK}`, "cannot lock", `rm ${REF_LOCK}`, "resume"],
+  ])("%s: it lands only afterwards", async (_, begin, cause, end, next = "land") => {
     const project = createProject(FILES);
     project.sh("git switch -c side; git commit --allow-empty -m Side; git switch main");
     const report = await runWhile(project, EDIT, () => project.sh(begin));
@@ -157,7 +158,7 @@ describe("landing, when the user", () => {
     expect(report).toMatchObject({ exitCode: 1, base: tip(project), error: expect.stringContaining(cause) });
     expect(project.read("a.txt")).toBe("a\n");
     project.sh(end);
-    expect((await project.json("land")).exitCode).toBe(0);
+    expect((await project.json(next)).exitCode).toBe(0);
     expect([project.read("a.txt"), project.git("status", "-s")]).toEqual(["task\n", ""]);
   });
 });
