@@ -10,6 +10,8 @@ const GIVE_UP_MS = 15_000;
 const FOLLOW_MS = 500;
 
 const followed = new Set<Mark>();
+/** What the last sweep of each mark could not end. */
+const survivors = new Map<Mark, Found["processes"]>();
 let follower: NodeJS.Timeout | undefined;
 
 /** The launch, such that `sweep` finds all that comes of it. Start it as it is returned. */
@@ -45,6 +47,8 @@ export async function sweep(mark: Mark, exited?: Promise<unknown>): Promise<Foun
     const { processes, complete } = look(mark, waited < GIVE_UP_MS);
     if ((complete && processes.every(({ pid }) => barred.has(pid))) || waited > GIVE_UP_MS) {
       followed.delete(mark);
+      if (processes.length > 0) survivors.set(mark, processes);
+      else survivors.delete(mark);
       return processes;
     }
     for (const { pid } of processes) {
@@ -55,6 +59,10 @@ export async function sweep(mark: Mark, exited?: Promise<unknown>): Promise<Foun
     await (exited ? Promise.race([exited, delay(GRACE_MS, null, { ref: false })]) : delay(pause));
     exited = undefined;
   }
+}
+
+export function survivorsOf(mark: Mark): Found["processes"] {
+  return survivors.get(mark) ?? [];
 }
 
 /** Descriptors and processes that have run out may be free again in a moment. */

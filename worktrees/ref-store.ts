@@ -17,7 +17,7 @@ export type RefStore = Map<string, Buffer>;
 export const FIRST_LOG_ENTRY = "pleach: start";
 
 /** Each loose ref is a file to copy for every task. */
-const MOST_LOOSE_REFS = 128;
+const MOST_LOOSE_REFS = 20;
 /** These belong to one worktree. */
 const NOT_COPIED = /^refs\/(stash|bisect|rewritten|worktree)$|\.lock$/;
 

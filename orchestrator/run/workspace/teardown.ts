@@ -2,8 +2,9 @@
 import { mkdirSync } from "node:fs";
 import { explain } from "../../../system/error.ts";
 import type { Mark } from "../../../system/marks.ts";
-import { findMarked, type Found } from "../../../system/process-table.ts";
+import type { Found } from "../../../system/process-table.ts";
 import { runShell } from "../../../system/shell.ts";
+import { survivorsOf } from "../../../system/sweep.ts";
 import { clip, oneLine, some } from "../../../system/text.ts";
 import type { Worktree } from "../../../worktrees/worktree.ts";
 import type { RunFiles } from "../journal/files.ts";
@@ -42,7 +43,7 @@ export async function tearDown(around: Surroundings, worktree: Worktree, mark: M
         `after ${who}, the teardown \`${clip(command, 80)}\` ${how}${lastLine && `: ${lastLine}`} (${log})`,
       );
   });
-  for (const text of describeSurvivors(who, findMarked(mark).processes)) around.notice(text);
+  for (const text of describeSurvivors(who, survivorsOf(mark))) around.notice(text);
 }
 
 export function describeSurvivors(who: string, processes: Found["processes"]): string[] {
