@@ -2,6 +2,7 @@
 import { closeSync, mkdirSync, openSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
 import type * as Native from "fs-native-extensions";
 import PQueue from "p-queue";
 
@@ -17,7 +18,9 @@ export function tryLock(path: string): Lock | null {
   return null;
 }
 
-// A wait blocks one of libuv's four threads, so callers within this process queue up before they wait.
+const RETRY_MS = 5;
+
+// Callers within this process queue up, so that only one of them keeps trying.
 const turns = new Map<string, PQueue>();
 
 export function withLock<T>(path: string, work: () => Promise<T>): Promise<T> {
@@ -27,7 +30,8 @@ export function withLock<T>(path: string, work: () => Promise<T>): Promise<T> {
     const fd = open(path);
     const lock = held(fd);
     try {
-      await native().waitForLock(fd);
+      // The library's own wait starts a thread, and never returns if the limit on processes forbids that.
+      while (!native().tryLock(fd)) await delay(RETRY_MS);
       return await work();
     } finally {
       lock.release();

@@ -22,7 +22,7 @@ export function findMarked(mark: Mark): Found {
 function fromProc(mark: Mark): Found {
   const found: Found = { processes: [], complete: true };
   const limit = new RegExp(`^Max file locks +(?=\\d{19} )${digitsOf(mark)}`, "m");
-  const seen = new Set([String(process.pid)]);
+  const seen = new Set([String(process.pid), ...kernelThreads()]);
   // A daemon forks and exits between the listing and the reading, so list until nothing is new.
   for (let before = -1; before < seen.size;) {
     before = seen.size;
@@ -40,6 +40,11 @@ function fromProc(mark: Mark): Found {
     }
   }
   return found;
+}
+
+/** They are most of /proc on many machines, and this spares reading two files of each. */
+function kernelThreads(): string[] {
+  return readProc("2", "comm") === "kthreadd\n" ? (readProc("2", "task/2/children")?.split(" ") ?? []) : [];
 }
 
 /** Null for a kernel thread, or a process that has exited. The fields are those of proc(5), from the third on. */

@@ -184,8 +184,20 @@ describe.skipIf(!installed("prlimit"))("running out of", () => {
     expect(tracked(project)).toHaveLength(41);
   });
 
+  // The limit does not hold for root, and counts all of a user's processes.
+  const asStranger = ["setpriv", "--reuid=54321", "--regid=54321", "--clear-groups"];
+  const mayBeStranger = spawnSync(asStranger[0], [...asStranger.slice(1), process.execPath, BIN, "-V"]).status === 0;
+  test.skipIf(!mayBeStranger)("processes does too, and the run does not hang", async () => {
+    const project = createProject();
+    project.sh("chown -R 54321 ..");
+    const tasks = Array.from({ length: 40 }, (_, at) => ({ command: `touch ${at}; sleep 1 | cat` }));
+    const { all, exitCode } = await runUnder(project, [...asStranger, "prlimit", "--nproc=50"], { jobs: 40, tasks });
+
+    expect([exitCode, all]).toEqual([1, expect.stringMatching(/limit on processes.*ulimit -u.*jobs/)]);
+  });
+
   test.each(["sh: 1: Cannot fork", "bash: fork: retry: Resource temporarily unavailable"])(
-    "processes does too (%s)",
+    "processes is also told from a task's own words (%s)",
     async (words) => {
       const { task } = await createProject().run(plan({ work: `echo '${words}' >&2; exit 2` }));
       expect(task.work.error).toMatch(/limit on processes.*ulimit -u.*jobs/);
