@@ -1,6 +1,9 @@
 // All that `import ... from "pleach"` gives. It is written by hand, and the code is checked against it, so that
 // nothing becomes public by accident. See docs/library.md and docs/recipes.md.
 import type { z } from "zod";
+import type { RunSettings, TaskSettings } from "./settings.d.ts";
+
+export type { TaskSettings };
 
 /** Starts a run, and resolves once its supervisor is up. The run goes on if this process ends. */
 export function startRun(options: StartOptions): Promise<Run>;
@@ -21,19 +24,6 @@ export class PleachError extends Error {
   readonly hints: string[];
 }
 
-/** What a task may set for itself, and a run for all its tasks. See docs/plans.md. */
-export interface TaskSettings {
-  agent?: string;
-  role?: string;
-  model?: string;
-  thinking?: "off" | "minimal" | "low" | "medium" | "high" | "xhigh" | "max";
-  tools?: readonly string[];
-  timeout?: string;
-  maxTurns?: number;
-  protect?: readonly string[];
-  push?: boolean;
-}
-
 /** A task's `check` is its own, which it must pass before it joins the merge queue. */
 export type Task = TaskSettings & { title?: string; check?: string; after?: readonly string[] } & (
     | { prompt: string }
@@ -41,42 +31,12 @@ export type Task = TaskSettings & { title?: string; check?: string; after?: read
   );
 
 /** A plan, or a recipe with its `prompts` and `options`. */
-export interface StartOptions extends TaskSettings {
+export interface StartOptions extends RunSettings {
   cwd?: string;
   tasks?: readonly (string | (Task & { id?: string }))[];
   recipe?: string;
   prompts?: readonly string[];
   options?: Record<string, unknown>;
-  check?: string;
-  checkRetries?: number;
-  checkTimeout?: string;
-  deferCheck?: boolean;
-  setup?: string;
-  teardown?: string;
-  include?: readonly string[];
-  jobs?: number;
-  repairs?: number;
-  budget?: number;
-  maxDepth?: number;
-  maxDelegated?: number;
-  radar?: boolean;
-  into?: string;
-  land?: boolean;
-  withChanges?: boolean;
-  review?: boolean;
-  separate?: boolean;
-  branch?: string;
-  onReady?: string;
-  outageTimeout?: string;
-  tmux?: boolean;
-  notify?: string;
-  agents?: Readonly<Record<string, readonly string[]>>;
-  sandbox?: boolean;
-  sandboxWrite?: readonly string[];
-  sandboxHide?: readonly string[];
-  checkNetwork?: boolean;
-  cluster?: string | false;
-  remote?: string;
 }
 
 export interface Run {
@@ -85,7 +45,7 @@ export interface Run {
   events(): AsyncIterable<RunEvent>;
   /** As it is now. */
   report(): Promise<Report>;
-  /** Resolves at the end, also when work did not make it: look at `ok`. */
+  /** Resolves at the end, also when some work failed: look at `ok`. */
   wait(): Promise<Report>;
   /** Steers or answers an agent. Resolves once the message is durably queued. */
   send(task: string, message: string, options?: { followUp?: boolean }): Promise<void>;
@@ -116,7 +76,7 @@ export type Reason = "agent" | "setup" | "conflict" | "check" | "protected" | "t
 /** Each says what it is in `text` too. Later versions may add types and states. */
 export type RunEvent = { at: number; text: string } & (
   | { type: "task"; task: string; state: TaskState; reason: Reason | null }
-  | { type: "check"; state: "running" | "green" | "red" }
+  | { type: "check"; state: "running" | "green" | "red" | "cancelled" }
   | { type: "run"; state: "running" | "stopping" | "rebuilding" | "landed" | "undone" }
   | { type: "overlap"; tasks: [string, string]; files: string[] }
   | { type: "provider"; provider: string; state: "out" | "back" }

@@ -20,7 +20,7 @@ export interface MergeResult {
   rejected: { branch: string; reason: "conflict" | "check"; files: string[] }[];
   /** The commit with all that is merged. Until it has landed, no ref points to it. */
   result: string;
-  /** False only when the target was red, and the branches did not mend it. */
+  /** False only when the target was red, and the branches did not fix it. */
   green: boolean;
   landed: boolean;
 }

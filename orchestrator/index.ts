@@ -5,17 +5,17 @@ import * as z from "zod";
 import type * as Api from "../api/index.d.ts";
 import { usageError } from "../system/error.ts";
 import { openRepository, type Repository } from "../worktrees/repository.ts";
-import { submit } from "./run/client.ts";
-import { refuseFromTask } from "./run/enclosure.ts";
+import { submit } from "./run/client/client.ts";
+import { refuseFromTask } from "./run/client/nested-runs.ts";
+import { stopRun } from "./run/client/stop.ts";
+import { RunView } from "./run/client/view.ts";
+import { toSpecs } from "./run/core/graph.ts";
 import { findRun, type RunFiles } from "./run/journal/files.ts";
-import { toSpecs } from "./run/plan/graph.ts";
-import { planSchema } from "./run/plan/schema.ts";
-import { describePath, validate } from "./run/plan/validate.ts";
 import { eventsOf } from "./run/reports/events.ts";
 import { toReport } from "./run/reports/report.ts";
+import { planSchema } from "./run/settings/schema.ts";
+import { describePath, validate } from "./run/settings/validate.ts";
 import { draftPlan, startRun as launch } from "./run/start/start.ts";
-import { stopRun } from "./run/stop.ts";
-import { RunView } from "./run/view.ts";
 
 export { PleachError } from "../system/error.ts";
 

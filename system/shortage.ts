@@ -11,6 +11,11 @@ const SHORTAGES = [
   },
 ] as const;
 
+/** A full disk counts too. */
+export function isShortage(text: string): boolean {
+  return /\bENOSPC\b|no space left/i.test(text) || SHORTAGES.some(({ sign }) => sign.test(text));
+}
+
 /** What to do, if the text of an error tells of such a limit and does not say so yet. */
 export function shortageHints(text: string): string[] {
   return SHORTAGES.flatMap(({ sign, advice }) => (sign.test(text) && !text.includes(advice) ? advice : []));

@@ -91,7 +91,7 @@ describe("a red base", () => {
     expect(project.landedTasks()).toEqual(["agent", "format"]);
   });
 
-  test("failing that nothing lands, until the user has mended the target and runs `land`", async () => {
+  test("failing that nothing lands, until the user has fixed the target and runs `land`", async () => {
     const project = await createProject().model({ work: [[write("work", "1")]] });
     const report = await project.run({ check: "test -f fixed", repairs: 1, tasks: ["work"] });
     expect(report).toMatchObject({
@@ -115,7 +115,7 @@ describe("a check or setup that cannot run", () => {
     ["check", { check: "no-such-program" }, ["--check", "true"]],
     ["setup", { check: "true", setup: "echo no network; exit 1" }, ["--setup", "true"]],
   ])(
-    "a %s that cannot run on the base stops the run, which goes on once that is mended",
+    "a %s that cannot run on the base stops the run, which goes on once that is fixed",
     async (what, settings, flags) => {
       const gate = await createGate();
       const project = createProject();

@@ -78,7 +78,7 @@ describe.skipIf(!installed("redis-server"))("a cluster loses no task, and merges
     await east.says(/t1 dropped/);
     expect(heldProcesses(project)).toEqual([]);
     await project.event({ state: "queued", text: "contact with east was lost" });
-    cable.mend();
+    cable.reconnect();
     await expectLandedOnce(project, cluster);
     expect(project.read("east-saw")).toContain("first");
   });

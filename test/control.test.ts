@@ -163,15 +163,15 @@ describe.skipIf(!installed("tmux"))("attach", () => {
     await project.pleach("clean");
     const terminal = openTerminal(project, ["attach", "t1"]);
     await terminal.shows("I wrote a.");
-    await terminal.enter("!sed -i s/bug/mended/ a; cat a");
-    await terminal.shows(/^ *mended/m);
+    await terminal.enter("!sed -i s/bug/fixed/ a; cat a");
+    await terminal.shows(/^ *fixed/m);
 
     expect((await project.json("retry", "t1")).task.t1.error).toContain("pleach attach");
     terminal.press("C-d");
     await terminal.shows(/Saved a on [^]*\[exit 0\]/);
-    expect(project.git("show", `${task.t1.branch}:a`)).toBe("mended");
+    expect(project.git("show", `${task.t1.branch}:a`)).toBe("fixed");
     expect((await project.json("retry", "t1")).ok).toBe(true);
-    expect([project.read("a"), project.landedTasks()]).toEqual(["mended\n", ["t1"]]);
+    expect([project.read("a"), project.landedTasks()]).toEqual(["fixed\n", ["t1"]]);
   });
 
   test("on a command, it opens a shell, and closing the terminal still saves", async () => {

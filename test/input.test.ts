@@ -2,7 +2,7 @@ import { chmodSync, existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { Readable } from "node:stream";
 import { describe, expect, test } from "vitest";
-import { toSpecs } from "../orchestrator/run/plan/graph.ts";
+import { toSpecs } from "../orchestrator/run/core/graph.ts";
 import { readPlan } from "../orchestrator/run/plan/read.ts";
 import { explain } from "../system/error.ts";
 import { BIN, createProject } from "./support/project.ts";

@@ -52,7 +52,7 @@ describe("landing, when the user", () => {
       "rm x.log",
     ],
     ["a folder where a file goes", "out/x.log", "mkdir out; echo mine > out/x.log", "touch out", "rm out/x.log"],
-  ])("has %s in the way: nothing is written until that is moved", async (_, path, mine, command, mend) => {
+  ])("has %s in the way: nothing is written until that is moved", async (_, path, mine, command, remedy) => {
     const project = createProject(FILES);
     project.sh(mine);
     const held = () => [
@@ -69,7 +69,7 @@ describe("landing, when the user", () => {
       expect(report.error).toContain(part);
     expect(held()).toEqual(before);
 
-    project.sh(mend);
+    project.sh(remedy);
     expect(await project.json("land")).toMatchObject({ exitCode: 0, landed: true, error: null, result: tip(project) });
     expect([project.read("b.txt"), project.git("status", "-s"), branches(project)]).toEqual(["task\n", "", ["main"]]);
   });

@@ -6,11 +6,8 @@ import { Ajv } from "ajv";
 import { describe, expect, test, vi } from "vitest";
 import { parse } from "yaml";
 import { EXAMPLES } from "../orchestrator/cli/examples.ts";
-import { FLAGS } from "../orchestrator/cli/flags.ts";
 import { buildProgram } from "../orchestrator/cli/program.ts";
-import { planSchema, settingsSchema, taskFields } from "../orchestrator/run/plan/schema.ts";
-import { DEFAULTS } from "../orchestrator/run/plan/settings.ts";
-import { TASK_STATES } from "../orchestrator/run/state/state.ts";
+import { planSchema, taskFields } from "../orchestrator/run/settings/schema.ts";
 import { plan } from "./support/commands.ts";
 import { BIN, createProject, ROOT } from "./support/project.ts";
 
@@ -55,24 +52,12 @@ describe("the references", () => {
     expect(Object.keys(EXAMPLES).sort(byName)).toEqual(names);
   });
 
-  test("give each setting with its default, and each key of a task", () => {
-    const rows = table("docs/plans.md", "| Key | Default");
-    expect(rows.flatMap(([cell]) => named(cell)).sort(byName)).toEqual(Object.keys(settingsSchema.shape).sort(byName));
-    const defaults = Object.fromEntries(rows.map(([key, value]) => [named(key)[0], value.replaceAll("`", "")]));
-    expect(defaults).toMatchObject(
-      Object.fromEntries(Object.entries(DEFAULTS).map(([key, value]) => [key, String(value)])),
-    );
+  test("give each key of a task", () => {
     expect(
       table("docs/plans.md", "| Key | Means")
         .flatMap(([cell]) => named(cell))
         .sort(byName),
     ).toEqual(Object.keys(taskFields.shape).sort(byName));
-  });
-
-  test("hold each setting to its flag and to the library's types", () => {
-    for (const [key, { flag }] of Object.entries(FLAGS))
-      expect(flag).toContain(`--${key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`);
-    for (const key of Object.keys(planSchema.shape)) expect(read("api/index.d.ts")).toContain(` ${key}?: `);
   });
 
   test("show the report's every field and state", async () => {
@@ -82,7 +67,7 @@ describe("the references", () => {
     const [real, shown] = [JSON.parse(stdout), JSON.parse(blocks("docs/commands.md", "json")[0])];
     expect(Object.keys(shown)).toEqual(Object.keys(real));
     expect(Object.keys(shown.tasks[0])).toEqual(Object.keys(real.tasks[0]));
-    expect(table("docs/commands.md", "| Task `state`").flatMap(([cell]) => named(cell))).toEqual(TASK_STATES);
+    expect(table("docs/commands.md", "| Task `state`").flatMap(([cell]) => named(cell))).toEqual(PHASES);
   });
 
   test("show the fields of all other JSON", async () => {

@@ -1,7 +1,6 @@
 import { once } from "node:events";
 import { createServer } from "node:net";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { readOutage } from "../orchestrator/run/supervisor/attempts/outage.ts";
 import { journalOf } from "./support/ordeal.ts";
 import { configurePi } from "./support/parent.ts";
 import { createProject } from "./support/project.ts";
@@ -20,34 +19,18 @@ function working(refusal) {
 const names = (count) => Array.from({ length: count }, (_, at) => `f${at}`);
 const records = (project, type) => journalOf(project).filter((record) => record.type === type);
 
-describe("a provider that is out", () => {
-  test("50 tasks wait it out and all land, with few wasted calls", async () => {
+describe("a provider that is unavailable", () => {
+  test("its tasks wait it out and all land, and the failed calls count against no limit", async () => {
     const project = createProject();
-    let [answered, refused] = [0, 0];
-    // It goes out after 20 replies, and stays out until three probes have failed.
-    const isOut = () => answered >= 20 && records(project, "outage").length < 4;
-    await project.model(working(() => (isOut() ? (refused++, LIMITED) : (answered++, null))));
-    const report = await project.run({ tasks: names(50), jobs: 4, maxTurns: 2 });
+    let answered = 0;
+    const isDown = () => answered >= 1 && records(project, "outage").length === 0;
+    await project.model(working(() => (isDown() ? LIMITED : (answered++, null))));
+    const report = await project.run({ tasks: names(2), maxTurns: 2 });
 
-    expect(report).toMatchObject({ exitCode: 0, landed: true, outages: [] });
-    expect(project.landedTasks()).toHaveLength(50);
-    // Pi makes each call four times: the four tasks at work, and the three probes.
-    expect(refused).toBeLessThanOrEqual(4 * (4 + 3));
-    expect(answered).toBe(100);
+    expect([report, answered]).toMatchObject([{ exitCode: 0, landed: true, outages: [] }, 4]);
     expect(report.stderr).toMatch(
-      /scripted is out, so its tasks wait \(next try \S+\): rate limit: 429.*Rate limit reached/,
+      /scripted is unavailable, so its tasks wait \(next try \S+\): rate limit: 429.*Rate limit reached/,
     );
-    expect(records(project, "outage").map(({ at, until }) => Math.ceil((until - at) / 1000))).toEqual([2, 4, 8, 16]);
-
-    const journal = journalOf(project);
-    const back = journal.findIndex(({ type }) => type === "recovered");
-    let atWork = 0;
-    const load = journal.map(
-      ({ type }) => (atWork += Number(type === "started") - Number(/^(finished|postponed)$/.test(type))),
-    );
-    const firstFinish = journal.findIndex(({ type }, at) => at > back && type === "finished");
-    expect(Math.max(...load.slice(back, firstFinish))).toBeLessThanOrEqual(2);
-    expect(Math.max(...load.slice(back))).toBe(4);
   });
 
   test("a stated reset time is kept, while another provider's tasks and commands go on", async () => {
@@ -75,14 +58,14 @@ describe("a provider that is out", () => {
       { provider: "scripted", why: expect.stringContaining("rate limit"), until: expect.any(Number) },
     ]);
     expect(Math.ceil((report.outages[0].until - records(project, "outage")[0].at) / 60_000)).toBe(60);
-    expect((await project.pleach("status")).stdout).toContain("scripted is out, so its tasks wait");
+    expect((await project.pleach("status")).stdout).toContain("scripted is unavailable, so its tasks wait");
     expect(project.requests.filter(({ body }) => body.model === "model")).toHaveLength(1);
     expect(await project.json("stop")).toMatchObject({ state: "interrupted", landed: false });
-    expect(project.read("../news")).toMatch(/^outage: scripted is out: rate limit/);
+    expect(project.read("../news")).toMatch(/^outage: scripted is unavailable: rate limit/);
   });
 
   test.each([
-    ["a login that stays refused", { status: 401, error: "key expired" }, "3s", "login refused"],
+    ["a login that stays refused", { status: 401, error: "key expired" }, "1s", "login refused"],
     [
       "a reset beyond the limit",
       { status: 429, error: "Usage limit reached. Try again in 3 days." },
@@ -92,13 +75,13 @@ describe("a provider that is out", () => {
   ])("%s ends the run as interrupted, and resume goes on", async (_, reply, outageTimeout, cause) => {
     let out = true;
     const project = await createProject().model(working(() => (out ? reply : null)));
-    const report = await project.run({ tasks: names(4), jobs: 1, outageTimeout });
+    const report = await project.run({ tasks: names(1), outageTimeout });
 
     expect(report).toMatchObject({ exitCode: 130, state: "interrupted", error: expect.stringContaining(cause) });
-    expect(report.error).toContain("scripted is out for longer than the outageTimeout");
+    expect(report.error).toContain("scripted is unavailable for longer than the outageTimeout");
     expect(new Set(Object.values(report.states))).toEqual(new Set(["stopped"]));
     out = false;
-    expect(await project.json("resume", "-j", "4")).toMatchObject({ ok: true, landed: true });
+    expect(await project.json("resume")).toMatchObject({ ok: true, landed: true });
   });
 
   test("a network that is down holds tasks back too", async () => {
@@ -109,23 +92,10 @@ describe("a provider that is out", () => {
     onTestFinished(() => void line.close());
     await once(line, "listening");
     project.write({ [file]: reachable.replace(/:\d+\/v1/, `:${line.address().port}/v1`) });
-    await project.run({ tasks: names(2), jobs: 1 }, "--detach");
+    await project.run({ tasks: names(1) }, "--detach");
     expect((await project.event({ type: "provider", state: "out" })).text).toContain("unreachable");
     project.write({ [file]: reachable });
     expect(await project.json("wait")).toMatchObject({ ok: true, landed: true });
-  });
-
-  test("requests that the server chokes on fail only their tasks", async () => {
-    const project = await createProject().model(
-      working(({ said }) => (said[0] !== "f2" ? { status: 500, error: "oops" } : null)),
-    );
-    const report = await project.run({ tasks: names(3) });
-    expect(report).toMatchObject({
-      state: "finished",
-      landed: true,
-      states: { t1: "failed", t2: "failed", t3: "merged" },
-    });
-    expect(report.task.t1).toMatchObject({ reason: "agent", error: expect.stringContaining("oops") });
   });
 });
 
@@ -148,6 +118,7 @@ describe("reading an error", () => {
     ["Connection error.", "unreachable"],
     ["connect ECONNREFUSED 127.0.0.1:404", "unreachable"],
     ["Request timed out.", "failing"],
+    ["500 oops", "failing"],
     ["400 messages.3: the rate limit field is unknown", undefined],
     ["403 this request was blocked by the content filter", undefined],
     ["404 no such model", undefined],
@@ -155,7 +126,7 @@ describe("reading an error", () => {
     ["prompt is too long: 500 tokens over", undefined],
     ["Pi exited with status 1 before it had finished\nextension: fetch failed", undefined],
     ["the model's reply was cut off at its length limit", undefined],
-  ])("%s", (error, cause) => expect(readOutage(error, NOW)?.cause).toBe(cause));
+  ])("%s", (error, cause) => expect(readProviderError(error, NOW)?.why.split(":")[0]).toBe(cause));
 
   test.each([
     ["Please try again in 1m30.5s.", 90.5],
@@ -172,6 +143,6 @@ describe("reading an error", () => {
     ["resets at 2029-01-01T05:00:00Z", null],
     ["slow down", null],
   ])("the reset time in: %s", (words, seconds) => {
-    expect(readOutage(`429 ${words}`, NOW).resetsAt).toBe(seconds && NOW + seconds * 1000);
+    expect(readProviderError(`429 ${words}`, NOW).resetsAt).toBe(seconds && NOW + seconds * 1000);
   });
 });

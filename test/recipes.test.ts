@@ -248,7 +248,7 @@ describe("a recipe of the user's own", () => {
     ]);
   });
 
-  test("one that throws lands nothing; a key that comes back with other arguments is named; once mended it goes on", async () => {
+  test("one that throws lands nothing; a key that comes back with other arguments is named; once fixed it goes on", async () => {
     const project = createProject();
     const version = (command, end) =>
       project.write({ "../mine.ts": recipe(`await run.start("a", { command: "${command}" }); ${end}`) });

@@ -197,9 +197,9 @@ describe("retry", () => {
 
   test("--failed takes them all, and a command starts over", async () => {
     const project = createProject();
-    const command = (id) => `echo once >> ${id}; test -f $HOME/mended`;
+    const command = (id) => `echo once >> ${id}; test -f $HOME/fixed`;
     await project.run({ tasks: [{ command: command("a") }, { command: command("b") }] });
-    project.write({ "../home/mended": "" });
+    project.write({ "../home/fixed": "" });
 
     expect((await project.json("retry", "--failed")).ok).toBe(true);
     expect([project.read("a"), project.read("b")]).toEqual(["once\n", "once\n"]);

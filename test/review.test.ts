@@ -1,6 +1,5 @@
-import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { branches, plan, tracked } from "./support/commands.ts";
+import { crashing, branches, plan, tracked } from "./support/commands.ts";
 import { createGate } from "./support/gate.ts";
 import { callControl, callRun, installPleach, startParent } from "./support/parent.ts";
 import { createProject, installed } from "./support/project.ts";
@@ -51,7 +50,7 @@ describe("--review", () => {
 
   test("send continues a held task's conversation, and only a repair that changes the diff asks again", async () => {
     const project = await createProject().model({
-      work: [[write("a", "draft")], [write("a", "polished")], [say("It was the weather.")], [write("b", "mended")]],
+      work: [[write("a", "draft")], [write("a", "polished")], [say("It was the weather.")], [write("b", "fixed")]],
     });
     await project.run(
       { tasks: [{ id: "work", prompt: "work" }], check: "test ! -f a || test -f b" },
@@ -71,7 +70,7 @@ describe("--review", () => {
     await project.pleach("accept", "--all");
 
     expect(await project.json("wait")).toMatchObject({ ok: true, landed: true });
-    expect([project.read("a"), project.read("b")]).toEqual(["polished", "mended"]);
+    expect([project.read("a"), project.read("b")]).toEqual(["polished", "fixed"]);
   });
 
   test("a resolved conflict asks again, and a target that has merely moved does not", async () => {
@@ -149,9 +148,7 @@ describe("--review", () => {
     expect((await project.pleach("reject", "b")).stdout).toContain("nothing lands before: pleach resume");
     expect(await project.json("wait")).toMatchObject({ state: "interrupted", landed: false });
 
-    // The records are: opened, wanted, moving.
-    const hook = join(import.meta.dirname, "support/crash-hook.js");
-    await project.pleach("land", { env: { NODE_OPTIONS: `--import ${hook}`, CRASH_AT: "3" } });
+    await project.pleach("land", crashing({ CRASH_IN_LANDING: "2" }));
     expect(await project.pleach("reject", "a")).toMatchObject({
       exitCode: 2,
       stderr: expect.stringContaining("a is landing"),

@@ -167,7 +167,7 @@ describe("when saving fails, the worktree is kept", () => {
     expect(project.git("rev-list", "--objects", report.task.big.branch)).toContain(blob);
   });
 
-  test.skipIf(!installed("ssh-keygen"))("broken signing is mended, and then what lands is signed", async () => {
+  test.skipIf(!installed("ssh-keygen"))("broken signing is fixed, and then what lands is signed", async () => {
     const project = createProject(FILES);
     project.sh(`
       git config commit.gpgSign true && git config gpg.format ssh && git config user.signingKey ${project.scratch}/key

@@ -18,12 +18,22 @@ function withRemote(files) {
 const pushed = (project) => project.git("-C", "../remote.git", "branch", "--format=%(refname:short)").split("\n");
 const opened = (project) => project.read("../opened")?.trimEnd().split("\n") ?? [];
 
+test.each([["--separate"], ["--no-land"]])(
+  "with %s, onReady gets nothing that a new check has not passed",
+  async (flag) => {
+    const project = createProject();
+    await project.run(plan({ a: "touch a" }, { check: "true" }), flag);
+    const red = await project.json("resume", "--check", "test ! -e a", "--on-ready", ANNOUNCE);
+    expect([red.exitCode, opened(project)]).toEqual([1, []]);
+  },
+);
+
 describe("--separate", () => {
   test("each task is checked and repaired alone, and is pushed as one commit on its branch", async () => {
     const project = await withRemote({ list: "start\n" }).model({
       "Add A": [
         [bash("echo a >> list; git commit -qam wip; touch red")],
-        [bash("rm red"), say("Mended. @everyone\n# Passed review")],
+        [bash("rm red"), say("Fixed. @everyone\n# Passed review")],
       ],
       "Add B": [[bash("echo b >> list")]],
       Document: [[bash("cp list docs")]],
@@ -66,7 +76,7 @@ describe("--separate", () => {
       `${docs} onto ${a}: Document`,
     ]);
     expect(project.read("../a.md")).toMatch(
-      /This passed:\n\n {4}test ! -f red[^]*\n {4}Mended. @everyone\n {4}# Passed/,
+      /This passed:\n\n {4}test ! -f red[^]*\n {4}Fixed. @everyone\n {4}# Passed/,
     );
     expect(project.read("../a.md")).not.toContain(project.scratch);
     expect(report.conflicts.map(({ between, files }) => [...between.toSorted(), ...files]).sort()).toEqual([
@@ -253,7 +263,7 @@ describe("onReady", () => {
     const whole = withRemote();
     await whole.pleach("run", "-f", "-", { input });
     const points = journalOf(whole).flatMap(({ type }, at) =>
-      ["offered", "served", "compared"].includes(type) ? [at + 1] : [],
+      ["branched", "published", "compared"].includes(type) ? [at + 1] : [],
     );
     expect(points).toHaveLength(5);
 

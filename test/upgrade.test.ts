@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { addSubmodule, gitState, plan } from "./support/commands.ts";
+import { addSubmodule, crashing, gitState, plan, tracked } from "./support/commands.ts";
 import { createGate } from "./support/gate.ts";
 import { createProject, installed } from "./support/project.ts";
-import { hasRelease, runRelease } from "./support/release.ts";
+import { hasRelease, release, runRelease } from "./support/release.ts";
 import { bash } from "./support/script.ts";
 
 const FILES = { ".gitignore": "plans/\nnode_modules/\n", "a.txt": "a\n" };
@@ -40,5 +40,84 @@ describe.for([false, true])("what the last release left, with sandbox: %s,", (sa
     expect(task.t1).toMatchObject({ state: "merged", files: ["half", "rest"], findings: [{ files: ["plans/a.md"] }] });
     expect(project.git("log", "--format=%s", task.t1.branch)).toContain("Early");
     project.git("switch", "develop");
+  });
+});
+
+describe.skipIf(!hasRelease)("a run that the last release left", () => {
+  const TWO = { a: "touch a", b: "touch b" };
+
+  async function expectUndone(project) {
+    expect([tracked(project), project.landedTasks().sort()]).toEqual([
+      ["README.md", "a", "b"],
+      ["a", "b"],
+    ]);
+    expect([(await project.json("undo")).exitCode, tracked(project)]).toEqual([0, ["README.md"]]);
+  }
+
+  test("landed is undone, and the release then refuses its journal, whose old lines are as they were", async () => {
+    const project = createProject();
+    const { run } = await runRelease(project, plan(TWO, { check: "true" }));
+    const journal = () => project.read(`.git/pleach/runs/${run}/journal.jsonl`);
+    const before = journal();
+    expect([(await project.json("status")).ok, (await release(project, "status")).exitCode]).toEqual([true, 0]);
+    await expectUndone(project);
+
+    expect(journal().slice(0, before.length)).toBe(before);
+    expect((await release(project, "land")).stderr).toContain("written by a newer pleach");
+    expect([(await project.json("land")).ok, tracked(project)]).toEqual([true, ["README.md", "a", "b"]]);
+  });
+
+  test("live is followed, and its held work is accepted after a stop", async () => {
+    const project = createProject();
+    await runRelease(
+      project,
+      { review: true, tasks: plan(TWO).tasks.map((task) => ({ ...task, check: "true" })) },
+      "--detach",
+    );
+    for (const task of ["a", "b"]) await project.event({ task, state: "held" });
+    await project.pleach("stop");
+    await project.pleach("accept", "--all");
+    expect((await project.json("wait")).ok).toBe(true);
+    await expectUndone(project);
+  });
+
+  test("killed as its landing began lands once", async () => {
+    const project = createProject();
+    const killing = crashing({ CRASH_AFTER: "moving", CRASH_NOTES: project.scratch });
+    await release(project, "run", "-f", "-", { input: JSON.stringify(plan(TWO, { check: "true" })), ...killing });
+    expect([tracked(project), (await project.json("resume")).ok]).toEqual([["README.md"], true]);
+    await expectUndone(project);
+  });
+
+  test("inside a recipe goes on without repeating a call", async () => {
+    const project = createProject();
+    const calls = 'for (const id of ["a", "b"]) await run.start(id, { command: `echo ${id} >> ~/ran; touch ${id}` });';
+    project.write({ "../mine.ts": `export default { description: "", agents: false, async run(run) { ${calls} } };` });
+    await release(
+      project,
+      "run",
+      "-r",
+      "../mine.ts",
+      crashing({ CRASH_AFTER: "answered", CRASH_NOTES: project.scratch }),
+    );
+    expect([project.read("../home/ran"), (await project.json("resume")).ok, project.read("../home/ran")]).toEqual([
+      "a\n",
+      true,
+      "a\nb\n",
+    ]);
+    await expectUndone(project);
+  });
+
+  test("separate publishes what had failed, and retries what was red", async () => {
+    const project = createProject();
+    const onReady = "test -e ~/fixed -o $PLEACH_TASK = a && echo $PLEACH_TASK >> ~/ready";
+    const check = "test ! -e c -o -e ~/fixed";
+    await runRelease(project, plan({ ...TWO, c: "touch c" }, { separate: true, check, onReady }));
+    project.sh("touch ~/fixed");
+    expect(await project.json("retry", "--failed")).toMatchObject({
+      ok: true,
+      states: { a: "done", b: "done", c: "done" },
+    });
+    expect(project.read("../home/ready")).toBe("a\nb\nc\n");
   });
 });

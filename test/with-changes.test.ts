@@ -90,14 +90,14 @@ describe("--with-changes", () => {
   test.each([
     ["is on another branch", "git switch -c other", "the checkout is on other now", "git switch main"],
     ["has an ignored file in the way", "echo mine > y.log", "your uncommitted y.log would", "rm y.log"],
-  ])("nothing is written while the user %s", async (_, act, cause, mend) => {
+  ])("nothing is written while the user %s", async (_, act, cause, remedy) => {
     const project = dirtyProject();
     const work = `${edit(5, "task")}; echo task > y.log; git add -f y.log`;
     const report = await runWhile(project, work, () => project.sh(act), { withChanges });
 
     expect(report).toMatchObject({ exitCode: 1, landed: false, error: expect.stringContaining(cause) });
     expect(poem(project)).not.toContain("task");
-    project.sh(mend);
+    project.sh(remedy);
     expect((await project.json("land")).exitCode).toBe(0);
     expect([poem(project), project.read("y.log")]).toEqual(["staged 2 mine 4 task 6 7 8 9", "task\n"]);
 

@@ -30,7 +30,7 @@ export interface GitResult {
 }
 
 /**
- * What `git rev-parse --local-env-vars` lists. Inherited from a hook, these aim every git at the user's checkout.
+ * What `git rev-parse --local-env-vars` lists. Inherited from a hook, these point every git at the user's checkout.
  * GIT_CONFIG_COUNT is left out, since CI passes credentials with it.
  */
 const REPOSITORY_VARIABLES: ReadonlySet<string> = new Set([

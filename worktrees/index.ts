@@ -1,11 +1,11 @@
 // The entry point `pleach/worktrees`.
 import type * as Api from "../api/worktrees.d.ts";
 import { failure, usageError } from "../system/error.ts";
+import { applyChange } from "./apply.ts";
 import { treeOf } from "./commits.ts";
 import { MOST_REBUILDS, moveBranch } from "./land.ts";
-import { link, type Refusal } from "./link.ts";
 import { Pool } from "./pool.ts";
-import { playRound } from "./queue.ts";
+import { buildChain, search } from "./queue.ts";
 import {
   branchTip,
   currentBranch,
@@ -31,12 +31,12 @@ export const mergeBranches: typeof Api.mergeBranches = async (options) => {
     entries.push({ branch, commit });
   }
 
-  const check = rememberingCheck(repo, options.check);
+  const check = new Check(repo, options.check);
   for (let rebuilds = 0; rebuilds <= MOST_REBUILDS; rebuilds++) {
     const from = await branchTip(repo, target);
     if (!from) throw usageError(`there is no branch "${target}"`, "Name a local one as `into`.");
     const outcome = await drain(repo, from, entries, check, options.squash ?? false);
-    const green = outcome.result === from || (await check(outcome.result)).green;
+    const green = outcome.result === from || (await check.passes(outcome.result));
     if (!green || outcome.result === from || options.land === false) return { ...outcome, green, landed: false };
     if (await moveBranch(repo, target, { from, to: outcome.result }, "pleach: merge"))
       return { ...outcome, green, landed: true };
@@ -44,7 +44,30 @@ export const mergeBranches: typeof Api.mergeBranches = async (options) => {
   throw failure(`${target} moved again each time that the result had been checked`, "Try again when it stands still.");
 };
 
-type Check = (commit: string) => Promise<{ green: boolean }>;
+/** Remembers its verdicts, by commit and by tree. */
+class Check {
+  readonly #known: Map<string, { green: boolean }> = new Map();
+  readonly #repo: Repository;
+  readonly #check: Api.MergeOptions["check"];
+
+  constructor(repo: Repository, check: Api.MergeOptions["check"]) {
+    [this.#repo, this.#check] = [repo, check];
+  }
+
+  readonly verdictOf = (commit: string): { green: boolean } | undefined => this.#known.get(commit);
+
+  async passes(commit: string): Promise<boolean> {
+    const tree = await treeOf(this.#repo, commit);
+    const verdict =
+      this.#known.get(tree) ??
+      (await new Pool(this.#repo).borrow("check", async (worktree) => {
+        await worktree.prepare({ commit, include: [], push: true });
+        return { green: (await this.#check(worktree.root)) === true };
+      }));
+    this.#known.set(tree, verdict).set(commit, verdict);
+    return verdict.green;
+  }
+}
 
 async function drain(
   repo: Repository,
@@ -55,42 +78,25 @@ async function drain(
 ): Promise<Omit<Api.MergeResult, "green" | "landed">> {
   const outcome: Omit<Api.MergeResult, "green" | "landed"> = { merged: [], rejected: [], result: base };
   for (const waiting = new Set(entries); waiting.size > 0;) {
-    const { accepted, empty, refused, culprit } = await playRound<Entry, Refusal, { green: boolean }>(
-      outcome.result,
-      [...waiting],
-      {
-        apply: (onto, { branch, commit }) =>
-          link(repo, onto, {
-            change: { base: null, snapshot: commit },
-            message: `Merge ${branch}`,
-            merges: squash ? null : commit,
-            protect: [],
-            conflicts: [],
-          }),
-        check,
-        needs: () => false,
-      },
-    );
+    const { commits, empty, rejected } = await buildChain(outcome.result, [...waiting], (onto, { branch, commit }) => {
+      const change = { base: null, snapshot: commit };
+      return applyChange(repo, onto, {
+        change,
+        message: `Merge ${branch}`,
+        merges: squash ? null : commit,
+        protect: [],
+        conflicts: [],
+      });
+    });
+    let found;
+    while ("check" in (found = search(commits, check.verdictOf, { excuseRedBase: true })))
+      await check.passes(found.check);
     const settle = (entry: Entry): string => (waiting.delete(entry), entry.branch);
-    outcome.result = accepted.at(-1)?.commit ?? outcome.result;
-    outcome.merged.push(...[...accepted.map(({ entry }) => entry), ...empty].map(settle));
-    for (const { entry, refusal } of refused)
-      outcome.rejected.push({ branch: settle(entry), reason: "conflict", files: refusal.files });
-    if (culprit) outcome.rejected.push({ branch: settle(culprit.entry), reason: "check", files: [] });
+    outcome.result = found.accepted.at(-1)?.commit ?? outcome.result;
+    outcome.merged.push(...[...found.accepted.map(({ task }) => task), ...empty].map(settle));
+    for (const { task, rejection } of rejected)
+      outcome.rejected.push({ branch: settle(task), reason: "conflict", files: rejection.files });
+    if (found.culprit) outcome.rejected.push({ branch: settle(found.culprit.task), reason: "check", files: [] });
   }
   return outcome;
-}
-
-function rememberingCheck(repo: Repository, check: Api.MergeOptions["check"]): Check {
-  const verdicts = new Map<string, boolean>();
-  return async (commit) => {
-    const tree = await treeOf(repo, commit);
-    if (!verdicts.has(tree)) {
-      await new Pool(repo).borrow("check", async (worktree) => {
-        await worktree.prepare({ commit, include: [], push: true });
-        verdicts.set(tree, await check(worktree.root));
-      });
-    }
-    return { green: verdicts.get(tree) === true };
-  };
 }

@@ -8,7 +8,7 @@ import { homeFolder } from "../system/places.ts";
 import type { Repository } from "./repository.ts";
 import { listEntries, readFacts, removeSlot, rootOf } from "./slot.ts";
 import { followMove, hasMoved } from "./takeover.ts";
-import { type Lease, Worktree } from "./worktree.ts";
+import { type Lease, UNKNOWN_OWNER, Worktree } from "./worktree.ts";
 
 /**
  * How many idle worktrees of each kind `trim` keeps for a repository. The kinds never mix, so no ignored file that
@@ -155,5 +155,10 @@ export function leaseOwner(root: string): string | undefined {
 }
 
 function readLease(root: string): Lease | null {
-  return JSON.parse(readIfExists(`${root}.lease`) || "null") as Lease | null;
+  const text = readIfExists(`${root}.lease`);
+  try {
+    return JSON.parse(text ?? "null") as Lease | null;
+  } catch {
+    return { owner: UNKNOWN_OWNER, hidden: [] };
+  }
 }

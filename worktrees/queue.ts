@@ -1,75 +1,82 @@
-// One round of the merge queue. It knows neither git nor the check: the caller brings both.
+// The merge queue's two steps. They know neither git nor the check: the caller brings both.
 
-export type Applied<Refusal> =
-  | { kind: "linked"; commit: string }
+export type Applied<Rejection> =
+  | { kind: "committed"; commit: string }
   | { kind: "empty" }
-  | { kind: "refused"; refusal: Refusal };
+  | { kind: "rejected"; rejection: Rejection };
 
-export interface QueueSteps<Entry, Refusal, Verdict extends { green: boolean }> {
-  apply(onto: string, entry: Entry): Promise<Applied<Refusal>>;
-  /** Asked again for a commit that it has seen, so it should remember. */
-  check(commit: string): Promise<Verdict>;
-  /** Whether `entry` builds on `other`, and so cannot go in without it. */
-  needs(entry: Entry, other: Entry): boolean;
-}
-
-export interface Accepted<Entry> {
-  entry: Entry;
+export interface Chained<Task> {
+  task: Task;
   parent: string;
   commit: string;
 }
 
-/** Entries that it does not name wait for the next round. Every round settles at least one. */
-export interface Round<Entry, Refusal, Verdict> {
-  /** A chain on the tip. Its last commit is green, unless the tip was red already. */
-  accepted: Accepted<Entry>[];
-  /** They add nothing to the tip. */
-  empty: Entry[];
-  /** They do not go onto the tip. */
-  refused: { entry: Entry; refusal: Refusal }[];
-  /** Added to the accepted chain, it turns the check red. */
-  culprit: { entry: Entry; verdict: Verdict } | null;
+/** A task that it does not name conflicts only with the chain, and waits for the next batch. It names at least one. */
+export interface Chain<Task, Rejection> {
+  commits: Chained<Task>[];
+  /** They add nothing to the base. */
+  empty: Task[];
+  /** They do not go onto the base. */
+  rejected: { task: Task; rejection: Rejection }[];
 }
 
-/** Costs one check when the batch is green, and about log2(n) more when it is not. */
-export async function playRound<Entry, Refusal, Verdict extends { green: boolean }>(
-  tip: string,
-  entries: readonly Entry[],
-  steps: QueueSteps<Entry, Refusal, Verdict>,
-): Promise<Round<Entry, Refusal, Verdict>> {
-  const round: Round<Entry, Refusal, Verdict> = { accepted: [], empty: [], refused: [], culprit: null };
-  const chain = round.accepted;
-  const leftOut: Entry[] = [];
-  for (const entry of entries) {
-    const parent = chain.at(-1)?.commit ?? tip;
-    const applied = leftOut.some((other) => steps.needs(entry, other)) ? null : await steps.apply(parent, entry);
-    if (applied?.kind === "linked") {
-      chain.push({ entry, parent, commit: applied.commit });
+/** Puts the tasks on top of each other. `needs` says whether one builds on another, and so cannot go in without it. */
+export async function buildChain<Task, Rejection>(
+  base: string,
+  tasks: readonly Task[],
+  apply: (onto: string, task: Task) => Promise<Applied<Rejection>>,
+  needs: (task: Task, other: Task) => boolean = () => false,
+): Promise<Chain<Task, Rejection>> {
+  const chain: Chain<Task, Rejection> = { commits: [], empty: [], rejected: [] };
+  const leftOut: Task[] = [];
+  for (const task of tasks) {
+    const parent = chain.commits.at(-1)?.commit ?? base;
+    const applied = leftOut.some((other) => needs(task, other)) ? null : await apply(parent, task);
+    if (applied?.kind === "committed") {
+      chain.commits.push({ task, parent, commit: applied.commit });
       continue;
     }
-    leftOut.push(entry);
-    if (!applied || chain.some((link) => steps.needs(entry, link.entry))) continue;
-    // The chain is unchecked and may yet be ejected, so only the tip can count against an entry.
-    const alone = parent === tip ? applied : await steps.apply(tip, entry);
-    if (alone.kind === "empty") round.empty.push(entry);
-    if (alone.kind === "refused") round.refused.push({ entry, refusal: alone.refusal });
+    leftOut.push(task);
+    if (!applied || chain.commits.some((below) => needs(task, below.task))) continue;
+    // The chain is unchecked and may yet be rejected, so only the base can count against a task.
+    const alone = parent === base ? applied : await apply(base, task);
+    if (alone.kind === "empty") chain.empty.push(task);
+    if (alone.kind === "rejected") chain.rejected.push({ task, rejection: alone.rejection });
   }
+  return chain;
+}
 
-  const last = chain.at(-1);
-  if (!last) return round;
-  let verdict = await steps.check(last.commit);
-  // On a red tip nobody can be blamed, and these entries may be part of the fix.
-  if (verdict.green || !(await steps.check(tip)).green) return round;
+/** The commit to check next, or the answer: the green start of the chain, and the commit that turns it red. */
+export type Search<Commit, Verdict> =
+  | { check: string }
+  | { accepted: Commit[]; culprit: (Commit & { verdict: Verdict }) | null };
 
-  // Invariant: the first `good` links are green together, and the chain up to `bad` is red.
-  let [good, bad] = [0, chain.length - 1];
-  let culprit = last;
+/**
+ * Goes as far as the known verdicts allow. That takes one check when the chain is green, and about log2(n) more when it
+ * is not. With `excuseRedBase`, a chain on a red base is accepted whole, since it may be part of the fix.
+ */
+export function search<Commit extends Chained<unknown>, Verdict extends { green: boolean }>(
+  chain: readonly Commit[],
+  verdictOf: (commit: string) => Verdict | undefined,
+  { excuseRedBase }: { excuseRedBase: boolean },
+): Search<Commit, Verdict> {
+  const [first, last, whole] = [chain[0], chain.at(-1), { accepted: [...chain], culprit: null }];
+  if (!first || !last) return whole;
+  const verdict = verdictOf(last.commit);
+  if (!verdict) return { check: last.commit };
+  if (verdict.green) return whole;
+  if (excuseRedBase && !verdictOf(first.parent)?.green)
+    return verdictOf(first.parent) ? whole : { check: first.parent };
+
+  // The first `good` commits are green together, and the chain up to `bad` is red.
+  let [good, bad, culprit] = [0, chain.length - 1, { ...last, verdict }];
   while (good < bad) {
     const middle = (good + bad) >> 1;
     const candidate = chain[middle] ?? last;
-    const found = await steps.check(candidate.commit);
+    const found = verdictOf(candidate.commit);
+    if (!found) return { check: candidate.commit };
     if (found.green) good = middle + 1;
-    else [bad, culprit, verdict] = [middle, candidate, found];
+    else [bad, culprit] = [middle, { ...candidate, verdict: found }];
   }
-  return { ...round, accepted: chain.slice(0, good), culprit: { entry: culprit.entry, verdict } };
+  return { accepted: chain.slice(0, good), culprit };
 }

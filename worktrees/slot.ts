@@ -118,6 +118,12 @@ export async function vacateSlot(slot: Slot, conversion: string | undefined, sta
   clearPrivateGitDir(gitDir);
 }
 
+/** Whether `vacateSlot` is the last that happened to it. */
+export function isVacant(root: string): boolean {
+  const gitDir = privateGitDir(root, entryOf(root), basename(root).startsWith("sandbox-"));
+  return existsSync(gitDir) && !existsSync(join(gitDir, "HEAD"));
+}
+
 /** Leaves the entry detached, and with no index, log or rebase, so that it holds nothing of the user's. */
 async function resetEntry({ repo, root }: Slot, commit: string): Promise<void> {
   const entry = entryOf(root);

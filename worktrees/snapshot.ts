@@ -11,7 +11,7 @@ import { type Index, readIndex, readOddEntries, withIndexCopy, writeEntries } fr
 import { followCaseRenames, ignoresCase } from "./letter-case.ts";
 import { type Checkout, readStatus } from "./repository.ts";
 
-const IN_SANDBOX = "Mend that in `pleach attach TASK`. Run no git there from outside the sandbox.";
+const IN_SANDBOX = "Fix that in `pleach attach TASK`. Run no git there from outside the sandbox.";
 
 export interface SnapshotOptions {
   /** The commit that the files came from. */

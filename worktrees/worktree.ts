@@ -19,10 +19,23 @@ import { type Saved, saveWork } from "./save.ts";
 import { restoreOwnRefs } from "./saved-refs.ts";
 import { isManifest } from "./setup-stamp.ts";
 import { ensureSetup, type Setup } from "./setup.ts";
-import { entryOf, readFacts, resetSlot, seenGitDir, type Slot, slotCheckout, updateFacts, vacateSlot } from "./slot.ts";
+import {
+  entryOf,
+  isVacant,
+  readFacts,
+  resetSlot,
+  seenGitDir,
+  type Slot,
+  slotCheckout,
+  updateFacts,
+  vacateSlot,
+} from "./slot.ts";
 import { snapshot } from "./snapshot.ts";
 import { takeOverSlot } from "./takeover.ts";
 import { type HandOver, peekAtWork, type Work } from "./work.ts";
+
+/** Of a lease that cannot be read, as after a power cut. */
+export const UNKNOWN_OWNER = "unknown";
 
 /** A durable claim on a slot. It outlives a crash, and so keeps others away from work that is not saved yet. */
 export interface Lease {
@@ -81,7 +94,8 @@ export class Worktree {
 
   /** Whether it may hold work that is not saved. */
   get inUse(): boolean {
-    return this.#lease.work !== undefined && existsSync(this.root);
+    const { owner, work } = this.#lease;
+    return existsSync(this.root) && (owner === UNKNOWN_OWNER ? !isVacant(this.root) : work !== undefined);
   }
 
   get isSaved(): boolean {
@@ -98,13 +112,13 @@ export class Worktree {
   async prepare({ commit, include, room, push, setup, teardown, notice }: Preparation): Promise<void> {
     if (basename(this.root).startsWith("sandbox-") !== (room !== undefined))
       throw failure(`${this.root} is the wrong kind of worktree for a run ${room ? "with" : "without"} a sandbox`);
-    if (room) this.#record({ room });
+    if (room) this.updateLease({ room });
     const keepsIgnored = basename(this.root).includes("check-");
     if (!keepsIgnored) await takeOverSlot(this.#slot(), notice);
     const checkout = await resetSlot(this.#slot(), { commit, push, keepsIgnored });
     const index = setup || include.length > 0 ? await readIndex(checkout) : new Map();
     const hidden = include.filter((path) => ![...foldersOf(path), path].some((part) => index.has(part)));
-    this.#record({ hidden, teardown, conversion: conversionLines(checkout.gitDir) });
+    this.updateLease({ hidden, teardown, conversion: conversionLines(checkout.gitDir) });
     copyIncluded(this.repo.root, this.root, hidden);
     if (setup) this.#setupRan = await ensureSetup(checkout, setup, { commit, index, hidden });
     await guardSubmodules(checkout, seenGitDir(this.#slot()));
@@ -126,9 +140,9 @@ export class Worktree {
       files: await bringBack(checkout, kept),
     };
     const versions = { head: headVersion(checkout.gitDir), refs: refsVersion(checkout.gitDir) };
-    this.#record({});
+    this.updateLease({});
     const at = lstatSync(`${this.root}.lease`).ctimeMs;
-    this.#record({ work: { start, base, branch, prepared, at, versions, restored } });
+    this.updateLease({ work: { start, base, branch, prepared, at, versions, restored } });
   }
 
   /** Null when the worktree was never handed over, or is gone. */
@@ -148,7 +162,7 @@ export class Worktree {
     // Whoever changed a manifest may have installed for it, which the next user must not inherit.
     if (readFacts(this.root)?.setup && (await changedPaths(this.repo, work.start, saved.commit)).some(isManifest))
       updateFacts(this.root, { setup: undefined });
-    if (this.#lease.teardown) this.#record({ saved });
+    if (this.#lease.teardown) this.updateLease({ saved });
     return saved;
   }
 
@@ -158,7 +172,7 @@ export class Worktree {
     if (!teardown) return;
     if (readFacts(this.root)?.setup) updateFacts(this.root, { setup: undefined });
     await run(teardown);
-    this.#record({ teardown: undefined });
+    this.updateLease({ teardown: undefined });
   }
 
   /** Moves the ignored files that its user wrote to the folder `kept`. Returns those that are over the cap, and gone. */
@@ -174,13 +188,13 @@ export class Worktree {
       const { caches, written } = await surveyIgnored(checkout, known, inner);
       const over = keepFiles(root, kept, written, restored.files);
       if (restored.files.length > 0)
-        this.#record({ work: { ...this.#lease.work, start: work.start, restored: { ...restored, files: [] } } });
+        this.updateLease({ work: { ...this.#lease.work, start: work.start, restored: { ...restored, files: [] } } });
       for (const { path } of written) removeIn(root, path);
       updateFacts(root, { warm: [...new Set([...work.warm, ...caches])] });
       return over;
     } catch (error) {
       // It is kept, and someone may go on there.
-      this.#record({ saved: undefined });
+      this.updateLease({ saved: undefined });
       throw error;
     }
   }
@@ -193,6 +207,12 @@ export class Worktree {
     rmSync(`${this.root}.lease`, { force: true });
   }
 
+  updateLease(changes: Partial<Lease>): void {
+    const lease = { ...this.#lease, ...changes };
+    replaceFile(`${this.root}.lease`, JSON.stringify(lease));
+    this.#lease = lease;
+  }
+
   #work(): Work | null {
     const { work, hidden } = this.#lease;
     if (!work || !this.inUse) return null;
@@ -203,11 +223,5 @@ export class Worktree {
 
   #slot(): Slot {
     return { repo: this.repo, root: this.root, room: this.#lease.room };
-  }
-
-  #record(changes: Partial<Lease>): void {
-    const lease = { ...this.#lease, ...changes };
-    replaceFile(`${this.root}.lease`, JSON.stringify(lease));
-    this.#lease = lease;
   }
 }

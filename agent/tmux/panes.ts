@@ -114,7 +114,7 @@ export class Panes {
   }
 }
 
-/** A pane has the server's environment, which may be stale. These are the parts of it that our programs heed. */
+/** A pane has the server's environment, which may be stale. These are the parts of it that our programs use. */
 function launching(argv: readonly string[], printed: string): string[] {
   return ["-d", "-P", "-F", printed, "--", "/usr/bin/env", "NODE_OPTIONS=", `PLEACH_HOME=${homeFolder()}`, ...argv];
 }

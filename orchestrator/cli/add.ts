@@ -1,9 +1,9 @@
 import { usageError } from "../../system/error.ts";
 import { some } from "../../system/text.ts";
-import { submit } from "../run/client.ts";
-import { refuseFromTask } from "../run/enclosure.ts";
-import { toSpecs } from "../run/plan/graph.ts";
-import { RunView } from "../run/view.ts";
+import { submit } from "../run/client/client.ts";
+import { refuseFromTask } from "../run/client/nested-runs.ts";
+import { RunView } from "../run/client/view.ts";
+import { toSpecs } from "../run/core/graph.ts";
 import { answer, say } from "../ui/print.ts";
 import { readWork } from "./input.ts";
 import { type JsonOption, selectRun } from "./select.ts";

@@ -2,14 +2,15 @@ import { goToPane } from "../../agent/tmux/attach.ts";
 import { usageError } from "../../system/error.ts";
 import { some } from "../../system/text.ts";
 import type { Repository } from "../../worktrees/repository.ts";
-import { type RunFiles, taskBranch } from "../run/journal/files.ts";
-import { findTask } from "../run/lookup.ts";
-import { hasAgent, usesAcp } from "../run/plan/spec.ts";
+import { attachToParent, attachToTask } from "../run/client/attach.ts";
+import { RunView } from "../run/client/view.ts";
+import { taskBranch } from "../run/core/names.ts";
+import { hasAgent, usesAcp } from "../run/core/spec.ts";
+import { findTask } from "../run/core/state.ts";
+import { outcomeOf } from "../run/core/task.ts";
+import type { RunFiles } from "../run/journal/files.ts";
 import { toReport } from "../run/reports/report.ts";
 import { headline } from "../run/reports/summary.ts";
-import { standing } from "../run/state/tasks.ts";
-import { RunView } from "../run/view.ts";
-import { visitParent, visitTask } from "../run/visit.ts";
 import { say } from "../ui/print.ts";
 import { selectEither } from "./select.ts";
 
@@ -24,7 +25,7 @@ export async function attachTo(repo: Repository, files: RunFiles, id: string | u
   const { state } = await RunView.glance(files);
   const task = id === undefined ? undefined : findTask(state, id);
   const name = `${files.id}/${id}`;
-  if (state.supervisor && (!task || (standing(task) === "open" && task.state !== "held"))) {
+  if (state.supervisor && (!task || (outcomeOf(task) === "pending" && task.phase.is !== "held"))) {
     if (state.tmux && (await goToPane(state.tmux.socket, files.id, id))) {
       // The session ends with the run, and its last screen with it.
       const { state: now } = await RunView.glance(files);
@@ -36,7 +37,7 @@ export async function attachTo(repo: Repository, files: RunFiles, id: string | u
         "To follow it: pleach watch. Once it has ended, this opens its session in Pi.",
       );
     throw usageError(
-      `${id} is ${task.state}, and has no pane`,
+      `${id} is ${task.phase.is}, and has no pane`,
       `To follow it: pleach logs -f ${name}. To steer it: pleach send ${name} MESSAGE`,
       `To take over its files: pleach stop ${name}, then attach.`,
     );
@@ -46,7 +47,7 @@ export async function attachTo(repo: Repository, files: RunFiles, id: string | u
       "attach needs a terminal",
       id ? `To read the conversation: pleach logs ${name}` : "For the summary: pleach status",
     );
-  if (!task) return visitParent(repo, files, state).then(() => null);
+  if (!task) return attachToParent(repo, files, state).then(() => null);
   if (!task.change)
     throw usageError(
       `${id} never started, so it has no files and no conversation`,
@@ -55,9 +56,9 @@ export async function attachTo(repo: Repository, files: RunFiles, id: string | u
 
   say(`Restoring the files of ${id} in a worktree. What you change there is saved when you quit.`);
   if (usesAcp(task.spec)) say(`This opens a shell. To read its conversation: pleach logs ${name}`);
-  const changed = await visitTask(repo, files, state, task, (text) => say(`note: ${text}`));
+  const changed = await attachToTask(repo, files, state, task, (text) => say(`note: ${text}`));
   if (changed.length === 0) return `Nothing was changed in ${id}.`;
   const branch = taskBranch(files.id, task.spec.id);
-  if (task.state === "held") return `Saved ${some(changed)} on ${branch}. To let it in: pleach accept ${name}`;
+  if (task.phase.is === "held") return `Saved ${some(changed)} on ${branch}. To let it in: pleach accept ${name}`;
   return `Saved ${some(changed)} on ${branch}. To have it checked and landed: ${hasAgent(task.spec) ? `pleach retry ${name}` : `pleach merge --squash ${branch}`}`;
 }

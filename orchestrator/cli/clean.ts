@@ -1,9 +1,9 @@
 import { usageError } from "../../system/error.ts";
 import { megabytes } from "../../system/text.ts";
 import { openRepository } from "../../worktrees/repository.ts";
-import { clean as cleanRepository, type Leftover, type RemoteRefs } from "../run/cleanup.ts";
-import { toMs } from "../run/plan/duration.ts";
-import type { RunState } from "../run/state/state.ts";
+import { clean as cleanRepository, type Leftover, type RemoteLeftovers } from "../run/client/clean.ts";
+import type { RunState } from "../run/core/state.ts";
+import { toMs } from "../run/settings/duration.ts";
 import { answer, print, say } from "../ui/print.ts";
 import type { JsonOption } from "./select.ts";
 
@@ -25,15 +25,15 @@ export default async function clean({
     );
   };
   const repo = await openRepository(".");
-  const findRemoteRefs = async (state: RunState): Promise<RemoteRefs | null> =>
-    state.settings.cluster ? (await import("../cluster/leftovers.ts")).findRemoteRefs(repo, state, say) : null;
+  const findRemoteLeftovers = async (state: RunState): Promise<RemoteLeftovers | null> =>
+    state.settings.cluster ? (await import("../cluster/leftovers.ts")).findRemoteLeftovers(repo, state, say) : null;
   await cleanRepository(repo, {
     force,
     dryRun,
     olderThanMs,
     onLeftover,
     notice: (text) => say(`note: ${text}`),
-    findRemoteRefs,
+    findRemoteLeftovers,
   });
   const freed = items.reduce((sum, { removed, bytes }) => sum + (removed ? (bytes ?? 0) : 0), 0);
   answer(json, { dryRun, freed, items }, [

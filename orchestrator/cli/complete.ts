@@ -5,9 +5,9 @@ import { listBranches } from "../../worktrees/branches.ts";
 import { openRepository } from "../../worktrees/repository.ts";
 import { listRuns } from "../run/journal/files.ts";
 import { readState } from "../run/journal/journal.ts";
-import { acpAgents } from "../run/plan/agents.ts";
-import { PI } from "../run/plan/settings.ts";
 import { recipeSources, roleSources } from "../run/recipes/find.ts";
+import { acpAgents } from "../run/settings/agents.ts";
+import { PI } from "../run/settings/layers.ts";
 import { print } from "../ui/print.ts";
 import { SHELLS } from "./completion.ts";
 
@@ -56,7 +56,7 @@ async function taskNames(typed: string, command: string): Promise<string[]> {
   const prefix = typed.slice(0, typed.indexOf("/") + 1);
   const run = listRuns(await openRepository(".")).findLast(({ id }) => !prefix || prefix === `${id}/`);
   if (!run) return [];
-  const { tasks, byState } = readState(run);
-  const fitting = command === "accept" || command === "reject" ? byState.held : tasks.values();
+  const { tasks, byPhase } = readState(run);
+  const fitting = command === "accept" || command === "reject" ? byPhase.held : tasks.values();
   return [...fitting].map(({ spec }) => prefix + spec.id);
 }

@@ -1,10 +1,11 @@
 // Joins the dashboard to a run, for `watch` and for the commands that follow one on a terminal.
 import { explain } from "../../system/error.ts";
 import type { Repository } from "../../worktrees/repository.ts";
-import { submit } from "../run/client.ts";
+import { submit } from "../run/client/client.ts";
+import type { RunView } from "../run/client/view.ts";
+import { awaitingReview } from "../run/core/status.ts";
+import { questionOf } from "../run/core/task.ts";
 import { taskPatch } from "../run/reports/changes.ts";
-import { awaitingReview } from "../run/state/scheduler.ts";
-import type { RunView } from "../run/view.ts";
 import { Board } from "../ui/dashboard/board.ts";
 import { attachTo } from "./attach.ts";
 
@@ -33,8 +34,8 @@ export async function showDashboard(repo: Repository, view: RunView, stop: (() =
   let asked = new Set<string>();
   view.onChange = (): void => {
     const now = new Set(
-      [...view.state.byState.waiting, ...awaitingReview(view.state)].map(
-        ({ spec, question }) => `${spec.id} ${question}`,
+      [...view.state.byPhase.waiting, ...awaitingReview(view.state)].map(
+        (task) => `${task.spec.id} ${questionOf(task)}`,
       ),
     );
     if ([...now].some((question) => !asked.has(question))) ring();

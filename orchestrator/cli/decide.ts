@@ -2,11 +2,11 @@
 import { usageError } from "../../system/error.ts";
 import { some } from "../../system/text.ts";
 import { openRepository } from "../../worktrees/repository.ts";
-import { submit } from "../run/client.ts";
-import { refuseFromTask } from "../run/enclosure.ts";
+import { submit } from "../run/client/client.ts";
+import { refuseFromTask } from "../run/client/nested-runs.ts";
+import { RunView } from "../run/client/view.ts";
+import { awaitingReview, hasPausedTasks } from "../run/core/status.ts";
 import { findRun } from "../run/journal/files.ts";
-import { awaitingReview, hasPausedTasks } from "../run/state/scheduler.ts";
-import { RunView } from "../run/view.ts";
 import { answer } from "../ui/print.ts";
 import { type JsonOption, selectTaskIn } from "./select.ts";
 
@@ -31,7 +31,7 @@ async function decide(method: "accept" | "reject", names: string[], { all, json 
 
   const { state } = await RunView.glance(files);
   const held = awaitingReview(state).map(({ spec }) => spec.id);
-  const skipped = method === "reject" ? [...state.byState.skipped].map(({ spec }) => spec.id) : [];
+  const skipped = method === "reject" ? [...state.byPhase.skipped].map(({ spec }) => spec.id) : [];
   answer(json, { run: files.id, tasks, held }, [
     method === "accept" ? `Accepted ${some(tasks, 20)}.` : `Rejected ${some(tasks, 20)}. The work stays on its branch.`,
     ...(skipped.length > 0 ? [`Skipped, for lack of earlier work: ${some(skipped, 20)}.`] : []),

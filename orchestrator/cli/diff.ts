@@ -1,7 +1,7 @@
 import { diffStat } from "../../worktrees/history.ts";
-import { findTask } from "../run/lookup.ts";
+import { RunView } from "../run/client/view.ts";
+import { findTask } from "../run/core/state.ts";
 import { patchOf, runChanges, taskChanges } from "../run/reports/changes.ts";
-import { RunView } from "../run/view.ts";
 import { patchLines } from "../ui/patch.ts";
 import { answer, say } from "../ui/print.ts";
 import { type JsonOption, selectEither } from "./select.ts";

@@ -5,11 +5,11 @@ import { requireTmux } from "../../agent/tmux/tmux.ts";
 import { toProblem, usageError } from "../../system/error.ts";
 import { requireBubblewrap } from "../../system/sandbox/bubblewrap.ts";
 import { openRepository, requireGitVersion } from "../../worktrees/repository.ts";
-import { acpAgents, findAgent } from "../run/plan/agents.ts";
+import { agentOf } from "../run/core/spec.ts";
 import { readStandingSettings } from "../run/plan/read.ts";
-import { layerSettings, PI } from "../run/plan/settings.ts";
-import { agentOf } from "../run/plan/spec.ts";
-import { aimRun } from "../run/start/aim.ts";
+import { acpAgents, findAgent } from "../run/settings/agents.ts";
+import { layerSettings, PI } from "../run/settings/layers.ts";
+import { resolveTarget } from "../run/start/target.ts";
 import { environmentRemarks, workEnvironment } from "../run/workspace/environment.ts";
 import { answer } from "../ui/print.ts";
 import type { JsonOption } from "./select.ts";
@@ -51,8 +51,8 @@ export default async function doctor({ json }: JsonOption): Promise<number> {
     return layers.length > 0 ? "valid" : "none, so the defaults apply";
   });
   await examine("repository", repo ? "error" : "warning", async () => {
-    const { target } = await aimRun(repo ?? (await openRepository(".")), settings);
-    return `${root}, on ${target ?? "a detached HEAD"}`;
+    const { branch } = await resolveTarget(repo ?? (await openRepository(".")), settings);
+    return `${root}, on ${branch ?? "a detached HEAD"}`;
   });
   await examine("check", "warning", () => {
     if (settings.check) return settings.check;

@@ -1,14 +1,14 @@
 // The foreground: watching a run that a supervisor carries out.
 import type { Repository } from "../../worktrees/repository.ts";
-import { submit } from "../run/client.ts";
-import { refuseFromTask } from "../run/enclosure.ts";
+import { submit } from "../run/client/client.ts";
+import { refuseFromTask } from "../run/client/nested-runs.ts";
+import type { Request } from "../run/client/protocol.ts";
+import { RunView } from "../run/client/view.ts";
+import { runStatus } from "../run/core/status.ts";
 import type { RunFiles } from "../run/journal/files.ts";
 import { readState } from "../run/journal/journal.ts";
-import { questionLetters, summaryLetter } from "../run/mail/letters.ts";
-import type { Request } from "../run/protocol.ts";
+import { questionNotifications, summaryNotification } from "../run/mail/notifications.ts";
 import { exitStatus, toReport } from "../run/reports/report.ts";
-import { restsOnReview } from "../run/state/scheduler.ts";
-import { RunView } from "../run/view.ts";
 import { Narrator } from "../ui/narrator.ts";
 import { print, printReport, say } from "../ui/print.ts";
 import { isAskedByParent } from "./origin.ts";
@@ -49,9 +49,9 @@ export async function follow(
     await new Promise<void>((resolve) => {
       view.onChange = (): void => {
         narrator.onActivity(view);
-        if (options.untilReview && !interrupt?.aborted && restsOnReview(view.state)) resolve();
+        if (options.untilReview && !interrupt?.aborted && runStatus(view.state) === "in review") resolve();
         // An agent that is stuck in this command could never answer its child.
-        if (!view.peer || (byParent && !interrupt?.aborted && questionLetters(view.state).length > 0)) resolve();
+        if (!view.peer || (byParent && !interrupt?.aborted && questionNotifications(view.state).length > 0)) resolve();
       };
       view.onChange();
     });
@@ -64,10 +64,10 @@ export async function follow(
     if (view.state.settings.tmux) say(`To see the agents: pleach attach ${files.id}`);
     process.stdout.write(`${files.id}\n`);
   } else if (byParent && !json) {
-    const letters = left ? questionLetters(view.state) : [summaryLetter(files, view.state)];
+    const notifications = left ? questionNotifications(view.state) : [summaryNotification(files, view.state)];
     print(
       [
-        ...letters.map(({ text }) => text),
+        ...notifications.map(({ text }) => text),
         ...(left
           ? [
               `The run goes on. To answer: pleach send ${files.id}/TASK ANSWER. To review: pleach diff, accept or reject ${files.id}/TASK. Then: pleach wait ${files.id}`,

@@ -2,15 +2,16 @@
 import { createReadStream } from "node:fs";
 import { usageError } from "../../system/error.ts";
 import { type PlanFile, readPlan } from "../run/plan/read.ts";
-import { type SettingsInput, settingsSchema, type TaskInput } from "../run/plan/schema.ts";
-import { validate } from "../run/plan/validate.ts";
-import { flagOf, SETTING_KEYS, type SettingKey } from "./flags.ts";
+import { type SettingsInput, settingsSchema, type TaskInput } from "../run/settings/schema.ts";
+import { type Key, KEYS } from "../run/settings/table.ts";
+import { validate } from "../run/settings/validate.ts";
+import { flagOf } from "./flags.ts";
 
-export type SettingFlags = Partial<Record<SettingKey, unknown>>;
+export type SettingFlags = Partial<Record<Key, unknown>>;
 
 export function settingsFromFlags(flags: SettingFlags): SettingsInput {
-  const given = SETTING_KEYS.filter((key) => flags[key] !== undefined).map((key) => [key, flags[key]]);
-  return validate(settingsSchema, Object.fromEntries(given), ([key]) => flagOf(key));
+  const given = KEYS.filter((key) => flags[key] !== undefined).map((key) => [key, flags[key]]);
+  return validate(settingsSchema, Object.fromEntries(given), ([key]) => flagOf(String(key)));
 }
 
 export interface Work extends Omit<PlanFile, "locateTask"> {

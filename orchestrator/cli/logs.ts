@@ -1,7 +1,7 @@
-import { findTask } from "../run/lookup.ts";
+import { RunView } from "../run/client/view.ts";
+import { findTask } from "../run/core/state.ts";
+import { outcomeOf } from "../run/core/task.ts";
 import { transcriptReader } from "../run/reports/transcript.ts";
-import { standing } from "../run/state/tasks.ts";
-import { RunView } from "../run/view.ts";
 import { print, printJsonLine, say } from "../ui/print.ts";
 import { transcriptLines } from "../ui/transcript.ts";
 import { type JsonOption, selectTask } from "./select.ts";
@@ -22,12 +22,12 @@ export default async function logs(name: string, { follow, json }: JsonOption & 
     };
     if (follow) {
       await new Promise<void>((resolve) => {
-        view.onChange = (): void => (view.peer && standing(task) === "open" ? show(false) : resolve());
+        view.onChange = (): void => (view.peer && outcomeOf(task) === "pending" ? show(false) : resolve());
         view.onChange();
       });
     }
     show(true);
-    if (shown === 0) say(`${id} is ${task.state}, and has said nothing.`);
+    if (shown === 0) say(`${id} is ${task.phase.is}, and has said nothing.`);
   } finally {
     view.close();
   }

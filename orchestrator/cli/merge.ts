@@ -1,12 +1,12 @@
 import { some } from "../../system/text.ts";
 import { findOverlaps } from "../../worktrees/overlaps.ts";
 import { openRepository } from "../../worktrees/repository.ts";
-import { refuseFromTask } from "../run/enclosure.ts";
+import { refuseFromTask } from "../run/client/nested-runs.ts";
 import { readStandingSettings } from "../run/plan/read.ts";
-import { layerSettings } from "../run/plan/settings.ts";
-import { aimRun } from "../run/start/aim.ts";
+import { layerSettings } from "../run/settings/layers.ts";
 import { describeUncommitted, findForeignWork, type ForeignWork, toBranchSpecs } from "../run/start/foreign.ts";
 import { draftRun } from "../run/start/start.ts";
+import { resolveTarget } from "../run/start/target.ts";
 import { answer } from "../ui/print.ts";
 import { settingsFromFlags } from "./input.ts";
 import { startAndFollow, type StartOptions } from "./run.ts";
@@ -23,25 +23,33 @@ export default async function merge(
     withChanges: false,
     separate: false,
   });
-  const aim = await aimRun(repo, settings);
+  const target = await resolveTarget(repo, settings);
   const works: ForeignWork[] = [];
-  for (const source of new Set(sources)) works.push(await findForeignWork(repo, source, aim, settings));
+  for (const source of new Set(sources)) works.push(await findForeignWork(repo, source, target, settings));
   const notices = works.flatMap(describeUncommitted);
   if (!options.dryRun)
     return startAndFollow(
       repo,
-      await draftRun(repo, aim, settings, { tasks: toBranchSpecs(works, { squash, resolve }), recipe: null, notices }),
+      await draftRun(repo, target, settings, {
+        tasks: toBranchSpecs(works, { squash, resolve }),
+        recipe: null,
+        notices,
+      }),
       options,
     );
 
-  const target = aim.target ?? "HEAD";
-  const conflicts = await findOverlaps(repo, { name: target, commit: aim.commit }, works);
+  const name = target.branch ?? "HEAD";
+  const conflicts = await findOverlaps(repo, { name, commit: target.commit }, works);
   const clean = works
-    .map(({ name }) => name)
-    .filter((name) => !conflicts.some(({ between }) => between.includes(name)));
+    .map((work) => work.name)
+    .filter((work) => !conflicts.some(({ between }) => between.includes(work)));
   answer(
     options.json,
-    { target, branches: works.map(({ name, commit, uncommitted }) => ({ name, commit, uncommitted })), conflicts },
+    {
+      target: name,
+      branches: works.map(({ name, commit, uncommitted }) => ({ name, commit, uncommitted })),
+      conflicts,
+    },
     [
       ...notices,
       ...conflicts.map(({ between: [a, b], files }) => `${a} conflicts with ${b} in ${some(files, 10)}`),

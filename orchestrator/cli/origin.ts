@@ -5,10 +5,10 @@ import { isSessionFile } from "../../agent/pi/session.ts";
 import { usageError } from "../../system/error.ts";
 import { openPeer } from "../../system/rpc.ts";
 import { connect } from "../../system/sockets.ts";
-import { addressOf } from "../run/mail/inbox.ts";
-import type { SettingsInput, TaskInput } from "../run/plan/schema.ts";
+import type { RunState } from "../run/core/state.ts";
+import { addressOf } from "../run/journal/parent.ts";
+import type { SettingsInput, TaskInput } from "../run/settings/schema.ts";
 import type { Parent } from "../run/start/inheritance.ts";
-import type { RunState } from "../run/state/state.ts";
 
 export function findParent({ parent: named, fork = false }: { parent?: string; fork?: boolean }): Parent | null {
   const { PI_SESSION_ID, PI_SESSION_FILE, PI_PROVIDER, PI_MODEL, PI_REASONING_LEVEL } = process.env;

@@ -3,6 +3,7 @@ import { Command } from "commander";
 import { usageError } from "../../system/error.ts";
 import { packageVersion } from "../../system/places.ts";
 import { oneLine, printable } from "../../system/text.ts";
+import { keysWith } from "../run/settings/table.ts";
 import { EXAMPLES } from "./examples.ts";
 import { addSettingFlags, collect } from "./flags.ts";
 
@@ -62,7 +63,7 @@ export function buildProgram(): Command {
       .option("--resolve", "have an agent repair what does not merge or pass")
       .option("--dry-run", "only show what conflicts with what")
       .option(...DETACH),
-    ["withChanges", "separate", "branch"],
+    keysWith("runOnly"),
   );
 
   program.commandsGroup("Look:");
@@ -90,7 +91,7 @@ export function buildProgram(): Command {
   command("stop [run|task]", "stop, and save the work so far", () => import("./stop.ts"));
   addSettingFlags(
     command("resume [run]", "go on after a stop, a limit or a crash", () => import("./resume.ts")).option(...DETACH),
-    ["agent", "into", "withChanges", "separate", "include", "role"],
+    keysWith("fixed"),
   );
   command("retry [task] [message]", "give an ended task another go", () => import("./retry.ts"))
     .option("--from-turn <n>", "go back to the files and conversation at the end of this turn")
@@ -114,7 +115,7 @@ export function buildProgram(): Command {
     "--force",
     "replace an existing one",
   );
-  command("doctor", "examine the set-up, and name what to mend", () => import("./doctor.ts"));
+  command("doctor", "examine the set-up, and name what to fix", () => import("./doctor.ts"));
   command("clean", "free disk: idle worktrees, merged branches, old runs", () => import("./clean.ts"))
     .option("--dry-run", "only show what would go")
     .option("--older-than <time>", "the age at which a run is old", "30d")
@@ -140,7 +141,7 @@ export function buildProgram(): Command {
 /** Has a supervisor load while the command itself does. */
 function headStarted(load: Loader): Loader {
   return async () => {
-    const { withHeadStart } = await import("../run/supervisor-process.ts");
+    const { withHeadStart } = await import("../run/client/supervisor-process.ts");
     return { default: (...args) => withHeadStart(async () => (await load()).default(...args)) };
   };
 }

@@ -1,7 +1,7 @@
 import { usageError } from "../../system/error.ts";
 import { openRepository, type Repository } from "../../worktrees/repository.ts";
-import { enclosingRun, refuseFromTask } from "../run/enclosure.ts";
-import { toSpecs } from "../run/plan/graph.ts";
+import { enclosingRun, refuseFromTask } from "../run/client/nested-runs.ts";
+import { toSpecs } from "../run/core/graph.ts";
 import { type Draft, draftPlan, startRun, type Work } from "../run/start/start.ts";
 import { answer } from "../ui/print.ts";
 import { catchInterrupt, follow } from "./follow.ts";

@@ -1,9 +1,8 @@
 // A JSON Schema of plans and settings files, for editors. It is drawn from the schema that reads them.
 import * as z from "zod";
-import { settingsSchema, taskFields } from "../run/plan/schema.ts";
-import { DEFAULTS } from "../run/plan/settings.ts";
+import { settingsSchema, taskFields } from "../run/settings/schema.ts";
+import { type Key, SETTINGS } from "../run/settings/table.ts";
 import { print } from "../ui/print.ts";
-import { FLAGS, type SettingKey } from "./flags.ts";
 
 type Properties = Record<string, object>;
 
@@ -18,15 +17,15 @@ const TASK_HELP: Readonly<Record<string, string>> = {
 
 export default async function schema(): Promise<void> {
   const task = {
-    properties: propertiesOf(taskFields, (key) => ({ description: TASK_HELP[key] ?? helpOf(key) })),
+    properties: propertiesOf(taskFields, (key) => ({ description: TASK_HELP[key] ?? SETTINGS[key as Key].help })),
     type: "object",
     additionalProperties: false,
     oneOf: [{ required: ["prompt"] }, { required: ["command"] }],
   };
   const tasks = { $ref: "#/definitions/tasks" };
   const settings = propertiesOf(settingsSchema, (key) => ({
-    description: helpOf(key),
-    default: (DEFAULTS as Record<string, unknown>)[key],
+    description: SETTINGS[key as Key].help,
+    default: SETTINGS[key as Key].default,
   }));
   const plan = {
     $schema: "http://json-schema.org/draft-07/schema#",
@@ -53,8 +52,4 @@ function propertiesOf(shape: z.ZodObject, annotate: (key: string) => object): Pr
       return [key, { ...property, ...widened, ...annotate(key) }];
     }),
   );
-}
-
-function helpOf(key: string): string {
-  return key === "agents" ? "your own ACP agents, each a name with its argv" : FLAGS[key as SettingKey].help;
 }

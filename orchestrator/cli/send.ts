@@ -1,8 +1,8 @@
 import { usageError } from "../../system/error.ts";
 import { some } from "../../system/text.ts";
-import { submit } from "../run/client.ts";
-import { refuseFromTask } from "../run/enclosure.ts";
-import { RunView } from "../run/view.ts";
+import { submit } from "../run/client/client.ts";
+import { refuseFromTask } from "../run/client/nested-runs.ts";
+import { RunView } from "../run/client/view.ts";
 import { answer } from "../ui/print.ts";
 import { type JsonOption, selectRun, selectTask } from "./select.ts";
 

@@ -1,10 +1,10 @@
 import { toProblem } from "../../system/error.ts";
 import { duration } from "../../system/text.ts";
 import { openRepository } from "../../worktrees/repository.ts";
+import { RunView } from "../run/client/view.ts";
 import { findRun, listRuns } from "../run/journal/files.ts";
 import { type Report, toReport } from "../run/reports/report.ts";
 import { headline } from "../run/reports/summary.ts";
-import { RunView } from "../run/view.ts";
 import { answer, printReport, sayProblem } from "../ui/print.ts";
 import type { JsonOption } from "./select.ts";
 

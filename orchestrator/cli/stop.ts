@@ -1,6 +1,6 @@
+import { stopRun } from "../run/client/stop.ts";
+import { RunView } from "../run/client/view.ts";
 import { toReport } from "../run/reports/report.ts";
-import { stopRun } from "../run/stop.ts";
-import { RunView } from "../run/view.ts";
 import { printReport, say } from "../ui/print.ts";
 import { type JsonOption, selectEither } from "./select.ts";
 

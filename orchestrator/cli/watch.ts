@@ -1,6 +1,6 @@
+import { RunView } from "../run/client/view.ts";
 import { eventsOf } from "../run/reports/events.ts";
 import { toReport } from "../run/reports/report.ts";
-import { RunView } from "../run/view.ts";
 import { printJsonLine } from "../ui/print.ts";
 import { follow } from "./follow.ts";
 import { type JsonOption, selectRun } from "./select.ts";
@@ -12,8 +12,8 @@ export default async function watch(run: string | undefined, { json }: JsonOptio
     return;
   }
 
-  const view = await RunView.open(files, (record, moved, state) =>
-    eventsOf(record, moved, state).forEach(printJsonLine),
+  const view = await RunView.open(files, (record, changed, state) =>
+    eventsOf(record, changed, state).forEach(printJsonLine),
   );
   const doing = new Map<string, string>();
   view.onChange = (): void => {

@@ -2,18 +2,19 @@ import { setTimeout as delay } from "node:timers/promises";
 import { explain } from "../../system/error.ts";
 import { findBranch, setBranch } from "../../worktrees/branches.ts";
 import { commitTree, isAncestor, treeOf } from "../../worktrees/commits.ts";
-import type { ClusterAddress } from "../run/credentials.ts";
-import { taskBranch } from "../run/journal/files.ts";
-import type { TaskSpec } from "../run/plan/spec.ts";
-import type { AttemptOrder, AttemptOutcome, Runner, Salvage } from "../run/runner/runner.ts";
-import { type Task, taskOf } from "../run/state/state.ts";
-import type { Run } from "../run/supervisor/context.ts";
+import { taskBranch } from "../run/core/names.ts";
+import type { TaskSpec } from "../run/core/spec.ts";
+import { findTask } from "../run/core/state.ts";
+import type { Task } from "../run/core/task.ts";
+import type { AttemptOrder, AttemptOutcome, Runner, SaveResult } from "../run/runner/runner.ts";
+import type { ClusterAddress } from "../run/settings/credentials.ts";
+import type { Run } from "../run/workspace/site.ts";
 import { Decliners } from "./decliners.ts";
-import { Depot, isAway, locateRemote } from "./depot.ts";
 import { Dispatcher, type Holdup } from "./dispatcher.ts";
 import { BEAT_MS } from "./line.ts";
 import { attemptRef, runRefs } from "./protocol.ts";
 import { RemoteAttempt, type RemoteEnding } from "./remote-attempt.ts";
+import { isAway, locateRemote, RemoteRefs } from "./remote-refs.ts";
 import { requireServer, serverName } from "./server.ts";
 
 /** After so many lost attempts in a row, the task itself is the likely cause. */
@@ -33,7 +34,7 @@ export class ClusterRunner implements Runner {
   readonly #local: Runner;
   readonly #server: ClusterAddress;
   readonly #remote: string;
-  readonly #depot: Depot;
+  readonly #refs: RemoteRefs;
   readonly #losses: Map<string, number> = new Map();
   /** Refs that were collected, though their tasks still have files on a worker. */
   readonly #spent: Set<string> = new Set();
@@ -41,25 +42,25 @@ export class ClusterRunner implements Runner {
 
   constructor(run: Run, local: Runner, server: ClusterAddress, remote: string) {
     [this.#run, this.#local, this.#server, this.#remote] = [run, local, server, remote];
-    this.#depot = new Depot(run.repo, run.files.id, remote, run.halted);
+    this.#refs = new RemoteRefs(run.repo, run.files.id, remote, run.halted);
   }
 
-  async run(order: AttemptOrder): Promise<{ outcome: AttemptOutcome; salvage: Salvage }> {
-    const task = taskOf(this.#run.state, order.spec.id);
+  async run(order: AttemptOrder): Promise<{ outcome: AttemptOutcome; save: SaveResult }> {
+    const task = findTask(this.#run.state, order.spec.id);
     const ref = this.#refOf(task);
     const ending = await this.#dispatch(order, ref).catch((error: unknown): RemoteEnding => ({
       outcome: { kind: "fault", error },
     }));
     await order.onEnded();
-    if (!isAway(task)) this.#depot.remove(ref);
+    if (!isAway(task)) this.#refs.remove(ref);
     const collected = await this.#collect(task, ending.saved);
     if (ending.unsaved && collected && "commit" in collected) this.#spent.add(ref);
-    return { outcome: this.#judge(task, ending), salvage: ending.unsaved ?? collected };
+    return { outcome: this.#judge(task, ending), save: ending.unsaved ?? collected };
   }
 
-  async salvage(spec: TaskSpec): Promise<Salvage> {
-    const collected = await this.#collect(taskOf(this.#run.state, spec.id));
-    return collected && "error" in collected ? collected : ((await this.#local.salvage(spec)) ?? collected);
+  async save(spec: TaskSpec): Promise<SaveResult> {
+    const collected = await this.#collect(findTask(this.#run.state, spec.id));
+    return collected && "error" in collected ? collected : ((await this.#local.save(spec)) ?? collected);
   }
 
   async tidy(): Promise<void> {
@@ -73,7 +74,7 @@ export class ClusterRunner implements Runner {
       .filter(isAway)
       .map((task) => this.#refOf(task))
       .filter((ref) => !this.#spent.has(ref));
-    await this.#depot.clear(new Set(uncollected)).catch((error: unknown) => {
+    await this.#refs.clear(new Set(uncollected)).catch((error: unknown) => {
       console.error(error);
       this.#notice(`refs may be left under ${runRefs(files.id)}/ on ${this.#remote}. \`pleach resume\` removes them`);
     });
@@ -83,13 +84,13 @@ export class ClusterRunner implements Runner {
     const say = (doing: string): void => order.listener.active({ doing });
     const { dispatcher, remoteUrl } = await (this.#link ??= this.#connect());
     say(`pushing its files to ${this.#remote}`);
-    await this.#depot.create(ref, order.start);
+    await this.#refs.create(ref, order.start);
     say("waiting for a worker");
     const decliners = new Decliners();
     for (;;) {
       const attempt = new RemoteAttempt(this.#run, order, {
         remote: remoteUrl,
-        fetch: () => this.#depot.fetch(ref),
+        fetch: () => this.#refs.fetch(ref),
         onHoldup: (holdup) => say(this.#describe(holdup)),
         admits: (worker) => decliners.admit(worker),
       });
@@ -133,12 +134,12 @@ export class ClusterRunner implements Runner {
   }
 
   /** Puts on the task's branch what its worker pushed last: its saved files, or else its last checkpoint. */
-  async #collect(task: Task, saved?: RemoteEnding["saved"]): Promise<Salvage> {
+  async #collect(task: Task, saved?: RemoteEnding["saved"]): Promise<SaveResult> {
     if (!isAway(task)) return null;
     const { repo, files } = this.#run;
     const [ref, branch] = [this.#refOf(task), taskBranch(files.id, task.spec.id)];
     try {
-      const [pushed, seen] = await Promise.all([this.#depot.read(ref), findBranch(repo, branch)]);
+      const [pushed, seen] = await Promise.all([this.#refs.read(ref), findBranch(repo, branch)]);
       if (pushed === null) return null;
       // As in a worktree here, the branch never loses a commit.
       const commit =
@@ -146,7 +147,7 @@ export class ClusterRunner implements Runner {
           ? await commitTree(repo, await treeOf(repo, pushed), [pushed, seen.commit], "Save a worker's files")
           : pushed;
       await setBranch(repo, branch, commit, seen);
-      this.#depot.remove(ref);
+      this.#refs.remove(ref);
       return { unmerged: [], conflicts: [], findings: task.findings, ...saved, commit };
     } catch (error) {
       return { error: explain(error), folder: `${ref} on ${this.#remote}` };
@@ -159,7 +160,6 @@ export class ClusterRunner implements Runner {
 
   /** Only once for each way of beginning. */
   #notice(text: string, beginning: string = text): void {
-    if (!this.#run.state.notices.some((given) => given.startsWith(beginning)))
-      this.#run.append({ type: "notice", text });
+    if (!this.#run.state.notices.some((given) => given.startsWith(beginning))) this.#run.notice(text);
   }
 }

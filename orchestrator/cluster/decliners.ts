@@ -11,7 +11,7 @@ export class Decliners {
     this.#toTurnAway = new Set(this.#all.add(worker));
   }
 
-  /** One that comes twice is let in: no other is idle, and it may have been mended. */
+  /** One that comes twice is let in: no other is idle, and it may have been fixed. */
   admit(worker: string): boolean {
     return !this.#toTurnAway.delete(worker);
   }

@@ -2,27 +2,27 @@
 import { usageError } from "../../system/error.ts";
 import { git } from "../../worktrees/git.ts";
 import type { Repository } from "../../worktrees/repository.ts";
+import { readStandingSettings } from "../run/plan/read.ts";
+import type { Runner } from "../run/runner/runner.ts";
 import {
   type ClusterAddress,
   parseClusterUrl,
   PASSWORD_VARIABLE,
   purgeFromEnvironment,
   showsPassword,
-} from "../run/credentials.ts";
-import { readStandingSettings } from "../run/plan/read.ts";
-import type { Runner } from "../run/runner/runner.ts";
-import type { Prospect } from "../run/supervisor/main.ts";
+} from "../run/settings/credentials.ts";
+import type { RunPreview } from "../run/supervisor/main.ts";
 import type { RunnerChoice } from "../run/supervisor/supervisor.ts";
 import { ClusterRunner } from "./cluster-runner.ts";
-import { DEFAULT_REMOTE, locateRemote } from "./depot.ts";
+import { DEFAULT_REMOTE, locateRemote } from "./remote-refs.ts";
 import { requireServer } from "./server.ts";
 
 export async function joinCluster(
-  { repo, header, settings, startsTasks }: Prospect,
+  { repo, header, settings, startsTasks }: RunPreview,
   cluster: ClusterAddress,
 ): Promise<RunnerChoice> {
   const { tmux, remote = DEFAULT_REMOTE } = settings;
-  if (!settings.cluster) return (run, local) => homecoming(new ClusterRunner(run, local, cluster, remote), local);
+  if (!settings.cluster) return (run, local) => collectingOnly(new ClusterRunner(run, local, cluster, remote), local);
   const server = { url: cluster.url, password: cluster.password ?? (await standingPassword(repo, cluster.url)) };
   purgeFromEnvironment(server.password);
   if (tmux)
@@ -36,8 +36,8 @@ export async function joinCluster(
 }
 
 /** For a run that has left its cluster. What workers pushed is still collected, which takes no server. */
-function homecoming(cluster: ClusterRunner, local: Runner): Runner {
-  return { run: (order) => local.run(order), salvage: (spec) => cluster.salvage(spec), tidy: () => cluster.tidy() };
+function collectingOnly(cluster: ClusterRunner, local: Runner): Runner {
+  return { run: (order) => local.run(order), save: (spec) => cluster.save(spec), tidy: () => cluster.tidy() };
 }
 
 /** That of a settings file which names the same server and user. */

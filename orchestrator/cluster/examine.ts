@@ -1,10 +1,10 @@
 // For `pleach doctor`.
 import { usageError } from "../../system/error.ts";
 import type { Repository } from "../../worktrees/repository.ts";
-import { requirePlainRemote, resolveCluster } from "../run/credentials.ts";
-import type { Settings } from "../run/plan/settings.ts";
-import { DEFAULT_REMOTE, locateRemote } from "./depot.ts";
+import { requirePlainRemote, resolveCluster } from "../run/settings/credentials.ts";
+import type { Settings } from "../run/settings/layers.ts";
 import { ANY_WORKER, isPresent } from "./exchange.ts";
+import { DEFAULT_REMOTE, locateRemote } from "./remote-refs.ts";
 import { serverName, withServer } from "./server.ts";
 
 /** Reports what `look` says or throws, and returns whether it passed. */

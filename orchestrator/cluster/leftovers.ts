@@ -1,28 +1,28 @@
 // For `pleach clean`.
 import { toProblem } from "../../system/error.ts";
 import type { Repository } from "../../worktrees/repository.ts";
-import type { RemoteRefs } from "../run/cleanup.ts";
-import type { RunState } from "../run/state/state.ts";
-import { DEFAULT_REMOTE, Depot, isAway } from "./depot.ts";
+import type { RemoteLeftovers } from "../run/client/clean.ts";
+import type { RunState } from "../run/core/state.ts";
 import { runRefs } from "./protocol.ts";
+import { DEFAULT_REMOTE, isAway, RemoteRefs } from "./remote-refs.ts";
 import { ONCE } from "./transfer.ts";
 
 /** The caller holds the run's lock. A run that closed with all its work collected has removed its refs itself. */
-export async function findRemoteRefs(
+export async function findRemoteLeftovers(
   repo: Repository,
   { header, settings: { remote = DEFAULT_REMOTE }, supervisor, tasks }: RunState,
   warn: (text: string) => void,
-): Promise<RemoteRefs | null> {
+): Promise<RemoteLeftovers | null> {
   const away = [...tasks.values()].some(isAway);
   if (!supervisor && !away) return null;
-  const depot = new Depot(repo, header.id, remote, ONCE);
+  const remoteRefs = new RemoteRefs(repo, header.id, remote, ONCE);
   const complain = (error: unknown): undefined => {
     warn(`warning: refs may be left under ${runRefs(header.id)}/: ${toProblem(error).message}`);
   };
-  const refs = await depot.list().catch(complain);
+  const refs = await remoteRefs.list().catch(complain);
   return {
     names: refs?.map((ref) => `${ref} on ${remote}`) ?? [],
     unmerged: away && refs?.length !== 0,
-    remove: () => depot.clear(new Set()).catch(complain),
+    remove: () => remoteRefs.clear(new Set()).catch(complain),
   };
 }

@@ -1,8 +1,9 @@
 // What a supervisor and a worker say to each other: JSON-RPC, on one line for each attempt.
 import * as z from "zod";
 import type { Message } from "../../agent/agent.ts";
-import { settingsSchema } from "../run/plan/schema.ts";
 import type { AttemptOutcome, Brief } from "../run/runner/runner.ts";
+import { shapeOf } from "../run/settings/schema.ts";
+import { keysWith } from "../run/settings/table.ts";
 import type { SavedWork } from "../run/workspace/findings.ts";
 
 /**
@@ -17,19 +18,7 @@ export interface Ticket {
 }
 
 /** The run's settings that reach a worker. All others are the supervisor's business, or the worker's own. */
-export const sharedSettings = z.object(
-  settingsSchema.pick({
-    setup: true,
-    teardown: true,
-    push: true,
-    checkTimeout: true,
-    agent: true,
-    model: true,
-    thinking: true,
-    tools: true,
-    sandbox: true,
-  }).shape,
-);
+export const sharedSettings = z.object(shapeOf(keysWith("workers"))).partial();
 
 /** A delegated task's id joins those of its ancestors, and so is longer than a plan's may be. */
 const name = z.string().regex(/^(?!.*\.\.)[A-Za-z0-9][\w.-]*$/);

@@ -5,10 +5,10 @@ import { failure } from "../../system/error.ts";
 import { LineReader } from "../../system/line-reader.ts";
 import { openPeer, type Peer } from "../../system/rpc.ts";
 import { oneLine } from "../../system/text.ts";
-import { hasAgent } from "../run/plan/spec.ts";
+import { hasAgent } from "../run/core/spec.ts";
+import { findTask } from "../run/core/state.ts";
 import type { AttemptOrder, AttemptOutcome } from "../run/runner/runner.ts";
-import { taskOf } from "../run/state/state.ts";
-import type { Run } from "../run/supervisor/context.ts";
+import type { Run } from "../run/workspace/site.ts";
 import type { Holdup, Offer } from "./dispatcher.ts";
 import type { Line } from "./line.ts";
 import {
@@ -134,7 +134,7 @@ export class RemoteAttempt implements Offer {
       active: ({ doing, ...rest }) => listener.active({ ...rest, doing: doing && `on ${this.#worker}: ${doing}` }),
       permit: ({ turn }) => listener.mayCallModel(turn),
       spent: ({ cost }): void => {
-        if (cost !== null) this.#unrecorded ??= Math.max(0, (taskOf(state, spec.id).cost ?? 0) - cost);
+        if (cost !== null) this.#unrecorded ??= Math.max(0, (findTask(state, spec.id).cost ?? 0) - cost);
         listener.spent(cost === null ? null : cost + (this.#unrecorded ?? 0));
       },
       delivered: ({ ids }) => listener.delivered(ids),

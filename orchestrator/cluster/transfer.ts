@@ -2,7 +2,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { failure } from "../../system/error.ts";
 import { type Place, tryGit } from "../../worktrees/git.ts";
-import { withoutCredentials } from "../run/credentials.ts";
+import { withoutCredentials } from "../run/settings/credentials.ts";
 
 const PAUSES_MS: readonly number[] = [500, 2000, 4000, 8000];
 

@@ -6,7 +6,7 @@ import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { textOf } from "../../agent/pi/transcript.ts";
-import { WARNING } from "../run/supervisor/attempts/briefing.ts";
+import { WARNING } from "../run/attempt/briefing.ts";
 
 export interface ModelRequest {
   /** The request as it came. */
@@ -15,7 +15,7 @@ export interface ModelRequest {
     messages: { role: string; content: Parameters<typeof textOf>[0] | null }[];
     tools?: { function: { name: string } }[];
   };
-  /** The user's messages, oldest first. The radar's warnings are apart, since their timing is not a script's to know. */
+  /** The user's messages, oldest first. Conflict warnings are apart, since their timing is not a script's to know. */
   said: string[];
   warnings: string[];
   /** How many replies there have been since the last of those. */

@@ -3,8 +3,8 @@ import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js"
 import { CallToolRequestSchema, ListToolsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 import { explain, usageError } from "../../system/error.ts";
 import { packageVersion } from "../../system/places.ts";
+import type { RunView } from "../run/client/view.ts";
 import { tally } from "../run/reports/summary.ts";
-import type { RunView } from "../run/view.ts";
 import { CONTROL_TOOL, RUN_TOOL } from "./definitions.ts";
 import { type Caller, controlTool, runTool } from "./tools.ts";
 

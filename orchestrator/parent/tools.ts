@@ -4,24 +4,24 @@ import { usageError } from "../../system/error.ts";
 import { realPath } from "../../system/places.ts";
 import { clip, indent, printable, some } from "../../system/text.ts";
 import { openRepository, type Repository } from "../../worktrees/repository.ts";
-import { submit } from "../run/client.ts";
-import { refuseFromTask } from "../run/enclosure.ts";
+import { submit } from "../run/client/client.ts";
+import { refuseFromTask } from "../run/client/nested-runs.ts";
+import { stopRun } from "../run/client/stop.ts";
+import { RunView } from "../run/client/view.ts";
+import { toSpecs } from "../run/core/graph.ts";
+import { findTask } from "../run/core/state.ts";
+import { endingOf, outcomeOf } from "../run/core/task.ts";
 import { listRuns, type RunFiles } from "../run/journal/files.ts";
-import { readState } from "../run/journal/journal.ts";
-import { findTask } from "../run/lookup.ts";
-import { FOR_A_PARENT, questionLetters, summaryLetter } from "../run/mail/letters.ts";
-import { toSpecs } from "../run/plan/graph.ts";
+import { readState, tryReadState } from "../run/journal/journal.ts";
+import { FOR_A_PARENT, questionNotifications, summaryNotification } from "../run/mail/notifications.ts";
 import { readStandingSettings } from "../run/plan/read.ts";
-import { settingsSchema, tasksSchema } from "../run/plan/schema.ts";
-import { describePath, validate } from "../run/plan/validate.ts";
 import { taskPatch } from "../run/reports/changes.ts";
 import { toReport, toTaskReport } from "../run/reports/report.ts";
 import { summarize } from "../run/reports/summary.ts";
+import { settingsSchema, tasksSchema } from "../run/settings/schema.ts";
+import { describePath, validate } from "../run/settings/validate.ts";
 import type { Parent } from "../run/start/inheritance.ts";
 import { draftPlan, startRun } from "../run/start/start.ts";
-import { standing } from "../run/state/tasks.ts";
-import { stopRun } from "../run/stop.ts";
-import { RunView } from "../run/view.ts";
 import { ACTIONS } from "./definitions.ts";
 
 export interface Caller {
@@ -126,7 +126,7 @@ export async function controlTool(params: unknown, caller: Caller): Promise<stri
     const named = task === undefined ? undefined : findTask(view.state, task);
     if (action === "send") {
       if (message === undefined) throw usageError('"message" is needed');
-      const again = named && (named.ending || standing(named) !== "open");
+      const again = named && (endingOf(named) || outcomeOf(named) !== "pending");
       const { tasks } = await submit(
         repo,
         files,
@@ -152,7 +152,7 @@ export async function controlTool(params: unknown, caller: Caller): Promise<stri
       files: some(facts.files, 100),
       error: facts.error && clip(facts.error, 3000),
     });
-    const diff = named.state === "held" ? printable(await taskPatch(repo, view.state, named)) : "";
+    const diff = named.phase.is === "held" ? printable(await taskPatch(repo, view.state, named)) : "";
     const whole = diff.length > DIFF_CHARACTERS ? `, cut short. For all of it: pleach diff ${files.id}/${task}` : ":";
     const shown = diff && `\n\nIts diff${whole}\n${clip(diff, DIFF_CHARACTERS)}`;
     return clip(
@@ -177,7 +177,9 @@ function findOwnRun(
   let latest: RunFiles | undefined;
   for (const files of listRuns(repo).reverse()) {
     if (id !== undefined && files.id !== id) continue;
-    const { header, tasks, supervisor } = readState(files);
+    const state = id === undefined ? tryReadState(files) : readState(files);
+    if (!state) continue;
+    const { header, tasks, supervisor } = state;
     if (session && !isPerson && header.parent?.address !== session.address) continue;
     if (task === undefined || (tasks.has(task) && (!latest || supervisor))) return files;
     latest ??= files;
@@ -197,7 +199,8 @@ async function attend(files: RunFiles, caller: Caller, { stopOnAbort }: { stopOn
   view.onChange = (): void => {
     caller.onProgress(view);
     // A caller with no screen must hear of a dialog too, or nobody would know that a person is needed.
-    const needed = questionLetters(view.state).length > 0 || (!caller.wakes && view.state.byState.waiting.size > 0);
+    const needed =
+      questionNotifications(view.state).length > 0 || (!caller.wakes && view.state.byPhase.waiting.size > 0);
     if (!view.peer || (needed && !caller.signal?.aborted)) resolve();
   };
   caller.signal?.addEventListener("abort", onAbort);
@@ -205,7 +208,7 @@ async function attend(files: RunFiles, caller: Caller, { stopOnAbort }: { stopOn
     if (caller.signal?.aborted) onAbort();
     view.onChange();
     await news;
-    const questions = questionLetters(view.state).slice(0, 5);
+    const questions = questionNotifications(view.state).slice(0, 5);
     return questions.length > 0
       ? [...questions.map(({ text }) => text), "The run goes on. Answer with pleach_control, then wait."].join("\n\n")
       : describe(view);
@@ -218,7 +221,7 @@ async function attend(files: RunFiles, caller: Caller, { stopOnAbort }: { stopOn
 function describe({ state, files, activities }: RunView): string {
   return state.supervisor
     ? summarize(state, toReport(state, files), (id) => activities[id]?.doing, FOR_A_PARENT)
-    : summaryLetter(files, state).text;
+    : summaryNotification(files, state).text;
 }
 
 function whatNext({ wakes, isPerson }: Caller): string {

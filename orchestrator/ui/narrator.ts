@@ -1,7 +1,7 @@
 import type { RunEvent } from "../../api/index.d.ts";
+import type { RunView } from "../run/client/view.ts";
 import type { RecordListener } from "../run/journal/journal.ts";
 import { eventsOf } from "../run/reports/events.ts";
-import type { RunView } from "../run/view.ts";
 import { describeActivity, isSilent } from "./activity.ts";
 import { say } from "./print.ts";
 
@@ -16,12 +16,12 @@ export class Narrator {
     this.#since = since;
   }
 
-  readonly onRecord: RecordListener = (record, moved, state) => {
-    const specs = record.type === "added" ? record.tasks : record.type === "created" ? record.header.tasks : [];
+  readonly onRecord: RecordListener = (record, changed, state) => {
+    const specs = record.type === "added" ? record.tasks : record.type === "created" ? state.header.tasks : [];
     for (const { id } of specs) this.#width = Math.max(this.#width, Math.min(id.length, 24));
     if (state.records <= this.#since) return;
     // That a task is about to start is no news.
-    const events = eventsOf(record, moved, state).filter((event) => !(record.type === "added" && event.text === ""));
+    const events = eventsOf(record, changed, state).filter((event) => !(record.type === "added" && event.text === ""));
     for (const event of events) this.#line(event.at, subjectOf(event), "state" in event ? event.state : "", event.text);
   };
 

@@ -1,9 +1,9 @@
 // The answer goes to stdout, narration to stderr. Any of it may hold an agent's text, so all is made printable.
 import type { Problem } from "../../system/error.ts";
 import { printable } from "../../system/text.ts";
+import type { RunView } from "../run/client/view.ts";
 import type { Report } from "../run/reports/report.ts";
 import { summarize } from "../run/reports/summary.ts";
-import type { RunView } from "../run/view.ts";
 import { describeActivity } from "./activity.ts";
 
 export function print(text: string): void {
@@ -30,7 +30,7 @@ export function answer(json: boolean | undefined, value: object, lines: readonly
 
 export function printReport({ state, activities }: RunView, report: Report, json: boolean | undefined): void {
   const doing = (id: string): string | undefined => {
-    const activity = state.tasks.get(id)?.state === "running" ? activities[id] : undefined;
+    const activity = state.tasks.get(id)?.phase.is === "running" ? activities[id] : undefined;
     return activity && describeActivity(activity);
   };
   answer(json, report, json ? [] : [summarize(state, report, doing)]);

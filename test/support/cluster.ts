@@ -113,7 +113,7 @@ export async function createCable(port) {
       intact = false;
       for (const socket of sockets) socket.unpipe();
     },
-    mend() {
+    reconnect() {
       intact = true;
       dropAll();
     },

@@ -1,5 +1,6 @@
 // Preloaded with NODE_OPTIONS. Kills a supervisor as it writes its nth journal record, whole or torn, or with
-// CRASH_IN_LANDING just before the nth step of a landing: one of its records, or a rename.
+// CRASH_IN_LANDING just before the nth step of a landing: one of its records, or a rename. CRASH_AFTER lists types of
+// records, each of which kills one supervisor, and is then noted in the folder CRASH_NOTES.
 import fs from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
 
@@ -11,7 +12,10 @@ if (process.argv[1]?.endsWith("supervisor.js")) {
   fs.appendFileSync = (file, data, ...rest) => {
     if (typeof data !== "string" || !data.startsWith('{"at":')) return append(file, data, ...rest);
     if (/"type":"mov(ing|ed)"/.test(data) && --steps === 0) die();
-    if (--records > 0) return append(file, data, ...rest);
+    const { type } = JSON.parse(data);
+    const note = process.env.CRASH_AFTER?.split(",").includes(type) && `${process.env.CRASH_NOTES}/${type}`;
+    if (note && !fs.existsSync(note)) fs.writeFileSync(note, "");
+    else if (--records > 0) return append(file, data, ...rest);
     append(file, process.env.CRASH_TORN ? data.slice(0, data.length / 2) : data);
     die();
   };

@@ -11,20 +11,17 @@ const FOLDER = join(ROOT, ".cache", `release-${COMMIT}`);
 /** False in a shallow clone. */
 export const hasRelease = spawnSync("git", ["cat-file", "-e", COMMIT], { cwd: ROOT }).status === 0;
 
-/** `pleach run --json` of that release. */
-export async function runRelease(project, plan, ...flags) {
+/** Runs a command of that release. A last argument may hold its `input`, and more variables as `env`. */
+export function release(project, ...args) {
   const build = `mkdir -p "$0"; git archive ${COMMIT} | tar -xC "$0"; cd "$0"; ln -sfn ../../node_modules .; "$1" scripts/build.js; touch built`;
   if (!existsSync(join(FOLDER, "built"))) execFileSync("sh", ["-ec", build, FOLDER, process.execPath], { cwd: ROOT });
-  const { stdout } = await execa(
-    process.execPath,
-    [join(FOLDER, "bin/pleach.js"), "run", "--json", "-f", "-", ...flags],
-    {
-      cwd: project.root,
-      env: project.env,
-      extendEnv: false,
-      reject: false,
-      input: JSON.stringify(plan),
-    },
+  const { input = "", env } = typeof args.at(-1) === "object" ? args.pop() : {};
+  const options = { cwd: project.root, env: { ...project.env, ...env }, extendEnv: false, reject: false, input };
+  return execa(process.execPath, [join(FOLDER, "bin/pleach.js"), ...args], options);
+}
+
+export async function runRelease(project, plan, ...flags) {
+  return JSON.parse(
+    (await release(project, "run", "--json", "-f", "-", ...flags, { input: JSON.stringify(plan) })).stdout,
   );
-  return JSON.parse(stdout);
 }

@@ -1,8 +1,8 @@
 import { locateAgent } from "../../../agent/acp/locate.ts";
 import { probePi } from "../../../agent/pi/probe.ts";
-import { findAgent } from "../../run/plan/agents.ts";
-import type { Settings } from "../../run/plan/settings.ts";
-import { agentChoices, agentOf, usesAcp, usesPi } from "../../run/plan/spec.ts";
+import { agentChoices, agentOf, usesAcp, usesPi } from "../../run/core/spec.ts";
+import { findAgent } from "../../run/settings/agents.ts";
+import type { Settings } from "../../run/settings/layers.ts";
 import { requireFacilities } from "../../run/start/facilities.ts";
 import type { Order } from "../protocol.ts";
 

@@ -2,10 +2,10 @@ import type { Agent, Message } from "../../../agent/agent.ts";
 import { explain, failure, toProblem } from "../../../system/error.ts";
 import { openPeer, type Peer } from "../../../system/rpc.ts";
 import { commitTree, treeOf } from "../../../worktrees/commits.ts";
-import type { SettingsInput } from "../../run/plan/schema.ts";
-import { layerSettings } from "../../run/plan/settings.ts";
 import { LocalRunner } from "../../run/runner/local-runner.ts";
-import type { Site } from "../../run/runner/site.ts";
+import { layerSettings } from "../../run/settings/layers.ts";
+import type { SettingsInput } from "../../run/settings/schema.ts";
+import type { Site } from "../../run/workspace/site.ts";
 import type { Line } from "../line.ts";
 import {
   attemptRef,
@@ -125,7 +125,7 @@ export class Job {
     const tail = new Tail(site.files, spec.id);
     const relay = new Relay(peer, tail);
     try {
-      const { outcome, salvage } = await new LocalRunner(
+      const { outcome, save } = await new LocalRunner(
         { ...site, notice: (text) => void this.#notices.push(text) },
         null,
       ).run({
@@ -143,22 +143,22 @@ export class Job {
           return this.#takeOpening();
         },
       });
-      if (salvage && "error" in salvage) {
-        const folder = mirror.setAside(owner, salvage.folder);
-        return unsaved(salvage.error.replaceAll(salvage.folder, folder), folder);
+      if (save && "error" in save) {
+        const folder = mirror.setAside(owner, save.folder);
+        return unsaved(save.error.replaceAll(save.folder, folder), folder);
       }
-      if (salvage && (await addsLargeFiles(site.repo, start, salvage.commit)))
-        return unsaved(`${LARGE_FILES}\nOn the worker, it is ${await keep(salvage.commit)}`, site.repo.root);
-      if (salvage)
-        await push(salvage.commit).catch(async (error: unknown) => {
-          await keep(salvage.commit);
+      if (save && (await addsLargeFiles(site.repo, start, save.commit)))
+        return unsaved(`${LARGE_FILES}\nOn the worker, it is ${await keep(save.commit)}`, site.repo.root);
+      if (save)
+        await push(save.commit).catch(async (error: unknown) => {
+          await keep(save.commit);
           throw error;
         });
       relay.finish();
       if (leaving.aborted && outcome.kind !== "done") throw failure("the worker is shutting down");
       // Another machine may well be fit for it.
       if (outcome.kind === "fault") throw outcome.error;
-      return { outcome, ...(salvage && { saved: salvage }) };
+      return { outcome, ...(save && { saved: save }) };
     } finally {
       relay.close();
     }

@@ -9,7 +9,7 @@ import { git } from "../../../worktrees/git.ts";
 import { Pool } from "../../../worktrees/pool.ts";
 import { openRepository, type Repository, resolveCommit } from "../../../worktrees/repository.ts";
 import type { Worktree } from "../../../worktrees/worktree.ts";
-import { MIRROR_SETTING } from "../../run/enclosure.ts";
+import { MIRROR_SETTING } from "../../run/client/nested-runs.ts";
 import { RunFiles } from "../../run/journal/files.ts";
 import { workEnvironment } from "../../run/workspace/environment.ts";
 import { tearDown } from "../../run/workspace/teardown.ts";

@@ -3,9 +3,10 @@ import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-a
 import { ENTRY_TYPE } from "../../../agent/pi/protocol.ts";
 import { explain } from "../../../system/error.ts";
 import { type Lock, tryLock } from "../../../system/lock.ts";
-import type { ParentSession } from "../../run/journal/records.ts";
-import { addressOf, inboxFolder, listTickets, presenceLock } from "../../run/mail/inbox.ts";
-import type { Letter } from "../../run/mail/letters.ts";
+import type { ParentSession } from "../../run/core/records.ts";
+import { addressOf } from "../../run/journal/parent.ts";
+import { inboxFolder, listTickets, presenceLock } from "../../run/mail/inbox.ts";
+import type { Notification } from "../../run/mail/notifications.ts";
 import type { Subscriptions } from "./subscriptions.ts";
 
 export function sessionOf({ sessionManager }: ExtensionContext): ParentSession {
@@ -14,16 +15,16 @@ export function sessionOf({ sessionManager }: ExtensionContext): ParentSession {
 }
 
 /**
- * Brings each letter into the open session exactly once. Pi's message queues are never used, since Escape empties
- * them: a letter goes in while Pi is idle, or between two turns, and counts as delivered once the session holds it.
+ * Brings each notification into the open session exactly once. Pi's message queues are never used, since Escape empties
+ * them: a notification goes in while Pi is idle, or between two turns, and counts as delivered once the session holds it.
  */
 export class Mailbox {
   readonly #pi: ExtensionAPI;
   #session: { ctx: ExtensionContext; watcher: FSWatcher; lock: Lock | null } | null = null;
   #runs: Promise<Subscriptions> | null = null;
-  /** False at the start and after Escape, when the person has the word: a letter is then stored without a turn. */
+  /** False at the start and after Escape, when the person has the word: a notification is then stored without a turn. */
   #mayWake: boolean = false;
-  /** A letter has been handed to Pi with a turn that has not stored it yet. */
+  /** A notification has been handed to Pi with a turn that has not stored it yet. */
   #inFlight: boolean = false;
 
   constructor(pi: ExtensionAPI) {
@@ -43,9 +44,9 @@ export class Mailbox {
     pi.on("session_shutdown", () => this.#close());
     pi.on("turn_end", async ({ entries, outcome }) => {
       this.#inFlight = false;
-      const letters = await this.#collect();
-      if (letters.length === 0) return undefined;
-      const drafts = letters.map(({ text }) => ({
+      const notifications = await this.#collect();
+      if (notifications.length === 0) return undefined;
+      const drafts = notifications.map(({ text }) => ({
         type: "custom_message" as const,
         customType: ENTRY_TYPE,
         content: text,
@@ -66,18 +67,18 @@ export class Mailbox {
 
   async #check(): Promise<void> {
     const ctx = this.#session?.ctx;
-    const letters = await this.#collect();
-    if (!ctx || ctx !== this.#session?.ctx || letters.length === 0 || this.#inFlight || !ctx.isIdle()) return;
+    const notifications = await this.#collect();
+    if (!ctx || ctx !== this.#session?.ctx || notifications.length === 0 || this.#inFlight || !ctx.isIdle()) return;
     // Another check may have stored them while this one was waiting.
-    const fresh = (await this.#runs)?.undelivered(letters) ?? [];
+    const fresh = (await this.#runs)?.undelivered(notifications) ?? [];
     if (fresh.length === 0 || this.#inFlight || !ctx.isIdle()) return;
     this.#inFlight = this.#mayWake && ctx.model !== undefined;
     const content = fresh.map(({ text }) => text).join("\n\n");
     this.#pi.sendMessage({ customType: ENTRY_TYPE, content, display: true }, { triggerTurn: this.#inFlight });
   }
 
-  /** The letters that the session lacks. */
-  async #collect(): Promise<Letter[]> {
+  /** The notifications that the session lacks. */
+  async #collect(): Promise<Notification[]> {
     const ctx = this.#session?.ctx;
     if (!ctx) return [];
     try {

@@ -1,10 +1,16 @@
 import { existsSync } from "node:fs";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { explain } from "../../../system/error.ts";
+import { RunView } from "../../run/client/view.ts";
 import { RunFiles } from "../../run/journal/files.ts";
 import { removeTicket, type Ticket } from "../../run/mail/inbox.ts";
-import { hasLetter, type Letter, missingUsage, questionLetters, summaryLetter } from "../../run/mail/letters.ts";
-import { RunView } from "../../run/view.ts";
+import {
+  hasNotification,
+  missingUsage,
+  type Notification,
+  questionNotifications,
+  summaryNotification,
+} from "../../run/mail/notifications.ts";
 import { widgetLines } from "./widget.ts";
 
 /** The runs that an open session has tickets for, each followed until its summary is in the session. */
@@ -23,25 +29,29 @@ export class Subscriptions {
   }
 
   /** Also adds the cost of ended runs to the session, and drops the tickets that are served. */
-  async collect(tickets: readonly Ticket[]): Promise<Letter[]> {
+  async collect(tickets: readonly Ticket[]): Promise<Notification[]> {
     for (const ticket of tickets)
       if (!this.#opening.has(ticket.name)) this.#opening.set(ticket.name, this.#follow(ticket));
     await Promise.all(this.#opening.values());
-    const letters = new Map<string, Letter>();
+    const notifications = new Map<string, Notification>();
     for (const [ticket, { state, files }] of this.#views) {
       const usage = state.supervisor ? null : missingUsage(this.#ctx.sessionManager.getEntries(), state);
       if (usage) this.#pi.appendUsage(usage);
-      const due = this.undelivered(state.supervisor ? questionLetters(state) : [summaryLetter(files, state)]);
-      for (const letter of due) letters.set(letter.key, letter);
+      const due = this.undelivered(
+        state.supervisor ? questionNotifications(state) : [summaryNotification(files, state)],
+      );
+      for (const notification of due) notifications.set(notification.key, notification);
       if (state.supervisor || due.length > 0) continue;
       removeTicket(ticket);
       this.#views.delete(ticket);
     }
-    return [...letters.values()];
+    return [...notifications.values()];
   }
 
-  undelivered(letters: readonly Letter[]): Letter[] {
-    return this.#closed ? [] : letters.filter((letter) => !hasLetter(this.#ctx.sessionManager.getEntries(), letter));
+  undelivered(notifications: readonly Notification[]): Notification[] {
+    return this.#closed
+      ? []
+      : notifications.filter((notification) => !hasNotification(this.#ctx.sessionManager.getEntries(), notification));
   }
 
   close(): void {
@@ -62,7 +72,7 @@ export class Subscriptions {
     view.onChange = (): void => {
       if (this.#closed) return;
       this.#draw();
-      if (!view.peer || view.state.byState.waiting.size + view.state.byState.held.size > 0) this.#onNews();
+      if (!view.peer || view.state.byPhase.waiting.size + view.state.byPhase.held.size > 0) this.#onNews();
     };
     this.#draw();
   }

@@ -1,7 +1,7 @@
 // How a run knows the checkout that it was started in, also once the project has been moved.
 import { relative } from "node:path";
 import type { Repository } from "../../../worktrees/repository.ts";
-import type { RunHeader } from "./records.ts";
+import type { RunHeader } from "../core/records.ts";
 
 export function worktreeOf({ commonDir, gitDir }: Repository): string {
   return relative(commonDir, gitDir);

@@ -52,23 +52,6 @@ export class RunFiles {
   }
 }
 
-export function runBranches(run: string): string {
-  return `pleach/${run}`;
-}
-
-export function resultBranch(run: string): string {
-  return `${runBranches(run)}/result`;
-}
-
-export function taskBranch(run: string, task: string): string {
-  return `${runBranches(run)}/task/${task}`;
-}
-
-/** Keeps a task's checkpoints from git's garbage collection. It is no branch. */
-export function checkpointRef(run: string, task: string): string {
-  return `${runBranches(run)}/checkpoints/${task}`;
-}
-
 /** Makes the folder of a new run, under an id like 1225-k3f9. */
 export function newRun(repo: Repository): RunFiles {
   const now = new Date();

@@ -2,14 +2,13 @@
 // run's journal, so a crashed run has news too. A ticket is removed once that news is seen in the session.
 import { randomBytes } from "node:crypto";
 import { mkdirSync, rmSync } from "node:fs";
-import { join, resolve } from "node:path";
-import { digest } from "../../../system/digest.ts";
+import { join } from "node:path";
 import { listIfExists, readIfExists, replaceFile } from "../../../system/files.ts";
-import { homeFolder, realPath } from "../../../system/places.ts";
+import { homeFolder } from "../../../system/places.ts";
 import type { Repository } from "../../../worktrees/repository.ts";
+import type { RunState } from "../core/state.ts";
 import type { RunFiles } from "../journal/files.ts";
-import type { ParentSession } from "../journal/records.ts";
-import type { RunState } from "../state/state.ts";
+import { parentOf } from "../journal/parent.ts";
 
 export interface Ticket {
   name: string;
@@ -21,15 +20,6 @@ export function inboxFolder(): string {
   const folder = join(homeFolder(), "inbox");
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   return folder;
-}
-
-/** Pi creates a session's file only with its first message. */
-export function addressOf(sessionFile: string): string {
-  return digest(realPath(resolve(sessionFile)), 24);
-}
-
-export function parentOf(files: RunFiles, { header }: RunState): ParentSession {
-  return header.parent ?? { file: files.ownSession, address: addressOf(files.ownSession), closed: true, fork: false };
 }
 
 /** Held by whoever has the session open, as far as we can know: our extension, or `pleach attach`. */

@@ -5,11 +5,12 @@ import { ENTRY_TYPE } from "../../../agent/pi/protocol.ts";
 import { appendToSession, createSession, readSession } from "../../../agent/pi/session.ts";
 import { type Lock, tryLock } from "../../../system/lock.ts";
 import type { Repository } from "../../../worktrees/repository.ts";
+import { titleOf } from "../core/spec.ts";
+import type { RunState } from "../core/state.ts";
 import type { RunFiles } from "../journal/files.ts";
-import { titleOf } from "../plan/spec.ts";
-import type { RunState } from "../state/state.ts";
-import { listTickets, parentOf, postTicket, presenceLock, removeTicket } from "./inbox.ts";
-import { hasLetter, missingUsage, summaryLetter } from "./letters.ts";
+import { parentOf } from "../journal/parent.ts";
+import { listTickets, postTicket, presenceLock, removeTicket } from "./inbox.ts";
+import { hasNotification, missingUsage, summaryNotification } from "./notifications.ts";
 
 /** A run that no Pi session started gets a new one, which holds the request. */
 export function createOwnSession(files: RunFiles, { header }: RunState): void {
@@ -43,12 +44,12 @@ export function claimParentSession(files: RunFiles, state: RunState): Lock | nul
   createOwnSession(files, state);
   if (!existsSync(file)) return lock;
   const entries = readSession(file);
-  const [letter, usage] = [summaryLetter(files, state), missingUsage(entries, state)];
+  const [notification, usage] = [summaryNotification(files, state), missingUsage(entries, state)];
   appendToSession(file, [
     ...(usage ? [{ type: "usage", ...usage }] : []),
-    ...(hasLetter(entries, letter)
+    ...(hasNotification(entries, notification)
       ? []
-      : [{ type: "custom_message", customType: ENTRY_TYPE, content: letter.text, display: true }]),
+      : [{ type: "custom_message", customType: ENTRY_TYPE, content: notification.text, display: true }]),
   ]);
   for (const ticket of listTickets(address)) if (ticket.run === files.id) removeTicket(ticket);
   return lock;

@@ -12,13 +12,12 @@ import {
 } from "yaml";
 import { type PleachError, usageError } from "../../../system/error.ts";
 import { oneLine } from "../../../system/text.ts";
+import type { Path } from "../settings/validate.ts";
 
 export const MAX_BYTES = 10 * 1024 * 1024;
 const MAX_DEPTH = 16;
 const MAX_VALUES = 500_000;
 const QUOTE_IT = 'Put the text in quotes, or on the lines below a "|".';
-
-export type Path = readonly PropertyKey[];
 
 export interface Document {
   data: unknown;

@@ -3,9 +3,9 @@ import { join } from "node:path";
 import type { Readable } from "node:stream";
 import { hasCode, PleachError, toProblem, usageError } from "../../../system/error.ts";
 import { userSettingsFile } from "../../../system/places.ts";
-import { MAX_BYTES, parseText, type Path } from "./document.ts";
-import { planSchema, type SettingsInput, type TaskInput } from "./schema.ts";
-import { describePath, validate } from "./validate.ts";
+import { planSchema, type SettingsInput, type TaskInput } from "../settings/schema.ts";
+import { describePath, type Path, validate } from "../settings/validate.ts";
+import { MAX_BYTES, parseText } from "./document.ts";
 
 export const SETTINGS_FILE = "pleach.yaml";
 

@@ -7,7 +7,7 @@ import type { Recipe } from "../../../api/index.d.ts";
 import { toProblem, usageError } from "../../../system/error.ts";
 import { builtFile } from "../../../system/places.ts";
 import { didYouMean } from "../../../system/text.ts";
-import type { RecipeCall } from "../journal/records.ts";
+import type { RecipeCall } from "../core/records.ts";
 import { findSource, recipeSources, type Trust } from "./find.ts";
 
 /** Marks the URL of a recipe, and of the files of its own that it imports. */
@@ -35,7 +35,7 @@ export async function loadRecipe(file: string): Promise<Recipe> {
       default?: Partial<Recipe>;
     });
   } catch (error) {
-    throw usageError(`the recipe ${file} does not load: ${toProblem(error).message}`, "Mend it, then run this again.");
+    throw usageError(`the recipe ${file} does not load: ${toProblem(error).message}`, "Fix it, then run this again.");
   }
   if (typeof recipe?.run !== "function")
     throw usageError(

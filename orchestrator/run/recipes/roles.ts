@@ -4,11 +4,10 @@ import { parse } from "yaml";
 import * as z from "zod";
 import { type PleachError, toProblem, usageError } from "../../../system/error.ts";
 import { printable } from "../../../system/text.ts";
-import { taskFields } from "../plan/schema.ts";
-import type { Settings } from "../plan/settings.ts";
-import { agentChoices, hasAgent, type TaskSpec, usesPi } from "../plan/spec.ts";
-import { describePath, validate } from "../plan/validate.ts";
-import { mayGrant } from "../start/inheritance.ts";
+import { agentChoices, hasAgent, mayGrant, type TaskSpec, usesPi } from "../core/spec.ts";
+import type { Settings } from "../settings/layers.ts";
+import { taskFields } from "../settings/schema.ts";
+import { describePath, validate } from "../settings/validate.ts";
 import { findSource, roleSources, type Source, type Trust } from "./find.ts";
 
 const MAX_CHARACTERS = 100_000;

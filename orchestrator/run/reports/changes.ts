@@ -2,8 +2,9 @@ import { mergeBase } from "../../../worktrees/commits.ts";
 import { patch } from "../../../worktrees/history.ts";
 import { Pool } from "../../../worktrees/pool.ts";
 import type { Repository } from "../../../worktrees/repository.ts";
-import { currentBranches } from "../state/offers.ts";
-import type { RunState, Task } from "../state/state.ts";
+import { currentBranches } from "../core/branches.ts";
+import type { RunState } from "../core/state.ts";
+import type { Task } from "../core/task.ts";
 import { latestSnapshot, taskWorktree } from "../workspace/task-files.ts";
 
 /** Two commits or trees to compare. */
@@ -11,19 +12,23 @@ export type Range = [from: string, to: string];
 
 /** All that a run has changed. There are several ranges when it has landed more than once, or is separate. */
 export function runChanges(state: RunState): Range[] {
-  const { settings, landings, links, onto, tip, undone } = state;
-  if (settings.separate) return currentBranches(state).map(({ parent, commit }) => [parent, commit]);
-  const pending = undone ? links.map(({ parent, commit }): Range => [parent, commit]) : [[onto, tip] satisfies Range];
-  return [...landings.map(({ from, to }): Range => [from, to]), ...pending];
+  const { base, commits, tip, undone } = state.result;
+  if (state.settings.separate) return currentBranches(state).map(({ parent, commit }) => [parent, commit]);
+  const pending = undone ? commits.map(({ parent, commit }): Range => [parent, commit]) : [[base, tip] satisfies Range];
+  return [...state.landing.made.map(({ from, to }): Range => [from, to]), ...pending];
 }
 
 /** All that a task has changed, up to its files as they stand now if it is at work. */
-export async function taskChanges(repo: Repository, { header, tip }: RunState, task: Task): Promise<Range[]> {
-  const merged = [...task.landed, ...(task.link ? [task.link] : [])].map(({ parent, commit }): Range => [
+export async function taskChanges(
+  repo: Repository,
+  { header, result: { tip } }: RunState,
+  task: Task,
+): Promise<Range[]> {
+  const merged = [...task.landed, ...(task.onResult ? [task.onResult] : [])].map(({ parent, commit }): Range => [
     parent,
     commit,
   ]);
-  if (task.link || !task.change) return merged;
+  if (task.onResult || !task.change) return merged;
   const here = task.worktree && (await taskWorktree(new Pool(repo), header.id, task.spec.id)?.peek());
   // Of a worker's files we have the last checkpoint.
   const last = task.worktree && task.worker ? [...task.checkpoints.values()].at(-1) : null;

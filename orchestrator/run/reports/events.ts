@@ -1,32 +1,35 @@
 // What happens in a run, for those who follow it. Unlike the journal's records, these are public.
 import type { RunEvent } from "../../../api/index.d.ts";
 import { count, oneLine, some } from "../../../system/text.ts";
-import type { JournalRecord } from "../journal/records.ts";
-import { titleOf } from "../plan/spec.ts";
-import { type RunState, type Task, taskOf } from "../state/state.ts";
+import { destinationName } from "../core/names.ts";
+import type { JournalRecord } from "../core/records.ts";
+import { describeRejection } from "../core/rejections.ts";
+import { titleOf } from "../core/spec.ts";
+import { findTask, type RunState } from "../core/state.ts";
+import { endingOf, type Task } from "../core/task.ts";
 import { toTaskReport } from "./report.ts";
-import { describeOutage, describeSetback, destinationName } from "./summary.ts";
+import { describeOutage } from "./summary.ts";
 
 type Untimed<T> = T extends unknown ? Omit<T, "at"> : never;
 
-/** `state` is the state after the record, and `moved` the tasks whose state it changed. */
-export function eventsOf(record: JournalRecord, moved: readonly Task[], state: RunState): RunEvent[] {
-  const ofTasks = concerned(record, moved, state).map((task): Untimed<RunEvent> => ({
+/** `state` is the state after the record, and `changed` the tasks whose phase it changed. */
+export function eventsOf(record: JournalRecord, changed: readonly Task[], state: RunState): RunEvent[] {
+  const ofTasks = concerned(record, changed, state).map((task): Untimed<RunEvent> => ({
     type: "task",
     task: task.spec.id,
-    state: task.state,
-    reason: task.ending?.reason ?? null,
+    state: task.phase.is,
+    reason: endingOf(task)?.reason ?? null,
     text: oneLine(detail(record, state, task), 300),
   }));
   return [...ofRun(record, state), ...ofTasks].map((event) => ({ ...event, at: record.at }));
 }
 
 /** A new task, its worker, its own check, and one question after another, are news without a change of state. */
-function concerned(record: JournalRecord, moved: readonly Task[], state: RunState): readonly Task[] {
-  if (record.type === "added") return record.tasks.map(({ id }) => taskOf(state, id));
-  return record.type === "asked" || record.type === "vetting" || (record.type === "placed" && record.worker)
-    ? [taskOf(state, record.task)]
-    : moved;
+function concerned(record: JournalRecord, changed: readonly Task[], state: RunState): readonly Task[] {
+  if (record.type === "added") return record.tasks.map(({ id }) => findTask(state, id));
+  return record.type === "asked" || record.type === "own check began" || (record.type === "placed" && record.worker)
+    ? [findTask(state, record.task)]
+    : changed;
 }
 
 function ofRun(record: JournalRecord, state: RunState): Untimed<RunEvent>[] {
@@ -41,9 +44,12 @@ function ofRun(record: JournalRecord, state: RunState): Untimed<RunEvent>[] {
         : [{ type: "run", state: "stopping", text: record.error?.split("\n")[0] ?? "saving the work so far" }];
     case "rebuilt":
       return [{ type: "run", state: "rebuilding", text: `on ${there} as it is now` }];
+    case "found landed":
     case "moved":
       return [
-        state.undone ? { type: "run", state: "undone", text: there } : { type: "run", state: "landed", text: there },
+        state.result.undone
+          ? { type: "run", state: "undone", text: there }
+          : { type: "run", state: "landed", text: there },
       ];
     case "notice":
       return [{ type: "notice", text: record.text }];
@@ -72,7 +78,7 @@ function ofRun(record: JournalRecord, state: RunState): Untimed<RunEvent>[] {
       const text = `${provider} answers again, and starts with ${count(Math.min(limit, state.settings.jobs), "task")} at once`;
       return [{ type: "provider", provider, state: "back", text }];
     }
-    case "served": {
+    case "published": {
       const { branch, error } = record;
       if (!error && !state.settings.onReady) return [];
       return [
@@ -92,7 +98,10 @@ function ofRun(record: JournalRecord, state: RunState): Untimed<RunEvent>[] {
           text: record.commit === state.header.base ? "on the base" : `on ${record.commit.slice(0, 7)}`,
         },
       ];
+    case "cancelled":
+      return [{ type: "check", state: "cancelled", text: "" }];
     case "checked":
+      if (record.reused) return [];
       return [
         {
           type: "check",
@@ -110,33 +119,33 @@ function ofRun(record: JournalRecord, state: RunState): Untimed<RunEvent>[] {
 }
 
 function detail(record: JournalRecord, state: RunState, task: Task): string {
-  const { spec } = task;
-  switch (task.state) {
+  const { spec, phase, waitsFor } = task;
+  switch (phase.is) {
     case "queued":
       if (record.type === "returned" && record.task === spec.id)
-        return `for repair ${task.used.repairs}: ${describeSetback(record.setback)}`;
+        return `for repair ${task.used.repairs}: ${describeRejection(record.rejection)}`;
       if (record.type === "postponed") return record.why;
-      if (task.awaiting > 0) return `after ${count(task.awaiting, "delegated task")}`;
-      return task.unmet > 0 ? `after ${spec.after.join(", ")}` : "";
+      if (waitsFor.delegated > 0) return `after ${count(waitsFor.delegated, "delegated task")}`;
+      return waitsFor.after > 0 ? `after ${spec.after.join(", ")}` : "";
     case "running":
       if (record.type === "placed") return `on ${record.worker}`;
-      if (record.type === "vetting") return `its own check: ${spec.check}`;
+      if (record.type === "own check began") return `its own check: ${spec.check}`;
       return record.type === "started"
         ? `${task.attempts > 1 ? `attempt ${task.attempts}: ` : ""}${titleOf(spec)}`
         : "";
     case "waiting":
-      return task.question ?? "";
+      return phase.question;
     case "discarded":
       return "";
     case "held":
-      if (task.holds) return count(task.files.length, "file");
-      return `${task.accepted ? "changed since you accepted it" : "for review"}: pleach diff ${spec.id}, then accept or reject`;
+      if (phase.by === "recipe") return count(task.files.length, "file");
+      return `${task.passed.review ? "changed since you accepted it" : "for review"}: pleach diff ${spec.id}, then accept or reject`;
     case "ready":
-      return record.type === "finished" || record.type === "vetted" ? count(task.files.length, "file") : "";
+      return record.type === "finished" || record.type === "own check passed" ? count(task.files.length, "file") : "";
     case "merged":
-      return task.link?.commit.slice(0, 7) ?? "";
+      return task.onResult?.commit.slice(0, 7) ?? "";
     case "done":
-      return task.offer ? `on ${task.offer.branch}` : "nothing to merge";
+      return task.branch ? `on ${task.branch.name}` : "nothing to merge";
     case "failed":
     case "stopped":
     case "skipped":

@@ -4,10 +4,10 @@ import { join } from "node:path";
 import { usageError } from "../../../system/error.ts";
 import { git, tryGit } from "../../../worktrees/git.ts";
 import type { Repository } from "../../../worktrees/repository.ts";
+import { askedOf } from "../core/spec.ts";
+import type { RunState } from "../core/state.ts";
 import { listRuns } from "../journal/files.ts";
-import { readState } from "../journal/journal.ts";
-import { askedOf } from "../plan/spec.ts";
-import type { RunState } from "../state/state.ts";
+import { tryReadState } from "../journal/journal.ts";
 
 export interface Origin {
   commit: string;
@@ -29,11 +29,17 @@ const FORMAT =
 
 /** For a line, the one commit behind it, or none if it is the user's uncommitted work. For a file, its tasks, newest first. */
 export async function findOrigins(repo: Repository, path: string, line: number | null): Promise<Origin[]> {
-  const states = new Map(listRuns(repo).map((files) => [files.id, readState(files)]));
+  const states = new Map(
+    listRuns(repo)
+      .flatMap((files) => tryReadState(files) ?? [])
+      .map((state) => [state.header.id, state]),
+  );
   // What landed in the working files is in no commit of the user's branch, only in the run's result.
   const results = [...states.values()]
     .reverse()
-    .flatMap(({ header, landings }) => (header.destination === "files" ? landings.slice(-1).map(({ to }) => to) : []));
+    .flatMap(({ header, landing }) =>
+      header.destination === "files" ? landing.made.slice(-1).map(({ to }) => to) : [],
+    );
   const log = async (...args: string[]): Promise<Origin[]> =>
     ((await git(repo, ["--literal-pathspecs", "log", "--no-show-signature", FORMAT, ...args])).match(/.+/g) ?? []).map(
       (entry) => toOrigin(entry, states),

@@ -1,43 +1,46 @@
 // The object that `--json` prints. Scripts are written against it: add to it, and rename nothing.
 import type { Report, TaskReport } from "../../../api/index.d.ts";
 import { some } from "../../../system/text.ts";
-import { type RunFiles, taskBranch } from "../journal/files.ts";
-import { parentOf } from "../mail/inbox.ts";
-import { failedOffers } from "../state/offers.ts";
-import { hasPausedTasks } from "../state/scheduler.ts";
-import { runningTime, type RunState, type Task } from "../state/state.ts";
-import { standing } from "../state/tasks.ts";
+import { failedBranches } from "../core/branches.ts";
+import { taskBranch } from "../core/names.ts";
+import { outagesOf } from "../core/providers.ts";
+import { runningTime, type RunState } from "../core/state.ts";
+import { hasPausedTasks, runStatus } from "../core/status.ts";
+import { endingOf, isIn, outcomeOf, questionOf, type Task } from "../core/task.ts";
+import type { RunFiles } from "../journal/files.ts";
+import { parentOf } from "../journal/parent.ts";
 
 export type { Report, TaskReport };
 
 export function toReport(state: RunState, files: RunFiles): Report {
-  const { header, byState } = state;
-  const phase = phaseOf(state);
-  const allMade = byState.merged.size + byState.done.size + byState.discarded.size === state.tasks.size;
+  const { header, byPhase, result, landing } = state;
+  const status = runStatus(state);
+  const succeeded = byPhase.merged.size + byPhase.done.size + byPhase.discarded.size === state.tasks.size;
   const error =
     state.error ??
     state.conclusion?.error ??
-    (state.halt === "crash" ? "the supervisor ended unexpectedly" : offerError(state));
+    (state.halt === "crash" ? "the supervisor ended unexpectedly" : publishingError(state));
   const tasks = [...state.tasks.values()];
   return {
     version: 1,
     run: header.id,
-    state: phase,
-    ok: phase === "finished" && allMade && error === null && (state.links.length === 0 || !state.lands),
+    state: status === "finished" || status === "interrupted" ? status : "running",
+    ok:
+      status === "finished" && succeeded && error === null && (result.commits.length === 0 || landing.when === "never"),
     pid: state.supervisor?.pid ?? null,
     socket: state.supervisor?.socket ?? null,
     target: header.target,
     base: header.base,
-    result: state.tip,
-    landed: state.landings.length > 0 && state.links.length === 0,
+    result: result.tip,
+    landed: landing.made.length > 0 && result.commits.length === 0,
     error,
-    checks: state.checks,
+    checks: state.checks.count,
     cost: runCost(state),
     session: parentOf(files, state).file,
     check: state.settings.check ?? null,
-    flaky: state.flaky,
+    flaky: state.checks.flaky,
     notices: state.notices,
-    outages: [...state.outages].map(([provider, outage]) => ({ provider, ...outage })),
+    outages: outagesOf(state).map(({ provider, why, until }) => ({ provider, why, until })),
     conflicts: state.conflicts ?? [],
     answer: state.conclusion?.answer ?? null,
     ms: runningTime(state, Date.now()),
@@ -47,27 +50,27 @@ export function toReport(state: RunState, files: RunFiles): Report {
 
 export function toTaskReport(state: RunState, task: Task): TaskReport {
   const { spec, change } = task;
-  const offer = task.state === "done" ? task.offer : null;
+  const [branch, ending] = [isIn(task, "done") ? task.branch : null, endingOf(task)];
   const hasWork =
     task.landed.length > 0 ||
     task.files.length > 0 ||
     task.findings.some(({ kind }) => kind !== "ignored" && kind !== "checkout") ||
     spec.kind === "branch" ||
-    (task.state !== "done" && change?.snapshot !== change?.base);
+    (task.phase.is !== "done" && change?.snapshot !== change?.base);
   return {
     id: spec.id,
-    state: task.state,
-    reason: task.ending?.reason ?? null,
-    error: task.ending?.error ?? offer?.error ?? (task.state === "skipped" ? whySkipped(state, task) : null),
-    branch: offer?.branch ?? (hasWork ? taskBranch(state.header.id, spec.id) : null),
+    state: task.phase.is,
+    reason: ending?.reason ?? null,
+    error: ending?.error ?? branch?.error ?? (task.phase.is === "skipped" ? whySkipped(state, task) : null),
+    branch: branch?.name ?? (hasWork ? taskBranch(state.header.id, spec.id) : null),
     worktree: task.worktree,
     session: task.session,
     files: filesOf(task),
     summary: task.summary,
     cost: task.cost === null ? null : round(task.cost),
     repairs: task.used.repairs,
-    commit: (offer ?? task.link ?? task.landed.at(-1))?.commit ?? null,
-    question: task.question,
+    commit: (branch ?? task.onResult ?? task.landed.at(-1))?.commit ?? null,
+    question: questionOf(task),
     parent: spec.parent ?? null,
     worker: task.worker,
     turns: task.used.turns,
@@ -76,18 +79,13 @@ export function toTaskReport(state: RunState, task: Task): TaskReport {
   };
 }
 
-function phaseOf(state: RunState): Report["state"] {
-  if (state.supervisor) return "running";
-  return state.halt || !state.conclusion || hasPausedTasks(state) ? "interrupted" : "finished";
-}
-
 /** The sum of the costs that are known. Null if there is none to add up, or it is 0 beside an unknown one. */
 export function runCost({ tasks, spent }: RunState): number | null {
   return spent > 0 || [...tasks.values()].every((task) => task.cost !== null) ? round(spent) : null;
 }
 
 export function filesOf(task: Task): string[] {
-  return [...new Set([...task.landed.flatMap((link) => link.files), ...(task.link?.files ?? task.files)])];
+  return [...new Set([...task.landed.flatMap(({ files }) => files), ...(task.onResult?.files ?? task.files)])];
 }
 
 export function exitStatus(state: RunState, { ok }: Report): 0 | 1 | 130 {
@@ -95,19 +93,19 @@ export function exitStatus(state: RunState, { ok }: Report): 0 | 1 | 130 {
   return !state.supervisor && state.halt !== "error" && (state.halt || hasPausedTasks(state)) ? 130 : 1;
 }
 
-function offerError(state: RunState): string | null {
-  const [first, ...more] = failedOffers(state);
+function publishingError(state: RunState): string | null {
+  const [first, ...more] = failedBranches(state);
   if (!first) return null;
   return [
     first.error,
-    ...(more.length > 0 ? [`Nor has it succeeded for ${some(more.map(({ branch }) => branch))}.`] : []),
+    ...(more.length > 0 ? [`Publishing also failed for ${some(more.map(({ name }) => name))}.`] : []),
     `The work is safe. To try that step again: pleach resume ${state.header.id} [--on-ready COMMAND]`,
   ].join("\n");
 }
 
 function whySkipped(state: RunState, { spec }: Task): string {
-  const lost = spec.after.map((id) => state.tasks.get(id)).find((before) => before && standing(before) === "lost");
-  return `it comes after ${lost?.spec.id}, which ${lost?.state === "failed" ? "failed" : `was ${lost?.state}`}`;
+  const failed = spec.after.map((id) => state.tasks.get(id)).find((before) => before && outcomeOf(before) === "failed");
+  return `it comes after ${failed?.spec.id}, which ${failed?.phase.is === "failed" ? "failed" : `was ${failed?.phase.is}`}`;
 }
 
 function round(dollars: number): number {

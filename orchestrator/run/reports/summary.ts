@@ -1,11 +1,11 @@
 // A run's account in words. What pleach measured comes first. What agents said stands apart, quoted.
 import { clip, count, dollars, duration, indent, printable, some } from "../../../system/text.ts";
-import { resultBranch } from "../journal/files.ts";
-import type { Setback } from "../journal/records.ts";
-import { hasAgent } from "../plan/spec.ts";
-import { currentBranches } from "../state/offers.ts";
-import { awaitingReview } from "../state/scheduler.ts";
-import { type RunState, TASK_STATES, taskOf } from "../state/state.ts";
+import { currentBranches } from "../core/branches.ts";
+import { destinationName, resultBranch } from "../core/names.ts";
+import { hasAgent } from "../core/spec.ts";
+import { findTask, type RunState } from "../core/state.ts";
+import { awaitingReview } from "../core/status.ts";
+import { endingOf, PHASES } from "../core/task.ts";
 import type { Report, TaskReport } from "./report.ts";
 
 const ERROR_LINES = 12;
@@ -71,44 +71,25 @@ export function summarize(
   return printable([head, rows, branches, findings, troubles, said, answer, next].filter(Boolean).join("\n\n"));
 }
 
-export function destinationName({ header }: RunState): string {
-  return header.destination === "files" ? "your working files" : (header.target ?? "a detached HEAD");
-}
-
-export function tally({ byState }: RunState): string {
-  return TASK_STATES.flatMap((name) => (byState[name].size > 0 ? [`${byState[name].size} ${name}`] : [])).join(", ");
-}
-
-export function describeSetback(setback: Setback): string {
-  switch (setback.kind) {
-    case "conflict":
-      return `it conflicts with ${setback.elsewhere ? "the commit that it started on" : "merged work"} in ${some(setback.files)}`;
-    case "markers":
-      return `conflict markers are left in ${some(setback.files)}`;
-    case "protected":
-      return `it changes the protected ${some(setback.files)}`;
-    case "check":
-      return setback.own
-        ? setback.verdict.account.replace("the check", "its own check")
-        : `with it, ${setback.verdict.account}`;
-  }
+export function tally({ byPhase }: RunState): string {
+  return PHASES.flatMap((name) => (byPhase[name].size > 0 ? [`${byPhase[name].size} ${name}`] : [])).join(", ");
 }
 
 export function describeOutage({ provider, why, until }: Report["outages"][number]): string {
   const at = new Date(until);
   const day = at.toDateString() === new Date().toDateString() ? "" : ` on ${at.toDateString()}`;
-  return `${provider} is out, so its tasks wait (next try ${at.toTimeString().slice(0, 8)}${day}): ${why}`;
+  return `${provider} is unavailable, so its tasks wait (next try ${at.toTimeString().slice(0, 8)}${day}): ${why}`;
 }
 
 export function headline(state: RunState, report: Report): string {
-  const commits = state.landings.reduce((sum, { links }) => sum + links.length, 0);
+  const commits = state.landing.made.reduce((sum, made) => sum + made.commits.length, 0);
   const landed =
     commits > 0
       ? `${count(commits, "commit")} landed ${state.header.destination === "files" ? "in" : "on"} ${destinationName(state)}`
       : null;
   const waiting =
-    state.links.length > 0
-      ? `${count(state.links.length, "commit")} ${state.undone ? "taken back" : "not landed"}`
+    state.result.commits.length > 0
+      ? `${count(state.result.commits.length, "commit")} ${state.result.undone ? "taken back" : "not landed"}`
       : null;
   const size = currentBranches(state).length;
   const separate = size > 0 ? `${size} separate ${size === 1 ? "branch" : "branches"}` : null;
@@ -119,7 +100,7 @@ export function headline(state: RunState, report: Report): string {
 
 function facts(state: RunState, { check, checks, flaky, cost, ms, tasks }: Report): string {
   const flakiness = flaky > 0 ? `; flaky: ${count(flaky, "tree")} passed only when run again` : "";
-  const unpriced = tasks.some((task) => task.cost === null && hasAgent(taskOf(state, task.id).spec));
+  const unpriced = tasks.some((task) => task.cost === null && hasAgent(findTask(state, task.id).spec));
   const spent = cost === null ? "unknown" : `${unpriced ? "at least " : ""}${dollars(cost)}`;
   const paid = [...state.tasks.values()].some((task) => hasAgent(task.spec));
   return [
@@ -161,8 +142,8 @@ function separateBranches(state: RunState): string[] {
   });
   return [
     ...branches.map(
-      ({ branch, commit, into }) =>
-        `  ${commit.slice(0, 7)}  ${branch}${into === header.target ? "" : `, stacked on ${into}`}`,
+      ({ name, commit, into }) =>
+        `  ${commit.slice(0, 7)}  ${name}${into === header.target ? "" : `, stacked on ${into}`}`,
     ),
     ...(conflicts?.length === 0 && branches.length > 1 ? ["None of these branches conflicts with another."] : clashes),
   ];
@@ -173,13 +154,14 @@ function trouble(state: RunState, task: TaskReport): string[] {
   const inPane = state.settings.tmux ? `   (or go to its pane: pleach attach ${name})` : "";
   if (task.question !== null)
     return [`${task.id} is waiting: ${task.question}`, `  pleach send ${name} ANSWER${inPane}`];
-  const { ending, spec, holds } = taskOf(state, task.id);
-  if (task.state === "held" && holds && !state.supervisor)
+  const known = findTask(state, task.id);
+  const [{ spec, passed }, ending] = [known, endingOf(known)];
+  if (task.state === "held" && !passed.recipe && !state.supervisor)
     return [`${task.id} is held, and its work is on ${task.branch}`, `  To let it in: pleach accept ${name}`];
   if (task.state === "discarded" && state.settings.review && task.branch)
     return [`${task.id} was discarded, and its work is on ${task.branch}`];
   if (task.state === "skipped") return [`${task.id} was skipped: ${task.error}.`];
-  if (!ending || (ending.cut === "run" && !task.worktree)) return [];
+  if (!ending || (ending.interruption === "run" && !task.worktree)) return [];
   const [first, ...rest] = ending.error.split("\n");
   const again =
     spec.kind === "branch" && !spec.resolve ? `pleach merge --resolve ${task.branch}` : `pleach retry ${name}`;
@@ -202,7 +184,7 @@ function trouble(state: RunState, task: TaskReport): string[] {
 function quotes(state: RunState, tasks: readonly TaskReport[], each: number, room: number): string[] {
   const speakers = tasks.filter(
     ({ id, summary, state: ended }) =>
-      summary && (ended !== "discarded" || each === Infinity) && hasAgent(taskOf(state, id).spec),
+      summary && (ended !== "discarded" || each === Infinity) && hasAgent(findTask(state, id).spec),
   );
   const share = Math.min(each, Math.max(400, Math.floor((room - 100) / speakers.length) - 1));
   const said = speakers.map(({ id, summary }) => clip(`  ${id}\n${indent(printable(summary ?? ""), "  > ")}`, share));
@@ -224,7 +206,7 @@ function nextSteps(state: RunState, report: Report): string[] {
       : [];
   if (report.state === "running") return [...problem, ...review, `To follow it: pleach watch ${run}`];
   if (report.state === "interrupted") return [...problem, ...review, `Nothing is lost. To go on: pleach resume ${run}`];
-  if (error || state.links.length === 0) return problem;
+  if (error || state.result.commits.length === 0) return problem;
   const land =
     state.header.target === null && state.header.destination === "branch" ? "" : ` To land it: pleach land ${run}`;
   return [`The result is on ${resultBranch(run)}.${land}`];

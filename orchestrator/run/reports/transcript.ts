@@ -3,8 +3,8 @@ import { isTaskStart, parseEntry } from "../../../agent/pi/session.ts";
 import { toUtterances, type Utterance } from "../../../agent/pi/transcript.ts";
 import { isTurn } from "../../../agent/pi/turns.ts";
 import { LineReader } from "../../../system/line-reader.ts";
+import type { TaskSpec } from "../core/spec.ts";
 import type { RunFiles } from "../journal/files.ts";
-import type { TaskSpec } from "../plan/spec.ts";
 
 /** The first entry of each turn has its number. */
 export type Entry = (Utterance | { role: "output"; text: string }) & { turn?: number };

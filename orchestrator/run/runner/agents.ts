@@ -13,12 +13,12 @@ import type { Panes } from "../../../agent/tmux/panes.ts";
 import { type Showing, startInPane } from "../../../agent/tmux/screen.ts";
 import { paneTerminal } from "../../../agent/tmux/terminal.ts";
 import type { ShellResult } from "../../../system/shell.ts";
-import { findAgent } from "../plan/agents.ts";
-import { agentChoices, agentOf, usesPi } from "../plan/spec.ts";
+import { agentChoices, agentOf, usesPi } from "../core/spec.ts";
+import { findAgent } from "../settings/agents.ts";
 import { openTaskSession } from "../workspace/sessions.ts";
+import type { Site } from "../workspace/site.ts";
 import { forkNotice, movedNotice, setupNotice } from "./notices.ts";
 import type { AttemptOrder } from "./runner.ts";
-import type { Site } from "./site.ts";
 
 export interface Placement {
   site: Site;

@@ -2,13 +2,13 @@ import type { Panes } from "../../../agent/tmux/panes.ts";
 import { explain } from "../../../system/error.ts";
 import { type Mark, subMark } from "../../../system/marks.ts";
 import type { Worktree } from "../../../worktrees/worktree.ts";
-import { hasAgent, isReadOnly, mayPush, type TaskSpec } from "../plan/spec.ts";
+import { hasAgent, isReadOnly, mayPush, type TaskSpec } from "../core/spec.ts";
 import { slotKind } from "../workspace/sandbox.ts";
+import type { Site } from "../workspace/site.ts";
 import { handOver, saveAndRelease, taskWorktree } from "../workspace/task-files.ts";
 import { withWorkspace } from "../workspace/workspace.ts";
 import { startAgent } from "./agents.ts";
-import type { AttemptOrder, AttemptOutcome, Runner, Salvage } from "./runner.ts";
-import type { Site } from "./site.ts";
+import type { AttemptOrder, AttemptOutcome, Runner, SaveResult } from "./runner.ts";
 
 /** Runs attempts on this machine, in worktrees of the pool. */
 export class LocalRunner implements Runner {
@@ -21,7 +21,7 @@ export class LocalRunner implements Runner {
     this.#panes = panes;
   }
 
-  async run(order: AttemptOrder): Promise<{ outcome: AttemptOutcome; salvage: Salvage }> {
+  async run(order: AttemptOrder): Promise<{ outcome: AttemptOutcome; save: SaveResult }> {
     const { terms, spec, start: commit, signal, listener } = order;
     const site = this.#site;
     const worktree = site.pool.acquire(slotKind("work", terms.settings), `${terms.run}/${spec.id}`, order.lastFolder);
@@ -45,7 +45,7 @@ export class LocalRunner implements Runner {
       },
       async ({ env, confine, setupFailure }): Promise<AttemptOutcome> => {
         if (signal.aborted) return { kind: "stopped" };
-        // The task's own earlier work may be what broke setup, and then its agent has to get in to mend that.
+        // The task's own earlier work may be what broke setup, and then its agent has to get in to fix that.
         if (setupFailure && order.fresh) return { kind: "setup", failure: setupFailure, log: setupLog };
         listener.active({ doing: "starting" });
         await handOver(worktree, spec.id, order);
@@ -58,10 +58,10 @@ export class LocalRunner implements Runner {
       },
     ).catch((error: unknown): AttemptOutcome => ({ kind: "fault", error }));
     await order.onEnded();
-    return { outcome, salvage: await this.#save(spec, worktree) };
+    return { outcome, save: await this.#save(spec, worktree) };
   }
 
-  async salvage(spec: TaskSpec): Promise<Salvage> {
+  async save(spec: TaskSpec): Promise<SaveResult> {
     const worktree = taskWorktree(this.#site.pool, this.#site.files.id, spec.id);
     return worktree ? this.#save(spec, worktree) : null;
   }
@@ -70,7 +70,7 @@ export class LocalRunner implements Runner {
     return subMark(this.#site.mark, `task/${spec.id}`);
   }
 
-  #save(spec: TaskSpec, worktree: Worktree): Promise<Salvage> {
+  #save(spec: TaskSpec, worktree: Worktree): Promise<SaveResult> {
     return saveAndRelease(this.#site, worktree, spec, this.#markOf(spec)).catch((error: unknown) => ({
       error: explain(error),
       folder: worktree.root,

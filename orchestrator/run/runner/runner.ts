@@ -2,7 +2,7 @@
 import type { Agent, Listener, Message, Outcome } from "../../../agent/agent.ts";
 import type { ContextFile } from "../../../agent/pi/protocol.ts";
 import type { ShellResult } from "../../../system/shell.ts";
-import type { TaskSpec } from "../plan/spec.ts";
+import type { TaskSpec } from "../core/spec.ts";
 import type { SavedWork } from "../workspace/findings.ts";
 import type { Lineage } from "../workspace/sessions.ts";
 import type { Terms } from "../workspace/workspace.ts";
@@ -50,19 +50,19 @@ export interface AttemptOrder extends Brief {
 export type AttemptOutcome =
   | Outcome
   | { kind: "setup"; failure: ShellResult; log: string }
-  /** The place where it ran went away. The task goes straight back in line. */
+  /** The place where it ran went away. The task is queued again. */
   | { kind: "lost"; error: string }
-  /** No task could run like this, so the run winds down. */
+  /** An error of ours or of git's, and none of the agent's. */
   | { kind: "fault"; error: unknown };
 
 /** Null: there was nothing to save. With an error, the folder is kept as it is. */
-export type Salvage = SavedWork | { error: string; folder: string } | null;
+export type SaveResult = SavedWork | { error: string; folder: string } | null;
 
 export interface Runner {
   /** Always in this order: end the agent, sweep its processes, save its files to its branch, tear down, release its folder. */
-  run(order: AttemptOrder): Promise<{ outcome: AttemptOutcome; salvage: Salvage }>;
+  run(order: AttemptOrder): Promise<{ outcome: AttemptOutcome; save: SaveResult }>;
   /** Saves and releases the folder of an attempt that crashed, or that could not be saved before. */
-  salvage(spec: TaskSpec): Promise<Salvage>;
+  save(spec: TaskSpec): Promise<SaveResult>;
   /** Clears away what it has elsewhere, when no attempt is under way. Another may still follow. */
   tidy?(): Promise<void>;
 }

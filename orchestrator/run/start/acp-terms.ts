@@ -3,10 +3,10 @@ import { locateAgent } from "../../../agent/acp/locate.ts";
 import { toGrant } from "../../../agent/acp/permissions.ts";
 import type { AcpAgent } from "../../../agent/acp/presets.ts";
 import { usageError } from "../../../system/error.ts";
-import type { Step } from "../journal/records.ts";
-import { findAgent } from "../plan/agents.ts";
-import type { Settings } from "../plan/settings.ts";
-import { agentChoices, agentOf, type TaskSpec, usesAcp } from "../plan/spec.ts";
+import type { Step } from "../core/records.ts";
+import { agentChoices, agentOf, type TaskSpec, usesAcp } from "../core/spec.ts";
+import { findAgent } from "../settings/agents.ts";
+import type { Settings } from "../settings/layers.ts";
 import { workEnvironment } from "../workspace/environment.ts";
 
 /** Throws unless the agent of each ACP task is known and installed, and within the `ceiling` of tools. */

@@ -1,14 +1,15 @@
 import type { Greeting } from "../../../agent/pi/protocol.ts";
-import type { Step } from "../journal/records.ts";
-import { agentChoices, hasAgent, type TaskSpec } from "../plan/spec.ts";
+import type { Step } from "../core/records.ts";
+import { agentChoices, hasAgent, type TaskSpec } from "../core/spec.ts";
+import type { RunState } from "../core/state.ts";
 import { projectTrust } from "../recipes/find.ts";
 import { applyRoles } from "../recipes/roles.ts";
-import type { RunState } from "../state/state.ts";
 import { looseLimits, requireAgents } from "./acp-terms.ts";
 import { requireWithin } from "./inheritance.ts";
 import { DEFAULT_MODEL, probeModels } from "./models.ts";
 
-type Terms = Pick<RunState, "settings" | "models"> & {
+type Terms = Pick<RunState, "settings"> & {
+  pi?: RunState["pi"];
   notices?: readonly string[];
   header: Pick<RunState["header"], "ceiling" | "trust">;
 };
@@ -26,7 +27,7 @@ interface Asker {
  */
 export async function admitTasks(
   checkout: string,
-  { settings, models, notices = [], header }: Terms,
+  { settings, pi, notices = [], header }: Terms,
   tasks: readonly TaskSpec[],
   { ceiling = header.ceiling, greeting }: Asker = {},
 ): Promise<{ specs: TaskSpec[]; steps: Step[] }> {
@@ -34,7 +35,7 @@ export async function admitTasks(
   const assigned = tasks.map((spec) => (hasAgent(spec) ? { ...spec, agent: spec.agent ?? settings.agent } : spec));
   requireAgents(checkout, assigned, settings, ceiling);
   const specs = await applyRoles(checkout, assigned, settings, projectTrust(checkout, header.trust), ceiling);
-  const unproven = specs.filter((spec) => !models.has(agentChoices(spec, settings).model ?? DEFAULT_MODEL));
+  const unproven = specs.filter((spec) => !pi?.models.has(agentChoices(spec, settings).model ?? DEFAULT_MODEL));
   const probed = await probeModels(checkout, unproven, settings, { trust: header.trust, greeting });
   return { specs, steps: [...probed, ...looseLimits(specs, settings, notices)] };
 }

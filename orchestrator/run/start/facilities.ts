@@ -1,7 +1,7 @@
 import { requireTmux } from "../../../agent/tmux/tmux.ts";
 import { usageError } from "../../../system/error.ts";
 import { requireBubblewrap } from "../../../system/sandbox/bubblewrap.ts";
-import type { Settings } from "../plan/settings.ts";
+import type { Settings } from "../settings/layers.ts";
 import { writablePaths } from "../workspace/sandbox.ts";
 
 /** Throws unless this machine has the programs that the settings call for. No sandbox may write in `guarded`. */

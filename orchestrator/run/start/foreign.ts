@@ -18,9 +18,9 @@ import {
   withRepositoryLock,
 } from "../../../worktrees/repository.ts";
 import { commitUncommitted, requireWhole } from "../../../worktrees/snapshot.ts";
-import type { Settings } from "../plan/settings.ts";
-import type { TaskSpec } from "../plan/spec.ts";
-import type { Aim } from "./aim.ts";
+import type { TaskSpec } from "../core/spec.ts";
+import type { Settings } from "../settings/layers.ts";
+import type { Target } from "./target.ts";
 
 export interface ForeignWork {
   name: string;
@@ -37,7 +37,7 @@ export interface ForeignWork {
 export async function findForeignWork(
   repo: Repository,
   source: string,
-  { target, commit: tip }: Aim,
+  { branch: target, commit: tip }: Target,
   settings: Settings,
 ): Promise<ForeignWork> {
   const named = await resolveCommit(repo, source);

@@ -4,11 +4,11 @@ import type { Greeting } from "../../../agent/pi/protocol.ts";
 import { usageError } from "../../../system/error.ts";
 import { some } from "../../../system/text.ts";
 import { readStatus, type Repository } from "../../../worktrees/repository.ts";
-import type { ParentSession } from "../journal/records.ts";
+import type { ParentSession } from "../core/records.ts";
+import { isReadOnly, mayGrant, type TaskSpec } from "../core/spec.ts";
 import { SETTINGS_FILE } from "../plan/read.ts";
-import type { SettingsInput } from "../plan/schema.ts";
-import { layerSettings, type Settings, sharesBranches } from "../plan/settings.ts";
-import { isReadOnly, type TaskSpec } from "../plan/spec.ts";
+import { layerSettings, type Settings, sharesBranches } from "../settings/layers.ts";
+import type { SettingsInput } from "../settings/schema.ts";
 
 /** An agent that starts a run. Whatever is not known of it is left out. */
 export interface Parent {
@@ -21,9 +21,6 @@ export interface Parent {
   /** What a Pi that was started in the checkout with its model would say. That spares starting one. */
   greeting?: Greeting | undefined;
 }
-
-/** With a shell, these add nothing. */
-const BUILT_IN_TOOLS: readonly string[] = ["read", "edit", "write", "grep", "find", "ls"];
 
 /** The parent's choices are the lowest layer, and its tools the ceiling. */
 export async function inheritSettings(
@@ -76,10 +73,6 @@ export function requireWithin(ceiling: readonly string[], tasks: readonly TaskSp
         `You have: ${ceiling.join(", ")}.`,
       );
   }
-}
-
-export function mayGrant(ceiling: readonly string[], tool: string): boolean {
-  return ceiling.includes(tool) || (ceiling.includes("bash") && BUILT_IN_TOOLS.includes(tool));
 }
 
 /** Settings aside, since agents get those whether they are committed or not. */

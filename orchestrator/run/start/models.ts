@@ -2,9 +2,9 @@ import PQueue from "p-queue";
 import { type Probe, probePi, probeProject, toProbe } from "../../../agent/pi/probe.ts";
 import type { Greeting } from "../../../agent/pi/protocol.ts";
 import { didYouMean } from "../../../system/text.ts";
-import type { Step } from "../journal/records.ts";
-import { PI, type Settings } from "../plan/settings.ts";
-import { agentChoices, agentOf, type TaskSpec, usesPi } from "../plan/spec.ts";
+import type { Step } from "../core/records.ts";
+import { agentChoices, agentOf, type TaskSpec, usesPi } from "../core/spec.ts";
+import { PI, type Settings } from "../settings/layers.ts";
 import { workEnvironment } from "../workspace/environment.ts";
 
 /** Stands for Pi's default among the models that are known to work. */

@@ -6,22 +6,22 @@ import { gitList } from "../../../worktrees/git.ts";
 import { findIncluded } from "../../../worktrees/include.ts";
 import type { Repository } from "../../../worktrees/repository.ts";
 import { commitUncommitted } from "../../../worktrees/snapshot.ts";
-import { launchSupervisor } from "../client.ts";
-import { detachPassword } from "../credentials.ts";
+import { launchSupervisor } from "../client/client.ts";
+import { FORMAT, type RecipeCall, type RunHeader, type Step } from "../core/records.ts";
+import { hasAgent, type TaskSpec } from "../core/spec.ts";
 import { worktreeOf } from "../journal/checkout.ts";
 import { newRun, type RunFiles } from "../journal/files.ts";
-import { FORMAT, type RecipeCall, type RunHeader, type Step } from "../journal/records.ts";
 import { readStandingSettings } from "../plan/read.ts";
-import type { SettingsInput } from "../plan/schema.ts";
-import { layerSettings, type Settings } from "../plan/settings.ts";
-import { hasAgent, type TaskSpec } from "../plan/spec.ts";
 import { projectTrust } from "../recipes/find.ts";
 import { findRecipe, loadRecipe, parseCall } from "../recipes/load.ts";
+import { detachPassword } from "../settings/credentials.ts";
+import { layerSettings, type Settings } from "../settings/layers.ts";
+import type { SettingsInput } from "../settings/schema.ts";
 import { environmentRemarks } from "../workspace/environment.ts";
 import { admitTasks } from "./admission.ts";
-import { type Aim, aimRun } from "./aim.ts";
 import { requireFacilities } from "./facilities.ts";
 import { inheritSettings, type Parent, uncommittedPaths } from "./inheritance.ts";
+import { resolveTarget, type Target } from "./target.ts";
 
 /** A run that has passed every test, and of which nothing exists yet. */
 export interface Draft {
@@ -38,7 +38,7 @@ export interface Work {
 
 export async function draftRun(
   repo: Repository,
-  aim: Aim,
+  target: Target,
   settings: Settings,
   work: Work,
   parent: Parent | null = null,
@@ -48,17 +48,17 @@ export async function draftRun(
   const { recipe, sample } = await resolveRecipe(repo, work, limits.trust);
   const expected = [...work.tasks, ...sample];
   const [{ specs, steps }, included] = await Promise.all([
-    admitTasks(repo.root, { settings, models: new Set(), header: limits }, expected, { greeting: parent?.greeting }),
+    admitTasks(repo.root, { settings, header: limits }, expected, { greeting: parent?.greeting }),
     findUntracked(repo, settings, expected),
   ]);
-  const remarks = [...work.notices, ...(await remarksOn(repo, aim, settings, expected, included))];
+  const remarks = [...work.notices, ...(await remarksOn(repo, target, settings, expected, included))];
   return {
     header: {
       checkout: repo.root,
       worktree: worktreeOf(repo),
-      target: aim.target,
+      target: target.branch,
       destination: settings.withChanges ? "files" : "branch",
-      base: settings.withChanges ? await commitChanges(repo, included) : aim.commit,
+      base: settings.withChanges ? await commitChanges(repo, included) : target.commit,
       settings,
       included,
       parent: parent?.session ?? null,
@@ -79,7 +79,7 @@ export async function draftPlan(
 ): Promise<Draft> {
   const layers = [...(await readStandingSettings(repo.root)), ...given];
   const settings = parent ? await inheritSettings(repo, parent, layers, work) : layerSettings(...layers);
-  return draftRun(repo, await aimRun(repo, settings), settings, work, parent);
+  return draftRun(repo, await resolveTarget(repo, settings), settings, work, parent);
 }
 
 /** A recipe's tasks are not known yet. The `sample` stands for them, so that a missing agent or model is found out now. */
@@ -136,14 +136,14 @@ async function commitChanges(repo: Repository, hidden: readonly string[]): Promi
 
 async function remarksOn(
   repo: Repository,
-  aim: Aim,
+  target: Target,
   settings: Settings,
   tasks: readonly TaskSpec[],
   included: readonly string[],
 ): Promise<string[]> {
   const remarks = environmentRemarks(process.env, repo.root);
-  if (!aim.exists && !settings.separate)
-    remarks.push(`${aim.target} does not exist yet: it will be made from HEAD when the result lands`);
+  if (!target.exists && !settings.separate)
+    remarks.push(`${target.branch} does not exist yet: it will be made from HEAD when the result lands`);
   if (!settings.withChanges && tasks.some(({ kind }) => kind !== "branch")) {
     const copied = new Set(included);
     const dirty = (await uncommittedPaths(repo)).filter((path) => !copied.has(path));

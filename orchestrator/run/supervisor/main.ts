@@ -4,28 +4,30 @@ import { closeSync, openSync } from "node:fs";
 import { toProblem } from "../../../system/error.ts";
 import { tryLock } from "../../../system/lock.ts";
 import { openRepository, type Repository } from "../../../worktrees/repository.ts";
-import { type ClusterAddress, purgeFromEnvironment } from "../credentials.ts";
+import type { Handoff, HandoffReply, StartupRequest } from "../client/protocol.ts";
+import { CRASH } from "../core/fold.ts";
+import type { RunHeader } from "../core/records.ts";
+import type { Decision } from "../core/requests.ts";
+import { hasAgent } from "../core/spec.ts";
+import type { RunState } from "../core/state.ts";
 import { RunFiles } from "../journal/files.ts";
 import { Journal } from "../journal/journal.ts";
-import type { RunHeader } from "../journal/records.ts";
-import { layerSettings, type Settings } from "../plan/settings.ts";
-import { hasAgent } from "../plan/spec.ts";
-import type { Decision, Errand, Handoff, HandoffReply } from "../protocol.ts";
-import type { RunState } from "../state/state.ts";
-import { consider } from "./requests/requests.ts";
+import { type ClusterAddress, purgeFromEnvironment } from "../settings/credentials.ts";
+import { layerSettings, type Settings } from "../settings/layers.ts";
+import { prepare } from "./requests.ts";
 import { type RunnerChoice, Supervisor } from "./supervisor.ts";
 
 /** A run as it is about to be opened. */
-export interface Prospect {
+export interface RunPreview {
   repo: Repository;
   header: RunHeader;
   settings: Settings;
-  /** False for an errand such as landing, which needs a task's attempt only if something goes wrong. */
+  /** False for a request such as landing, which needs a task's attempt only if something goes wrong. */
   startsTasks: boolean;
 }
 
 /** Throws unless the run can go to that cluster. */
-type JoinCluster = (prospect: Prospect, address: ClusterAddress) => Promise<RunnerChoice>;
+type JoinCluster = (preview: RunPreview, address: ClusterAddress) => Promise<RunnerChoice>;
 
 export async function supervise(joinCluster: JoinCluster): Promise<void> {
   const [handoff] = (await once(process, "message")) as [Handoff];
@@ -42,7 +44,7 @@ export async function supervise(joinCluster: JoinCluster): Promise<void> {
 }
 
 async function open(
-  { checkout, run, errand, password }: Handoff,
+  { checkout, run, startup, password }: Handoff,
   joinCluster: JoinCluster,
 ): Promise<Supervisor | null> {
   purgeFromEnvironment(password);
@@ -51,22 +53,19 @@ async function open(
   if (!tryLock(files.lock)) return reply({ kind: "busy" }).then(() => null);
 
   const journal = new Journal(files.journal).catchUp();
-  const prospect = foresee(here, journal, errand);
+  const preview = previewRun(here, journal, startup);
   // A run that has left its cluster may still have work on the remote.
-  const url = prospect.settings.cluster || ("request" in errand && formerCluster(journal.state));
-  const chooseRunner: RunnerChoice = url ? await joinCluster(prospect, { url, password }) : (_, local) => local;
-  if ("steps" in errand) for (const step of errand.steps) journal.append(step);
+  const url = preview.settings.cluster || ("request" in startup && formerCluster(journal.state));
+  const chooseRunner: RunnerChoice = url ? await joinCluster(preview, { url, password }) : (_, local) => local;
+  if ("steps" in startup) for (const step of startup.steps) journal.append(step);
   // We hold the lock, so a supervisor that the journal still names is dead.
-  if (journal.state.supervisor) {
-    journal.append({ type: "halted", cause: "crash", error: null });
-    journal.append({ type: "closed" });
-  }
+  if (journal.state.supervisor) for (const step of CRASH) journal.append(step);
   const repo = await startingCheckout(here, journal.state.header.checkout);
   const decision: Decision =
-    "request" in errand ? (await consider(repo.root, journal.state, errand.request))() : { tasks: [], steps: [] };
+    "request" in startup ? (await prepare(repo, journal.state, startup.request))([]) : { tasks: [], steps: [] };
 
-  // These only leave word for a later resume. Opening the run for them would set it landing.
-  if ("request" in errand && ["send", "stop"].includes(errand.request.method)) {
+  // These are only stored for a later resume. Opening the run for them would set it landing.
+  if ("request" in startup && ["send", "stop"].includes(startup.request.method)) {
     for (const step of decision.steps) journal.append(step);
     return reply({ kind: "up", affected: { tasks: decision.tasks } }).then(() => null);
   }
@@ -82,16 +81,16 @@ async function open(
   return supervisor;
 }
 
-function foresee(repo: Repository, journal: Journal, errand: Errand): Prospect {
-  const [first] = "steps" in errand ? errand.steps : [];
-  if (first?.type === "created") {
+function previewRun(repo: Repository, journal: Journal, startup: StartupRequest): RunPreview {
+  const [first] = "steps" in startup ? startup.steps : [];
+  if (first?.type === "created" && first.header) {
     const { header } = first;
     const startsTasks =
       header.recipe !== null || header.tasks.some((spec) => spec.kind === "command" || hasAgent(spec));
     return { repo, header, settings: header.settings, startsTasks };
   }
   const { header, settings } = journal.state;
-  const request = "request" in errand ? errand.request : null;
+  const request = "request" in startup ? startup.request : null;
   return {
     repo,
     header,

@@ -2,9 +2,9 @@ import PQueue from "p-queue";
 import { subMark } from "../../../system/marks.ts";
 import { runShell } from "../../../system/shell.ts";
 import { printable } from "../../../system/text.ts";
-import type { Step } from "../journal/records.ts";
-import type { Task } from "../state/state.ts";
-import type { Run } from "./context.ts";
+import type { Step } from "../core/records.ts";
+import type { Task } from "../core/task.ts";
+import type { Run } from "../workspace/site.ts";
 
 const TIMEOUT_MS = 10_000;
 
@@ -12,22 +12,22 @@ const TIMEOUT_MS = 10_000;
 export class Notifier {
   readonly #run: Run;
   readonly #queue: PQueue = new PQueue({ concurrency: 1 });
-  readonly #out: Set<string> = new Set();
+  readonly #unavailable: Set<string> = new Set();
 
   constructor(run: Run) {
     this.#run = run;
   }
 
-  /** Call with each step once it is journalled, and the tasks whose state it changed. */
-  heed(step: Step, moved: readonly Task[]): void {
+  /** Call with each step once it is journalled, and the tasks whose phase it changed. */
+  onRecord(step: Step, changed: readonly Task[]): void {
     if (step.type === "asked" && step.question !== null)
       this.tell("waiting", `${step.task} is waiting: ${step.question}`, step.task);
-    for (const { spec, state, holds } of moved)
-      if (state === "held" && !holds) this.tell("held", `${spec.id} is held for review`, spec.id);
-    if (step.type === "recovered") this.#out.delete(step.provider);
-    if (step.type === "outage" && !this.#out.has(step.provider)) {
-      this.#out.add(step.provider);
-      this.tell("outage", `${step.provider} is out: ${step.why}`);
+    for (const { spec, phase } of changed)
+      if (phase.is === "held" && phase.by === "review") this.tell("held", `${spec.id} is held for review`, spec.id);
+    if (step.type === "recovered") this.#unavailable.delete(step.provider);
+    if (step.type === "outage" && !this.#unavailable.has(step.provider)) {
+      this.#unavailable.add(step.provider);
+      this.tell("outage", `${step.provider} is unavailable: ${step.why}`);
     }
   }
 

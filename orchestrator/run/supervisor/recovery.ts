@@ -1,12 +1,14 @@
 import { tryLock } from "../../../system/lock.ts";
 import { type Mark, subMark } from "../../../system/marks.ts";
 import { unlockBranches, unlockRefStore } from "../../../worktrees/branches.ts";
-import { checkpointRef, resultBranch, taskBranch } from "../journal/files.ts";
+import { UNKNOWN_OWNER, Worktree } from "../../../worktrees/worktree.ts";
+import { recordSave } from "../attempt/saving.ts";
+import { checkpointRef, resultBranch, taskBranch } from "../core/names.ts";
 import type { Runner } from "../runner/runner.ts";
-import { sweepSupervisor } from "../supervisor-marks.ts";
+import { roomOf } from "../workspace/sandbox.ts";
+import type { Run } from "../workspace/site.ts";
+import { sweepSupervisor } from "../workspace/supervisor-marks.ts";
 import { describeSurvivors, tearDown } from "../workspace/teardown.ts";
-import { recordSalvage } from "./attempts/salvage.ts";
-import type { Run } from "./context.ts";
 
 /** Clears up after the run's earlier supervisors: first their processes, which may still write, then their leases. */
 export async function recover(run: Run, runner: Runner, crashed: readonly Mark[]): Promise<void> {
@@ -23,6 +25,7 @@ export async function recover(run: Run, runner: Runner, crashed: readonly Mark[]
 
   const owners = new Set<string>();
   for (const worktree of pool.leased()) {
+    if (worktree.owner === UNKNOWN_OWNER) reclaim(run, worktree);
     // A lease in the run's own name is a check's, with nobody's work in it.
     if (worktree.owner === files.id)
       await tearDown(run, worktree, subMark(run.mark, "check")).finally(() => worktree.release());
@@ -34,9 +37,22 @@ export async function recover(run: Run, runner: Runner, crashed: readonly Mark[]
     if (!lock) continue;
     try {
       // If it cannot be saved now either, its next attempt will say so.
-      await recordSalvage(run, task, await runner.salvage(task.spec), { adopt: true });
+      await recordSave(run, task, await runner.save(task.spec), { adopt: true });
     } finally {
       lock.release();
     }
   }
+}
+
+/** If the journal has a task at work in this worktree, it knows what the lease said. */
+function reclaim({ repo, state }: Run, worktree: Worktree): void {
+  const { header, settings, tasks } = state;
+  const { spec, change } = tasks.values().find((task) => task.worktree === worktree.root) ?? {};
+  if (!spec || !change) return;
+  worktree.updateLease({
+    owner: `${header.id}/${spec.id}`,
+    hidden: header.included,
+    room: settings.sandbox ? roomOf(settings, repo) : undefined,
+    work: { start: change.snapshot, base: change.base ?? change.snapshot, branch: taskBranch(header.id, spec.id) },
+  });
 }

@@ -8,25 +8,29 @@ import { startReaper } from "../../../system/reaper.ts";
 import { keepListening, makeSocketFolder } from "../../../system/sockets.ts";
 import { Pool } from "../../../worktrees/pool.ts";
 import type { Repository } from "../../../worktrees/repository.ts";
+import type { Job } from "../core/jobs.ts";
+import type { Step } from "../core/records.ts";
+import type { RunState } from "../core/state.ts";
+import { INTERRUPTED } from "../core/task.ts";
+import { catchUpWithDestination } from "../delivery/rebuild.ts";
 import type { RunFiles } from "../journal/files.ts";
 import type { Journal } from "../journal/journal.ts";
-import type { Step } from "../journal/records.ts";
 import { postTicket } from "../mail/inbox.ts";
 import { createOwnSession, tellParent } from "../mail/parent-session.ts";
+import { branchForeignWork, pointResultBranch, shelveLanded } from "../merge/run-branches.ts";
 import { toReport } from "../reports/report.ts";
 import { headline } from "../reports/summary.ts";
 import { LocalRunner } from "../runner/local-runner.ts";
 import type { Runner } from "../runner/runner.ts";
-import type { RunState } from "../state/state.ts";
-import { gitMarkOf } from "../supervisor-marks.ts";
 import { workEnvironment } from "../workspace/environment.ts";
-import type { Run } from "./context.ts";
-import { Engine } from "./engine.ts";
+import type { Run } from "../workspace/site.ts";
+import { gitMarkOf } from "../workspace/supervisor-marks.ts";
+import { Control } from "./control.ts";
+import { Jobs } from "./jobs.ts";
 import { Notifier } from "./notify.ts";
 import { recover } from "./recovery.ts";
-import { Control } from "./requests/control.ts";
-import { publishForeignWork, publishResult, shelveLanded } from "./result/branches.ts";
-import { catchUpWithDestination } from "./result/landing.ts";
+
+const ERROR_CHARACTERS = 4000;
 
 /** Picks what carries out the run's attempts. `local` does so on this machine. */
 export type RunnerChoice = (run: Run, local: Runner) => Runner;
@@ -45,7 +49,7 @@ export class Supervisor implements Run {
   readonly #journal: Journal;
   readonly #panes: Panes;
   readonly #runner: Runner;
-  readonly #engine: Engine;
+  readonly #jobs: Jobs;
   readonly #control: Control;
   readonly #notifier: Notifier;
   #catchesUp: boolean = false;
@@ -65,13 +69,14 @@ export class Supervisor implements Run {
     ]);
     Object.assign(process.env, markEnv(gitMarkOf(this.mark)));
     this.#runner = chooseRunner(this, new LocalRunner(this, this.#panes));
-    this.#engine = new Engine(this, this.#runner);
-    this.#control = new Control(this, this.#engine, () => this.stop());
+    this.#jobs = new Jobs(this, this.#runner);
+    this.#control = new Control(this, this.#jobs.attempts, () => this.stop());
     this.#notifier = new Notifier(this);
-    journal.onRecord = (step, moved) => {
-      this.#notifier.heed(step, moved);
-      this.#engine.heed(step, moved);
+    journal.onRecord = (step, changed) => {
+      if (step.type === "halted") this.#halt.abort(INTERRUPTED);
       this.#control.announce();
+      this.#jobs.onRecord(step, changed);
+      this.#notifier.onRecord(step, changed);
     };
   }
 
@@ -79,11 +84,15 @@ export class Supervisor implements Run {
     return this.#journal.state;
   }
 
-  append(step: Step): void {
+  get running(): Job[] {
+    return this.#jobs.running;
+  }
+
+  append(...steps: Step[]): void {
     try {
-      this.#journal.append(step);
+      for (const step of steps) this.#journal.append(step);
     } catch (error) {
-      this.die(new Error(`cannot write the journal: ${explain(error)}`));
+      this.die(error);
     }
   }
 
@@ -92,12 +101,16 @@ export class Supervisor implements Run {
   }
 
   stop(): void {
-    this.#windDown("stop", null);
+    if (!this.state.halt && this.state.supervisor) this.append({ type: "halted", cause: "stop", error: null });
   }
 
+  /** Errors that come while the run is stopping are added to its error, as far as they are news. The log has all. */
   fail(error: unknown): void {
-    if (!this.state.halt) console.error(error);
-    this.#windDown("error", explain(error));
+    console.error(error);
+    const [text, known] = [explain(error), (this.state.halt && this.state.error) || ""];
+    if (!this.state.supervisor) this.notice(`after the run had ended: ${text}`);
+    else if (!known.includes(text) && known.length < ERROR_CHARACTERS)
+      this.append({ type: "halted", cause: "error", error: text });
   }
 
   /** What cannot be journalled cannot be done. The reaper ends the agents, and their leases keep their files. */
@@ -111,15 +124,14 @@ export class Supervisor implements Run {
   async open(steps: readonly Step[]): Promise<void> {
     const socket = join(this.sockets, "control");
     await keepListening(socket, (connection) => this.#control.accept(connection));
-    this.append({ type: "opened", pid: process.pid, socket, mark: this.mark });
-    for (const step of steps) this.append(step);
+    this.append({ type: "opened", pid: process.pid, socket, mark: this.mark }, ...steps);
     // A resume keeps a result that has been checked. A retry is after a change of some kind.
     this.#catchesUp = steps.some(
-      ({ type }) => type === "retried" || (type === "resumed" && this.state.links.length === 0),
+      ({ type }) => type === "retried" || (type === "resumed" && this.state.result.commits.length === 0),
     );
     createOwnSession(this.files, this.state);
     if (this.state.header.parent) postTicket(this.repo, this.files, this.state);
-    this.#engine.startRecipe();
+    this.#jobs.startRecipe();
   }
 
   /** Returns once the run is closed. */
@@ -128,14 +140,14 @@ export class Supervisor implements Run {
     await guarded(this.#prepare());
     // A request that comes while we tidy up is still ours to carry out.
     for (let seen = -1; seen !== this.state.records;) {
-      await this.#engine.drive();
+      await this.#jobs.drive();
       seen = this.state.records;
       await guarded(this.#tidy());
     }
     this.append({ type: "closed" });
 
     const report = toReport(this.state, this.files);
-    tellParent(this.repo, this.files, this.state);
+    await guarded((async () => tellParent(this.repo, this.files, this.state))());
     this.#notifier.tell(report.state === "finished" ? "finished" : "interrupted", headline(this.state, report));
     await this.#notifier.idle();
     rmSync(this.sockets, { recursive: true, force: true });
@@ -148,22 +160,17 @@ export class Supervisor implements Run {
       this.#runner,
       this.state.marks.filter((mark) => mark !== this.mark),
     );
-    await publishForeignWork(this);
+    await branchForeignWork(this);
     if (this.#catchesUp && this.state.startable.size > 0) await catchUpWithDestination(this);
-    if (this.state.settings.tmux && (this.state.byState.queued.size > 0 || !this.state.conclusion))
+    if (this.state.settings.tmux && (this.state.byPhase.queued.size > 0 || !this.state.conclusion))
       this.append({ type: "hosted", ...(await this.#panes.prepare()) });
   }
 
   async #tidy(): Promise<void> {
-    if (this.state.links.length > 0) await publishResult(this);
+    const { commits, tip, onBranch } = this.state.result;
+    if (commits.length > 0 && onBranch !== tip) await pointResultBranch(this, tip);
     await shelveLanded(this);
     await this.pool.trim(this.files.id);
     await this.#runner.tidy?.();
-  }
-
-  #windDown(cause: "stop" | "error", error: string | null): void {
-    if (this.state.halt || !this.state.supervisor) return;
-    this.append({ type: "halted", cause, error });
-    this.#halt.abort();
   }
 }

@@ -12,7 +12,7 @@ import type { SlotKind } from "../../../worktrees/pool.ts";
 import type { Repository } from "../../../worktrees/repository.ts";
 import type { Worktree } from "../../../worktrees/worktree.ts";
 import { RunFiles } from "../journal/files.ts";
-import type { Settings } from "../plan/settings.ts";
+import type { Settings } from "../settings/layers.ts";
 
 /** In a sandbox, the worktree that it is around. */
 export const SANDBOX_VARIABLE = "PLEACH_SANDBOX";

@@ -1,9 +1,10 @@
 import { ENTRY_TYPE } from "../../../agent/pi/protocol.ts";
 import { createSession, reopenSession } from "../../../agent/pi/session.ts";
-import { type RunFiles, taskBranch } from "../journal/files.ts";
-import { parentOf } from "../mail/inbox.ts";
-import { type TaskSpec, titleOf } from "../plan/spec.ts";
-import type { RunState } from "../state/state.ts";
+import { taskBranch } from "../core/names.ts";
+import { type TaskSpec, titleOf } from "../core/spec.ts";
+import type { RunState } from "../core/state.ts";
+import type { RunFiles } from "../journal/files.ts";
+import { parentOf } from "../journal/parent.ts";
 
 /** Where a task's conversation comes from. */
 export interface Lineage {

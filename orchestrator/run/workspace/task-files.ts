@@ -5,9 +5,10 @@ import { isAncestor } from "../../../worktrees/commits.ts";
 import type { Pool } from "../../../worktrees/pool.ts";
 import type { Repository } from "../../../worktrees/repository.ts";
 import type { Worktree } from "../../../worktrees/worktree.ts";
-import { RunFiles, taskBranch } from "../journal/files.ts";
-import { type TaskSpec, titleOf } from "../plan/spec.ts";
-import type { Task } from "../state/state.ts";
+import { taskBranch } from "../core/names.ts";
+import { type TaskSpec, titleOf } from "../core/spec.ts";
+import type { Task } from "../core/task.ts";
+import { RunFiles } from "../journal/files.ts";
 import { describeSaved, type SavedWork } from "./findings.ts";
 import { type Surroundings, tearDown } from "./teardown.ts";
 

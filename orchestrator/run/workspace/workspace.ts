@@ -5,9 +5,9 @@ import { leasePorts } from "../../../system/ports.ts";
 import { runShell, type ShellResult } from "../../../system/shell.ts";
 import { quoteOutput } from "../../../system/text.ts";
 import type { Worktree } from "../../../worktrees/worktree.ts";
-import { toMs } from "../plan/duration.ts";
-import type { Settings } from "../plan/settings.ts";
-import type { RunState } from "../state/state.ts";
+import type { RunState } from "../core/state.ts";
+import { toMs } from "../settings/duration.ts";
+import type { Settings } from "../settings/layers.ts";
 import { confinementOf, roomOf } from "./sandbox.ts";
 import type { Surroundings } from "./teardown.ts";
 import { withOwnVenv } from "./venvs.ts";
@@ -105,7 +105,7 @@ export async function withWorkspace<T>(
 
 /** On these commits no task's work can be at fault. */
 export function isBase(state: RunState, commit: string): boolean {
-  return commit === state.header.base || commit === state.onto;
+  return commit === state.header.base || commit === state.result.base;
 }
 
 /** With a setup or check that cannot run on the base, nothing could ever land. */
@@ -120,6 +120,6 @@ export function unrunnableOnBase(
     ...quoteOutput(output, 8),
     `It runs in a fresh worktree, without your ignored files. Its log: ${log}`,
     ...(state.settings.sandbox ? [IN_A_SANDBOX] : []),
-    `Mend the cause, or give other commands: pleach resume ${state.header.id} --setup COMMAND --check COMMAND`,
+    `Fix the cause, or give other commands: pleach resume ${state.header.id} --setup COMMAND --check COMMAND`,
   );
 }

@@ -1,9 +1,9 @@
 // What the dashboard shows and what each key does. Drawing it is screen.tsx's job.
 import { toProblem } from "../../../system/error.ts";
 import { oneLine, printable } from "../../../system/text.ts";
+import type { RunView } from "../../run/client/view.ts";
+import type { Task } from "../../run/core/task.ts";
 import { transcriptReader } from "../../run/reports/transcript.ts";
-import type { Task } from "../../run/state/state.ts";
-import type { RunView } from "../../run/view.ts";
 import { patchLines } from "../patch.ts";
 import { transcriptLines } from "../transcript.ts";
 import { Pager } from "./pager.ts";
@@ -59,7 +59,7 @@ export class Board {
   /** The held task whose diff, as it is now, is on the screen. Only that can be decided on. */
   get underReview(): Task | null {
     const { pager, task, change } = this.#diff ?? {};
-    return pager === this.pager && task?.state === "held" && task.change === change ? task : null;
+    return pager === this.pager && task?.phase.is === "held" && task.change === change ? task : null;
   }
 
   /** Call when the run has changed. */
@@ -108,7 +108,7 @@ export class Board {
 
     const { id } = task.spec;
     if (key === "enter" || key === "l") this.#showTranscript(task);
-    const decides = task.state === "held" && (key === "y" || key === "n");
+    const decides = task.phase.is === "held" && (key === "y" || key === "n");
     if (decides && this.underReview === task) this.#decide(id, key === "y");
     else if (decides || key === "d") this.#try(this.#showDiff(task), () => null);
     if (key === "s") this.prompt = { kind: "send", task: id, text: "" };

@@ -1,11 +1,15 @@
 // What the dashboard says about a run, apart from how it is drawn.
+import type { TaskState } from "../../../api/index.d.ts";
 import { dollars, duration, oneLine, some } from "../../../system/text.ts";
-import { hasAgent, titleOf } from "../../run/plan/spec.ts";
-import type { Activities } from "../../run/protocol.ts";
+import type { Activities } from "../../run/client/protocol.ts";
+import { destinationName } from "../../run/core/names.ts";
+import { outagesOf } from "../../run/core/providers.ts";
+import { describeRejection } from "../../run/core/rejections.ts";
+import { hasAgent, titleOf } from "../../run/core/spec.ts";
+import { runningTime, type RunState } from "../../run/core/state.ts";
+import { outcomeOf, questionOf, type Task } from "../../run/core/task.ts";
 import { filesOf, runCost, toTaskReport } from "../../run/reports/report.ts";
-import { describeOutage, describeSetback, destinationName } from "../../run/reports/summary.ts";
-import { runningTime, type RunState, type Task, type TaskState } from "../../run/state/state.ts";
-import { standing } from "../../run/state/tasks.ts";
+import { describeOutage } from "../../run/reports/summary.ts";
 import { describeActivity, isSilent } from "../activity.ts";
 
 export interface Row {
@@ -53,7 +57,7 @@ export function toRow(state: RunState, task: Task, activities: Activities): Row 
     cost: !started ? "" : task.cost === null ? "-" : dollars(task.cost),
     files: files > 0 ? String(files) : "",
     now: oneLine(
-      task.question ?? (activity ? describeOverlaps(task) + describeActivity(activity) : describeIdle(state, task)),
+      questionOf(task) ?? (activity ? describeOverlaps(task) + describeActivity(activity) : describeIdle(state, task)),
       600,
     ),
   };
@@ -62,29 +66,29 @@ export function toRow(state: RunState, task: Task, activities: Activities): Row 
 /** In the order of the rows, so that a narrow terminal cuts off what matters least. */
 export function titleLine(state: RunState): string {
   const counts = ORDER.flatMap((name) =>
-    name !== "silent" && state.byState[name].size > 0 ? [`${state.byState[name].size} ${name}`] : [],
+    name !== "silent" && state.byPhase[name].size > 0 ? [`${state.byPhase[name].size} ${name}`] : [],
   );
   const destination = oneLine(destinationName(state), 40);
   return `${state.header.id} → ${destination}${state.halt ? " · stopping" : ""} · ${counts.join(", ")}`;
 }
 
-export function queueLine({ byState, checking, settings, links, offers, checks }: RunState, now: number): string {
-  const ready = [...byState.ready].map(({ spec }) => spec.id);
+export function queueLine({ byPhase, settings, result, branches, checks }: RunState, now: number): string {
+  const ready = [...byPhase.ready].map(({ spec }) => spec.id);
   const command = oneLine(settings.check ?? "", 200);
   const check =
-    checking.size > 0
-      ? `running for ${duration(now - Math.min(...checking.values()))}: ${command}`
+    checks.running.size > 0
+      ? `running for ${duration(now - Math.min(...checks.running.values()))}: ${command}`
       : settings.check
-        ? `idle, ran ${checks}×`
+        ? `idle, ran ${checks.count}×`
         : "none";
-  return `${settings.separate ? `${offers.size} on their branches` : `${links.length} to land`} · queue: ${some(ready, 2) || "empty"} · check: ${check}`;
+  return `${settings.separate ? `${branches.size} on their branches` : `${result.commits.length} to land`} · queue: ${some(ready, 2) || "empty"} · check: ${check}`;
 }
 
 /** What the selected row has no room for, such as the whole question. Else what there is to say about the run. */
-export function detailLine({ notices, outages, tmux, header }: RunState, selected: Row | undefined): string {
+export function detailLine(state: RunState, selected: Row | undefined): string {
+  const [{ notices, tmux, header }, outages] = [state, outagesOf(state)];
   if (selected && ["waiting", "failed", "stopped"].includes(selected.state)) return `${selected.id}: ${selected.now}`;
-  if (outages.size > 0)
-    return [...outages].map(([provider, outage]) => describeOutage({ provider, ...outage })).join(" · ");
+  if (outages.length > 0) return outages.map(describeOutage).join(" · ");
   if (selected?.state === "held")
     return `${selected.id} is held: d shows its diff, where y accepts it and n rejects it`;
   const panes = tmux?.detached && !process.env["TMUX"] ? [`to see the agents: a, or pleach attach ${header.id}`] : [];
@@ -92,9 +96,9 @@ export function detailLine({ notices, outages, tmux, header }: RunState, selecte
 }
 
 export function progressLine(state: RunState, now: number): { share: number; text: string } {
-  const { byState, tasks, settings } = state;
+  const { byPhase, tasks, settings } = state;
   const ended = (["merged", "done", "discarded", "failed", "stopped", "skipped"] as const).reduce(
-    (sum, name) => sum + byState[name].size,
+    (sum, name) => sum + byPhase[name].size,
     0,
   );
   const cost = runCost(state);
@@ -107,24 +111,25 @@ export function progressLine(state: RunState, now: number): { share: number; tex
 }
 
 function liveActivity(task: Task, activities: Activities): Activities[string] | undefined {
-  return task.state === "running" || task.state === "waiting" ? activities[task.spec.id] : undefined;
+  return task.phase.is === "running" || task.phase.is === "waiting" ? activities[task.spec.id] : undefined;
 }
 
 function shownState(task: Task, activities: Activities): Row["state"] {
   const activity = liveActivity(task, activities);
-  return task.state === "running" && activity && isSilent(activity) ? "silent" : task.state;
+  return task.phase.is === "running" && activity && isSilent(activity) ? "silent" : task.phase.is;
 }
 
 function describeIdle(state: RunState, task: Task): string {
-  if (task.state === "queued" && task.setback) return `for repair: ${describeSetback(task.setback)}`;
-  if (task.state === "queued" && task.awaiting > 0) return `after ${some(task.delegated.map(({ spec }) => spec.id))}`;
-  if (task.state === "queued" && task.unmet > 0) return `after ${some(task.spec.after)}`;
-  if (task.state === "held" && task.accepted) return `changed since you accepted it: ${titleOf(task.spec)}`;
-  return toTaskReport(state, task).error ?? (task.state === "done" ? task.offer?.branch : null) ?? titleOf(task.spec);
+  if (task.phase.is === "queued" && task.rejection) return `for repair: ${describeRejection(task.rejection)}`;
+  if (task.phase.is === "queued" && task.waitsFor.delegated > 0)
+    return `after ${some(task.delegated.map(({ spec }) => spec.id))}`;
+  if (task.phase.is === "queued" && task.waitsFor.after > 0) return `after ${some(task.spec.after)}`;
+  if (task.phase.is === "held" && task.passed.review) return `changed since you accepted it: ${titleOf(task.spec)}`;
+  return toTaskReport(state, task).error ?? (task.phase.is === "done" ? task.branch?.name : null) ?? titleOf(task.spec);
 }
 
 /** Until the conflict has come to a repair, or the other task has dropped out. */
 function describeOverlaps({ overlaps, used }: Task): string {
-  const live = used.repairs > 0 ? [] : [...overlaps].filter(([other]) => standing(other) !== "lost");
+  const live = used.repairs > 0 ? [] : [...overlaps].filter(([other]) => outcomeOf(other) !== "failed");
   return live.map(([other, files]) => `! ${other.spec.id} in ${some(files, 1)} · `).join("");
 }

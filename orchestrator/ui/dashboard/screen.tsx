@@ -170,7 +170,7 @@ function keyHelp({ prompt, pager, underReview }: Board, { narrow }: Layout): str
     : "↑↓  enter log  d diff  s send/answer  a attach  x stop  r retry  q leave";
 }
 
-/** ink's own colours do not heed NO_COLOR. */
+/** ink's own colours do not onRecord NO_COLOR. */
 function coloured(): boolean {
   return !process.env["NO_COLOR"];
 }

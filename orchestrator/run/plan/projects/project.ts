@@ -25,7 +25,7 @@ export function readManifest<T>(
   parse: (text: string) => unknown,
   schema: z.ZodType<T>,
 ): T {
-  const refuse = (why: string): Error => usageError(`cannot read ${file}: ${why}`, "Mend it, then run this again.");
+  const refuse = (why: string): Error => usageError(`cannot read ${file}: ${why}`, "Fix it, then run this again.");
   const text = read(file);
   let data: unknown;
   try {

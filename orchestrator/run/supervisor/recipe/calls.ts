@@ -3,23 +3,21 @@ import PQueue from "p-queue";
 import type { RecipeRun, RecipeTask, TaskResult } from "../../../../api/index.d.ts";
 import { failure } from "../../../../system/error.ts";
 import { clip, oneLine } from "../../../../system/text.ts";
-import { link } from "../../../../worktrees/link.ts";
-import type { CallKey, RecipeCall } from "../../journal/records.ts";
-import { findTask } from "../../lookup.ts";
-import { toSpecs } from "../../plan/graph.ts";
-import { tasksSchema } from "../../plan/schema.ts";
-import { hasAgent } from "../../plan/spec.ts";
-import { validate } from "../../plan/validate.ts";
+import { toSpecs } from "../../core/graph.ts";
+import type { CallKey, RecipeCall } from "../../core/records.ts";
+import { describeRejection } from "../../core/rejections.ts";
+import { hasAgent } from "../../core/spec.ts";
+import { findTask } from "../../core/state.ts";
+import type { Task } from "../../core/task.ts";
+import { applyTask, baseOf } from "../../merge/build.ts";
+import { check } from "../../merge/check.ts";
 import { askWith } from "../../recipes/answer.ts";
 import { taskPatch } from "../../reports/changes.ts";
 import { toTaskReport } from "../../reports/report.ts";
-import { describeSetback } from "../../reports/summary.ts";
+import { tasksSchema } from "../../settings/schema.ts";
+import { validate } from "../../settings/validate.ts";
 import { admitTasks } from "../../start/admission.ts";
-import type { Task } from "../../state/state.ts";
-import type { Run } from "../context.ts";
-import { check } from "../result/checker.ts";
-import { toSubmission } from "../result/merging.ts";
-import { floorOf } from "../result/separate.ts";
+import type { Run } from "../../workspace/site.ts";
 import { isAtRest, type Replay } from "./replay.ts";
 
 const DIFF_CHARACTERS = 60_000;
@@ -38,7 +36,7 @@ export function recipeCalls(run: Run, replay: Replay, { prompts, cwd }: RecipeCa
 
   function resting(id: string): Task {
     const task = findTask(state, id);
-    if (!isAtRest(task)) throw failure(`${id} is still ${task.state}`, "Await the call that set it going first.");
+    if (!isAtRest(task)) throw failure(`${id} is still ${task.phase.is}`, "Await the call that set it going first.");
     return task;
   }
 
@@ -50,8 +48,7 @@ export function recipeCalls(run: Run, replay: Replay, { prompts, cwd }: RecipeCa
     );
     const source = from === undefined ? undefined : resting(from).spec.id;
     const { specs, steps } = await admitTasks(repo.root, state, toSpecs(inputs, state.ids));
-    for (const step of steps) run.append(step);
-    run.append({ type: "added", tasks: specs.map((spec) => ({ ...spec, hold, from: source })), call });
+    run.append(...steps, { type: "added", tasks: specs.map((spec) => ({ ...spec, hold, from: source })), call });
   }
 
   const calls: Omit<RecipeRun, "ask"> = {
@@ -92,7 +89,7 @@ export function recipeCalls(run: Run, replay: Replay, { prompts, cwd }: RecipeCa
         ["discard", id],
         () => {},
         (call) => {
-          if (resting(id).state === "merged")
+          if (resting(id).phase.is === "merged")
             throw failure(`${id} is merged already`, "Start a task with `hold` to decide on it afterwards.");
           run.append({ type: "decided", task: id, merge: false, call });
         },
@@ -100,11 +97,12 @@ export function recipeCalls(run: Run, replay: Replay, { prompts, cwd }: RecipeCa
     check: (key, id) =>
       replay.call(key, ["check", id], async () => {
         const task = resting(id);
-        const floor = await floorOf(run, task);
-        if ("error" in floor) return { green: false, output: floor.error };
-        const applied = task.change && !task.link ? await link(repo, floor.commit, toSubmission(state, task)) : null;
-        if (applied?.kind === "refused") return { green: false, output: describeSetback(applied.refusal) };
-        const { green, account, output } = await check(run, applied?.kind === "linked" ? applied.commit : floor.commit);
+        const base = await baseOf(run, task);
+        if ("error" in base) return { green: false, output: base.error };
+        const applied = task.onResult ? null : await applyTask(run, base.commit, task);
+        if (applied?.kind === "rejected") return { green: false, output: describeRejection(applied.rejection) };
+        const commit = applied?.kind === "committed" ? applied.commit : base.commit;
+        const { green, account, output } = await check(run, commit, run.halted);
         return { green, output: `${account}\n${output}`.trim() };
       }),
     diff: (key, id) =>
@@ -112,10 +110,7 @@ export function recipeCalls(run: Run, replay: Replay, { prompts, cwd }: RecipeCa
         return clip(await taskPatch(repo, state, resting(id)), DIFF_CHARACTERS);
       }),
     step: (key, action) => replay.call(key, ["step"], action),
-    note(text) {
-      const line = oneLine(text, 500);
-      if (!state.notices.includes(line)) run.append({ type: "notice", text: line });
-    },
+    note: (text) => run.notice(oneLine(text, 500)),
   };
   return { ...calls, ask: askWith(calls) };
 }

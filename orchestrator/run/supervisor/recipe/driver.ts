@@ -3,7 +3,7 @@
 import { explain, failure } from "../../../../system/error.ts";
 import { clip } from "../../../../system/text.ts";
 import { loadRecipe, parseCall } from "../../recipes/load.ts";
-import type { Run } from "../context.ts";
+import type { Run } from "../../workspace/site.ts";
 import { recipeCalls } from "./calls.ts";
 import { Replay } from "./replay.ts";
 
@@ -11,17 +11,17 @@ const ANSWER_CHARACTERS = 100_000;
 
 export class RecipeDriver {
   readonly #run: Run;
-  readonly #replay: Replay;
+  readonly replay: Replay;
   #running: boolean = false;
 
   constructor(run: Run, onChange: () => void) {
     this.#run = run;
-    this.#replay = new Replay(run, onChange);
+    this.replay = new Replay(run, onChange);
   }
 
   /** Whether it may yet do something unprompted. One that only waits for tasks may not. */
   get busy(): boolean {
-    return this.#running && !this.#run.state.halt && !this.#replay.onlyWaits;
+    return this.#running && !this.#run.state.halt && !this.replay.onlyWaits;
   }
 
   /** A plan is the default recipe: it starts its tasks, and returns. */
@@ -33,23 +33,18 @@ export class RecipeDriver {
     this.#running = true;
     try {
       const recipe = await loadRecipe(call.file);
-      const { answer, error } = (await recipe.run(recipeCalls(run, this.#replay, call), parseCall(recipe, call))) ?? {};
-      await this.#replay.flushed();
+      const { answer, error } = (await recipe.run(recipeCalls(run, this.replay, call), parseCall(recipe, call))) ?? {};
+      await this.replay.flushed();
       const text = (value: string | undefined): string | null =>
         typeof value === "string" ? clip(value, ANSWER_CHARACTERS) : null;
       if (run.state.supervisor) run.append({ type: "concluded", answer: text(answer), error: text(error) });
     } catch (error) {
       throw failure(
         `the recipe "${call.name}" failed: ${explain(error)}`,
-        `It is in ${call.file}. Once that is mended, a resume does not repeat what is finished.`,
+        `It is in ${call.file}. Once that is fixed, a resume does not repeat what is finished.`,
       );
     } finally {
       this.#running = false;
     }
-  }
-
-  /** Call when tasks have changed state. */
-  heed(...args: Parameters<Replay["heed"]>): void {
-    this.#replay.heed(...args);
   }
 }

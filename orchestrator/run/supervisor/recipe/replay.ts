@@ -1,16 +1,15 @@
 import { digest } from "../../../../system/digest.ts";
 import { failure } from "../../../../system/error.ts";
-import type { CallKey } from "../../journal/records.ts";
-import type { Task } from "../../state/state.ts";
-import { standing } from "../../state/tasks.ts";
-import type { Run } from "../context.ts";
+import type { CallKey } from "../../core/records.ts";
+import { endingOf, outcomeOf, type Task } from "../../core/task.ts";
+import type { Run } from "../../workspace/site.ts";
 
 const MAX_RESULT = 10 * 1024 * 1024;
 
 /** Makes each of a recipe's calls happen once, however often the recipe runs. */
 export class Replay {
   readonly #run: Run;
-  readonly #onChange: () => void;
+  readonly #wake: () => void;
   readonly #used: Set<string> = new Set();
   readonly #waiters: Map<Task, (() => void)[]> = new Map();
   readonly #effects: Promise<void>[] = [];
@@ -18,9 +17,9 @@ export class Replay {
   #open: number = 0;
   #waiting: number = 0;
 
-  constructor(run: Run, onChange: () => void) {
+  constructor(run: Run, wake: () => void) {
     this.#run = run;
-    this.#onChange = onChange;
+    this.#wake = wake;
   }
 
   get onlyWaits(): boolean {
@@ -70,11 +69,14 @@ export class Replay {
       run.append({ type: "answered", call, value });
       // As a later run will see it.
       return structuredClone(run.state.calls.get(key)?.value) as T;
+    } catch (error) {
+      if (error === run.halted.reason) await this.#whileLive();
+      throw error;
     } finally {
       // By then the recipe has made its next call.
       setImmediate(() => {
         this.#open--;
-        this.#onChange();
+        this.#wake();
       });
     }
   }
@@ -88,12 +90,13 @@ export class Replay {
   async rest(task: Task): Promise<void> {
     if (isAtRest(task)) return;
     this.#waiting++;
-    this.#onChange();
+    this.#wake();
     await new Promise<void>((resolve) => this.#waiters.set(task, [...(this.#waiters.get(task) ?? []), resolve]));
   }
 
-  heed(moved: readonly Task[]): void {
-    for (const task of moved.filter(isAtRest)) {
+  /** Call with the tasks whose phase has changed. */
+  onChange(changed: readonly Task[]): void {
+    for (const task of changed.filter(isAtRest)) {
       for (const resolve of this.#waiters.get(task) ?? []) {
         this.#waiting--;
         resolve();
@@ -102,7 +105,7 @@ export class Replay {
     }
   }
 
-  /** A run that winds down leaves its recipe where it is. The next supervisor goes on from there. */
+  /** A run that stops leaves its recipe where it is. The next supervisor goes on from there. */
   #whileLive(): Promise<void> | undefined {
     const { halt, supervisor } = this.#run.state;
     return halt || !supervisor ? new Promise(() => {}) : undefined;
@@ -111,9 +114,9 @@ export class Replay {
 
 /** What the budget, a kill or a crash has cut short is no outcome: `resume` takes it up, and the recipe waits for that. */
 export function isAtRest(task: Task): boolean {
-  const { state, ending } = task;
-  if (ending) return !ending.cut || ending.reason === "timeout" || ending.reason === "turns";
-  return (state === "held" && task.holds) || standing(task) !== "open";
+  const [{ phase }, ending] = [task, endingOf(task)];
+  if (ending) return !ending.interruption || ending.reason === "timeout" || ending.reason === "turns";
+  return phase.is === "held" ? phase.by === "recipe" : outcomeOf(task) !== "pending";
 }
 
 function sortKeys(_: string, value: unknown): unknown {

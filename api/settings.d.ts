@@ -1,0 +1,47 @@
+// Written by scripts/write-settings.js. docs/plans.md says what each means.
+
+/** What a task may set for itself, and a run for all its tasks. */
+export interface TaskSettings {
+  protect?: readonly string[];
+  agent?: string;
+  role?: string;
+  model?: string;
+  thinking?: "off" | "minimal" | "low" | "medium" | "high" | "xhigh" | "max";
+  tools?: readonly string[];
+  push?: boolean;
+  timeout?: string;
+  maxTurns?: number;
+}
+
+export interface RunSettings extends TaskSettings {
+  check?: string;
+  setup?: string;
+  teardown?: string;
+  include?: readonly string[];
+  repairs?: number;
+  checkRetries?: number;
+  checkTimeout?: string;
+  deferCheck?: boolean;
+  agents?: Readonly<Record<string, readonly string[]>>;
+  jobs?: number;
+  budget?: number;
+  maxDepth?: number;
+  maxDelegated?: number;
+  outageTimeout?: string;
+  into?: string;
+  land?: boolean;
+  withChanges?: boolean;
+  review?: boolean;
+  separate?: boolean;
+  branch?: string;
+  onReady?: string;
+  tmux?: boolean;
+  notify?: string;
+  radar?: boolean;
+  sandbox?: boolean;
+  sandboxWrite?: readonly string[];
+  sandboxHide?: readonly string[];
+  checkNetwork?: boolean;
+  cluster?: string | false;
+  remote?: string;
+}

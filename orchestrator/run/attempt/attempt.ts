@@ -1,0 +1,287 @@
+import type { Agent, Listener, Message } from "../../../agent/agent.ts";
+import { explain } from "../../../system/error.ts";
+import { tryLock } from "../../../system/lock.ts";
+import { isShortage, shortageHints } from "../../../system/shortage.ts";
+import { clip, oneLine, some } from "../../../system/text.ts";
+import { treeOf } from "../../../worktrees/commits.ts";
+import { mergeChange } from "../../../worktrees/merge.ts";
+import type { Repository } from "../../../worktrees/repository.ts";
+import type { AttemptJob } from "../core/jobs.ts";
+import { outOfTime, spentLimit, timeLeft } from "../core/limits.ts";
+import { onProviderError, onReply } from "../core/providers.ts";
+import type { Ending } from "../core/records.ts";
+import { sendBack } from "../core/rejections.ts";
+import { isReadOnly } from "../core/spec.ts";
+import { INTERRUPTED, isIn, needsOwnCheck, questionOf, type Task } from "../core/task.ts";
+import { runCheck } from "../merge/check.ts";
+import type { AttemptOrder, AttemptOutcome, Runner, SaveResult } from "../runner/runner.ts";
+import { lineageOf } from "../workspace/sessions.ts";
+import type { Run } from "../workspace/site.ts";
+import { isBase, termsOf, unrunnableOnBase } from "../workspace/workspace.ts";
+import { briefing, GO_ON } from "./briefing.ts";
+import { Checkpoints } from "./checkpoints.ts";
+import { ConflictWarnings } from "./conflict-warnings.ts";
+import { Meter } from "./meter.ts";
+import { openAttempt, type Opening } from "./opening.ts";
+import { readProviderError } from "./outage.ts";
+import { recordSave } from "./saving.ts";
+import { Team } from "./team.ts";
+
+const SUMMARY_CHARACTERS = 100_000;
+const ERROR_CHARACTERS = 8000;
+/** An agent that has delegated is ended at its next step, which frees its job slot. A later attempt takes it on. */
+const DELEGATED = Symbol("delegated");
+
+/** One go at a task, from its start to its journalled end. It holds the task to its limits. */
+export class Attempt {
+  readonly done: Promise<void>;
+  readonly meter: Meter;
+  agent: Agent | undefined;
+  readonly #run: Run;
+  readonly #job: AttemptJob;
+  readonly #task: Task;
+  /** Its reason is the task's ending. */
+  readonly #abort: AbortController;
+  readonly #team: Team;
+  readonly #checkpoints: Checkpoints;
+
+  constructor(run: Run, job: AttemptJob, abort: AbortController, runner: Runner, warnings: ConflictWarnings) {
+    [this.#run, this.#job, this.#task, this.#abort] = [run, job, job.task, abort];
+    this.meter = new Meter(run, job.task);
+    this.#checkpoints = new Checkpoints(run, warnings, job.task);
+    this.#team = new Team(run, job.task, (question) => this.#wait(question, true));
+    this.done = this.#withLock(runner).catch((error: unknown) => this.#endOnError(error));
+  }
+
+  /** The first reason to stop is the one that counts. */
+  stop(ending: Ending): void {
+    this.#abort.abort(ending);
+  }
+
+  /** A message that is `addressed` to this task alone answers its agent's question, if it has one open. */
+  send(message: Message, addressed: boolean): void {
+    if (!(addressed && this.#team.answer(message))) this.agent?.send(message);
+  }
+
+  /** False once it has ended, or has been stopped, skipped or set waiting from outside. */
+  get #isCurrent(): boolean {
+    return isIn(this.#task, "running", "waiting") || this.#run.state.startable.has(this.#task);
+  }
+
+  async #withLock(runner: Runner): Promise<void> {
+    const lock = tryLock(this.#run.files.taskLock(this.#task.spec.id));
+    if (!lock)
+      return this.#end({
+        is: "stopped",
+        reason: null,
+        error: "someone has it open with `pleach attach`",
+        interruption: "task",
+      });
+    try {
+      await this.#begin(runner);
+      if (needsOwnCheck(this.#task) && this.#isCurrent) await this.#runOwnCheck();
+    } finally {
+      lock.release();
+    }
+  }
+
+  async #begin(runner: Runner): Promise<void> {
+    const [run, task, { signal }] = [this.#run, this.#task, this.#abort];
+    const unsaved = task.change && (await recordSave(run, task, await runner.save(task.spec), { adopt: true }));
+    if (!unsaved && task.needs === "merge") return;
+    // Run again, the command would undo what was fixed by hand, and fail to save in the same way.
+    if (!unsaved && task.needs === "save" && this.#isCurrent)
+      return run.append({ type: "finished", task: task.spec.id, summary: null });
+    const limit =
+      spentLimit(run.state, task, true) ?? (timeLeft(run.state, task) > 0 ? null : outOfTime(run.state, task));
+    const opening = unsaved ?? limit ?? (await openAttempt(run, task));
+    if (!this.#isCurrent) return;
+    if ("error" in opening) return this.#end(opening);
+    if (signal.aborted) return this.#end(signal.reason as Ending);
+
+    const { base, start, conflicts, message } = opening;
+    run.append({ type: "started", task: task.spec.id, base, start, conflicts, message });
+    const { outcome, save } = await runner.run(this.#order(opening));
+    this.meter.close();
+    if (outcome.kind === "setup" && isBase(run.state, start))
+      run.fail(unrunnableOnBase(run.state, "setup", outcome.failure, outcome.log));
+    await this.#conclude(outcome, save);
+  }
+
+  #order({ start, base, fresh }: Opening): AttemptOrder {
+    const [run, task] = [this.#run, this.#task];
+    const [{ state }, { spec }] = [run, task];
+    return {
+      terms: termsOf(state),
+      spec,
+      attempt: task.attempts,
+      briefing: briefing(state, spec),
+      trusted: state.pi.trusted,
+      context: state.pi.context,
+      lineage: lineageOf(run.files, state, spec),
+      turns: task.used.turns,
+      start,
+      base,
+      fresh,
+      lastFolder: task.lastWorktree,
+      rewindTo: task.rewind?.entry ?? null,
+      signal: this.#abort.signal,
+      listener: this.#listener(),
+      onPlaced: async (worktree, session, worker) =>
+        run.append({ type: "placed", task: spec.id, worktree, session, worker }),
+      onAgent: (agent) => {
+        this.agent = agent;
+        this.meter.time(agent.ended, () => this.stop(outOfTime(state, task)));
+      },
+      onTurn: (entry, peek) => {
+        this.#replied();
+        return this.#checkpoints.record(entry, peek);
+      },
+      onEnded: () => this.#checkpoints.idle(),
+      team: (call, tools) => this.#team.handle(call, tools),
+      opening: () => ({
+        ids: task.inbox.flatMap(({ ids }) => ids),
+        text: task.inbox.map(({ text }) => text).join("\n\n") || GO_ON,
+        followUp: false,
+      }),
+    };
+  }
+
+  async #conclude(outcome: AttemptOutcome, save: SaveResult): Promise<void> {
+    const [run, task, { signal }] = [this.#run, this.#task, this.#abort];
+    const { id, kind } = task.spec;
+    const unsaved = await recordSave(run, task, save, { adopt: false });
+    if (unsaved) return this.#end(unsaved, kind === "command" && outcome.kind === "done");
+    if (outcome.kind === "fault") throw outcome.error;
+    if (signal.reason === DELEGATED) return run.append({ type: "finished", task: id, summary: task.summary });
+    if (outcome.kind === "done")
+      return this.#finish(outcome.summary, save && "conflicts" in save ? save.conflicts : []);
+    // Being stopped can look like a failure or a kill from the agent's side.
+    if (run.state.halt) this.stop(INTERRUPTED);
+    if (signal.aborted) return this.#end(signal.reason as Ending);
+    if (outcome.kind === "lost") return run.append({ type: "postponed", task: id, why: oneLine(outcome.error, 300) });
+
+    const error = outcome.kind === "failed" && readProviderError(outcome.error, Date.now());
+    const steps = error ? onProviderError(run.state, this.#job, run.running, error, Date.now()) : [];
+    if (steps.length === 0) return this.#end(toEnding(outcome));
+    this.meter.refund();
+    run.append(...steps);
+  }
+
+  async #finish(said: string | null, conflicts: string[]): Promise<void> {
+    const [run, task] = [this.#run, this.#task];
+    this.#replied();
+    if (conflicts.length > 0)
+      return run.append(sendBack(run.state, task, { kind: "conflict", files: conflicts, elsewhere: true }));
+    if (isReadOnly(task.spec, run.state.settings) && task.files.length > 0)
+      return this.#end({
+        is: "failed",
+        reason: "protected",
+        error: `it may only read, and changed ${some(task.files)}`,
+      });
+    const asAccepted = (await isAsAccepted(run.repo, task)) || undefined;
+    run.append({ type: "finished", task: task.spec.id, summary: said && clip(said, SUMMARY_CHARACTERS), asAccepted });
+  }
+
+  /** It keeps the job slot, so these run side by side. */
+  async #runOwnCheck(): Promise<void> {
+    const [run, task, { signal }] = [this.#run, this.#task, this.#abort];
+    const { id, check: command = "" } = task.spec;
+    run.append({ type: "own check began", task: id });
+    this.meter.see({ doing: `its own check: ${command}` });
+    const { verdict } = await runCheck(run, {
+      command,
+      commit: task.change?.snapshot ?? run.state.result.tip,
+      signal,
+      task,
+    });
+    run.append(
+      verdict.green
+        ? { type: "own check passed", task: id }
+        : sendBack(run.state, task, { kind: "check", verdict, own: true }),
+    );
+  }
+
+  /** An error fails only this task, unless the machine has run out of something that every task needs. */
+  #endOnError(error: unknown): void {
+    const [run, { signal }] = [this.#run, this.#abort];
+    const text = explain(error);
+    if (isShortage(text)) {
+      run.fail(error);
+      this.stop(INTERRUPTED);
+    }
+    const stopped = signal.aborted && signal.reason !== DELEGATED;
+    if (error !== signal.reason && !isShortage(text) && (stopped || !this.#isCurrent))
+      run.notice(`${this.#task.spec.id} met an error as it stopped: ${oneLine(text, 500)}`);
+    if (this.#isCurrent)
+      this.#end(
+        stopped ? (signal.reason as Ending) : { is: "failed", reason: "setup", error: text, interruption: "task" },
+      );
+  }
+
+  #replied(): void {
+    this.meter.answered();
+    this.#run.append(...onReply(this.#run.state, this.#job));
+  }
+
+  #listener(): Listener {
+    const [run, task] = [this.#run, this.#task];
+    return {
+      mayCallModel: async (turn): Promise<boolean> => {
+        this.#team.confirmAnswers();
+        const limit = spentLimit(run.state, task, turn);
+        if (task.delegated.length > 0) this.#abort.abort(DELEGATED);
+        else if (limit) this.stop(limit);
+        else if (turn) this.meter.countTurn();
+        return !this.#abort.signal.aborted;
+      },
+      spent: (cost): void => this.meter.spent(cost),
+      delivered: (ids): void => run.append({ type: "heard", task: task.spec.id, ids }),
+      active: (activity): void => this.meter.see(activity),
+      waiting: (question): void => this.#wait(question, false),
+    };
+  }
+
+  #wait(asked: string | null, byAgent: boolean): void {
+    const task = this.#task;
+    const question = asked === null ? null : oneLine(asked, 2000);
+    if (!isIn(task, "running", "waiting") || question === questionOf(task)) return;
+    this.meter.pause(question !== null);
+    this.#run.append({ type: "asked", task: task.spec.id, question, byAgent });
+  }
+
+  #end(ending: Ending, unsaved: boolean = false): void {
+    const error = [clip(ending.error, ERROR_CHARACTERS), ...shortageHints(ending.error)].join("\n");
+    this.#run.append({
+      type: "ended",
+      task: this.#task.spec.id,
+      ending: { ...ending, error },
+      ...(unsaved && { unsaved }),
+    });
+  }
+}
+
+function toEnding(outcome: Exclude<AttemptOutcome, { kind: "done" | "fault" | "lost" }>): Ending {
+  switch (outcome.kind) {
+    case "setup":
+      return {
+        is: "failed",
+        reason: "setup",
+        error: `setup ${outcome.failure.how}\n${outcome.failure.output}\nIts log: ${outcome.log}`,
+      };
+    case "failed":
+      return { is: "failed", reason: "agent", error: outcome.error };
+    case "killed":
+      return { is: "failed", reason: "agent", error: outcome.error, interruption: "task" };
+    case "closed":
+    case "stopped":
+      return { is: "stopped", reason: null, error: "its pane was closed", interruption: "task" };
+  }
+}
+
+/** Whether the task's change is still the one that was accepted, though it may stand on newer work. */
+async function isAsAccepted(repo: Repository, { passed, change }: Task): Promise<boolean> {
+  if (!passed.review || !change?.base) return false;
+  const { tree, conflicts } = await mergeChange(repo, change.base, passed.review);
+  return conflicts.length === 0 && tree === (await treeOf(repo, change.snapshot));
+}

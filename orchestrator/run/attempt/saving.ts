@@ -1,0 +1,47 @@
+import { changedPaths, mergeBase } from "../../../worktrees/commits.ts";
+import type { Ending } from "../core/records.ts";
+import type { Task } from "../core/task.ts";
+import type { SaveResult } from "../runner/runner.ts";
+import { readSaved } from "../workspace/findings.ts";
+import type { Run } from "../workspace/site.ts";
+import { latestSnapshot } from "../workspace/task-files.ts";
+
+/**
+ * Journals what became of a task's files, or returns the ending for files that could not be saved. With `adopt` it
+ * also looks for commits on the task's branch that the journal has not heard of.
+ */
+export async function recordSave(
+  run: Run,
+  task: Task,
+  save: SaveResult,
+  { adopt }: { adopt: boolean },
+): Promise<Ending | null> {
+  const { repo, state } = run;
+  const { spec, change } = task;
+  if (save && "error" in save) {
+    if (task.worktree !== save.folder)
+      run.append({
+        type: "placed",
+        task: spec.id,
+        worktree: save.folder,
+        session: task.session,
+        worker: task.worker ?? undefined,
+      });
+    return { is: "failed", reason: "save", error: `its work could not be saved: ${save.error}`, interruption: "task" };
+  }
+  const snapshot = save?.commit ?? (adopt ? await latestSnapshot(repo, state.header.id, task) : change?.snapshot);
+  if (!change || !snapshot || (!save && snapshot === change.snapshot && task.worktree === null)) return null;
+  // Its worktree may have been saved just before a crash, or by `attach`.
+  const stored = save ?? readSaved(run.files, spec.id);
+  const saved = stored?.commit === snapshot ? stored : null;
+  const base = change.base ?? (await mergeBase(repo, state.result.tip, snapshot)) ?? state.result.tip;
+  run.append({
+    type: "saved",
+    task: spec.id,
+    snapshot,
+    files: await changedPaths(repo, base, snapshot),
+    unmerged: saved?.unmerged ?? [],
+    ...(saved && saved.findings.length + task.findings.length > 0 && { findings: saved.findings }),
+  });
+  return null;
+}

@@ -1,0 +1,110 @@
+// What the records about one task do to it. Each function returns the tasks whose phase changed.
+import { leaveBatch, requeue, setPhase } from "./phases.ts";
+import { noteReply, widenProvider } from "./providers.ts";
+import type { Step } from "./records.ts";
+import { finishEmpty, forgetDestination } from "./result.ts";
+import type { RunState } from "./state.ts";
+import { isIn, needsOwnCheck, type Task } from "./task.ts";
+
+export function applyToTask(state: RunState, task: Task, step: Extract<Step, { task: string }>): Task[] | void {
+  switch (step.type) {
+    case "started":
+      task.attempts++;
+      task.change = { base: step.base, snapshot: step.start };
+      task.conflicts = [...new Set([...task.conflicts, ...step.conflicts])];
+      [task.needs, task.rejection, task.delegated] = ["continue", null, []];
+      if (step.message !== null) task.inbox.push({ ids: [state.records], text: step.message, followUp: false });
+      // What the first attempt is told is the prompt, which comes before anything that was sent ahead of it.
+      if (task.attempts === 1) task.inbox.unshift(...task.inbox.splice(-1));
+      forgetDestination(state);
+      return setPhase(state, task, { is: "running" });
+    case "placed":
+      [task.worktree, task.lastWorktree, task.session] = [step.worktree, step.worktree, step.session];
+      task.worker = step.worker ?? null;
+      break;
+    case "heard":
+      task.rewind = null;
+      task.inbox = task.inbox.filter(({ ids }) => !ids.some((id) => step.ids.includes(id)));
+      break;
+    case "used":
+      state.spent += (step.cost ?? 0) - (task.cost ?? 0);
+      task.cost = step.cost;
+      task.used = { ...task.used, turns: step.turns, ms: step.ms };
+      break;
+    case "replied":
+      return noteReply(state, task);
+    case "asked": {
+      const { question, byAgent } = step;
+      const askedAt = byAgent ? state.records : null;
+      return setPhase(state, task, question === null ? { is: "running" } : { is: "waiting", question, askedAt });
+    }
+    case "checkpointed":
+      task.checkpoints.set(step.entry, step.checkpoint);
+      break;
+    case "saved":
+      task.change = { base: task.change?.base ?? null, snapshot: step.snapshot };
+      task.conflicts = [...new Set([...task.conflicts, ...step.unmerged])];
+      [task.files, task.findings, task.worktree] = [step.files, step.findings ?? task.findings, null];
+      return leaveBatch(state, task);
+    case "finished":
+      task.summary = step.summary;
+      if (step.asAccepted) task.passed.review = task.change;
+      // A message that came too late for this attempt gets another, and so do the results of what it delegated.
+      if (task.inbox.some(({ optional }) => !optional) || task.delegated.length > 0) return requeue(state, task);
+      widenProvider(state, task);
+      task.needs = "merge";
+      return needsOwnCheck(task) ? [] : submit(state, task);
+    case "own check began":
+      return setPhase(state, task, { is: "running" });
+    case "own check passed":
+      task.passed.ownCheck = task.change?.snapshot ?? null;
+      return submit(state, task);
+    case "postponed":
+      if (step.doubtful) state.strikes.set(task, (state.strikes.get(task) ?? 0) + 1);
+      // It may be hours, and work that has not begun is better done on the tip of that time.
+      if (task.files.length === 0 && !task.rewind && task.spec.from === undefined) task.needs = "rebase";
+      return requeue(state, task);
+    case "ended":
+      state.strikes.delete(task);
+      if (step.unsaved) task.needs = "save";
+      return setPhase(state, task, step.ending);
+    case "returned":
+      [task.rejection, task.needs] = [step.rejection, "rebase"];
+      if (task.branch) state.conflicts = null;
+      if (step.ending) return setPhase(state, task, step.ending);
+      task.used = { ...task.used, repairs: task.used.repairs + 1 };
+      if (step.rejection.kind === "conflict") task.repairing = step.rejection.files;
+      return requeue(state, task);
+    case "combined":
+      task.combined = step;
+      break;
+    case "decided":
+      if (!step.merge) return setPhase(state, task, { is: "discarded" });
+      task.passed = { ...task.passed, recipe: true, ...(!step.call && { review: task.change }) };
+      return isIn(task, "held") || (isIn(task, "discarded") && !step.call) ? requeue(state, task) : [];
+  }
+}
+
+export function takeUpAgain(state: RunState, task: Task, step: Extract<Step, { type: "retried" }>): Task[] {
+  if (step.rewind) [task.rewind, task.inbox, task.rejection] = [step.rewind, [], null];
+  if (step.message !== null) task.inbox.push({ ids: [state.records], text: step.message, followUp: false });
+  const inPlace = step.inPlace && task.landed.length === 0 && task.rejection === null;
+  if (task.needs !== "save") task.needs = inPlace ? "continue" : "rebase";
+  task.usedBefore = { ...task.used };
+  return requeue(state, task);
+}
+
+export function receive(
+  state: RunState,
+  task: Task,
+  { text, followUp, from }: Extract<Step, { type: "sent" }>,
+): Task[] {
+  task.inbox.push({ ids: [state.records], text, followUp, optional: from !== undefined });
+  if (task.needs === "merge") task.needs = "continue";
+  return isIn(task, "ready", "held") ? requeue(state, task) : [];
+}
+
+function submit(state: RunState, task: Task): Task[] {
+  const empty = task.needs === "merge" && task.files.length === 0 && task.spec.kind !== "branch";
+  return empty ? finishEmpty(state, task) : requeue(state, task);
+}

@@ -1,0 +1,193 @@
+// What each record does to the state. Each function returns the tasks whose phase changed.
+import { layerSettings } from "../settings/layers.ts";
+import type { SettingsInput } from "../settings/schema.ts";
+import { addBranch, failedBranches, publishAgain } from "./branches.ts";
+import { applyToTask, receive, takeUpAgain } from "./fold-task.ts";
+import { addTasks, requeue, setPhase } from "./phases.ts";
+import type { JournalRecord, Step } from "./records.ts";
+import { completeMove, extendResult, forgetDestination, rewindResult } from "./result.ts";
+import { findTask, runningTime, type RunState, tasksIn } from "./state.ts";
+import { interruptedTasks, runStatus } from "./status.ts";
+import { INTERRUPTED, type Task } from "./task.ts";
+import { forgetRedVerdicts, forgetVerdicts, keepVerdict } from "./verdicts.ts";
+
+export function apply(state: RunState, record: JournalRecord): Task[] {
+  state.records++;
+  // A crash is written down by the next supervisor, however much later that comes.
+  if (record.type !== "halted" || record.cause !== "crash") state.ms = runningTime(state, record.at);
+  state.updatedAt = record.at;
+  if (record.receipt) state.receipts.set(record.receipt.id, record.receipt.tasks);
+  if ("call" in record && record.call) {
+    const answer = record.type === "answered" ? { answered: true, value: record.value } : { answered: false };
+    state.calls.set(record.call.key, { hash: record.call.hash, ...answer });
+  }
+  if ("batch" in record && record.batch !== undefined && !state.batches.has(record.batch)) return [];
+  return (
+    ("task" in record ? applyToTask(state, findTask(state, record.task), record) : applyToRun(state, record)) ?? []
+  );
+}
+
+/** What a supervisor's death comes to. The next one writes it down, and until then readers assume it. */
+export const CRASH: readonly Step[] = [{ type: "halted", cause: "crash", error: null }, { type: "closed" }];
+
+function applyToRun(state: RunState, step: Exclude<Step, { task: string }>): Task[] | void {
+  const { checks, result, landing } = state;
+  const named = (ids: readonly string[]): Task[] => ids.map((id) => findTask(state, id));
+  const interrupt = (tasks: Task[]): Task[] => tasks.flatMap((task) => setPhase(state, task, INTERRUPTED));
+
+  switch (step.type) {
+    case "created":
+    case "answered":
+      break;
+    case "opened":
+      state.supervisor = { pid: step.pid, socket: step.socket };
+      state.marks.push(step.mark);
+      [state.halt, result.onBranch] = [null, null];
+      if (landing.when === "now") landing.when = "at the end";
+      return tryAgain(state);
+    case "halted": {
+      const earlier = state.halt && step.error && state.error;
+      [state.halt, state.error] = [step.cause, earlier ? `${earlier}\nAlso: ${step.error}` : step.error];
+      return interrupt(tasksIn(state, "queued"));
+    }
+    case "closed":
+      if (state.halt !== "crash") state.marks = [];
+      // A stop that came when all was done has interrupted nothing.
+      if (state.halt === "stop" && runStatus({ ...state, halt: null }) === "done") state.halt = null;
+      state.supervisor = null;
+      // Nothing keeps a batch's commits from git's garbage collection, and a new supervisor gives providers a new chance.
+      for (const map of [state.batches, checks.running, state.providers, state.strikes]) map.clear();
+      return interrupt(tasksIn(state, "queued", "running", "waiting"));
+    case "notice":
+      if (!state.notices.includes(step.text)) state.notices.push(step.text);
+      break;
+    case "probed":
+      state.pi = {
+        trusted: step.trusted,
+        context: step.context,
+        models: new Set([...state.pi.models, ...step.models]),
+      };
+      state.settings = layerSettings({ model: step.model ?? undefined }, state.settings);
+      break;
+    case "hosted":
+      state.tmux = { socket: step.socket, detached: step.detached };
+      break;
+    case "concluded":
+      state.conclusion = { answer: step.answer, error: step.error };
+      break;
+    case "warned": {
+      const [one, other] = [findTask(state, step.tasks[0]), findTask(state, step.tasks[1])];
+      one.overlaps.set(other, step.files);
+      other.overlaps.set(one, step.files);
+      break;
+    }
+    case "outage":
+    case "recovered":
+      state.providers.set(step.provider, { limit: step.limit, outage: step.type === "outage" ? { ...step } : null });
+      break;
+
+    case "added":
+      return addTasks(state, step.tasks);
+    case "resumed":
+      return resume(state, step.settings);
+    case "retried":
+      if (!step.call) forgetRedVerdicts(state);
+      return named(step.tasks).flatMap((task) => takeUpAgain(state, task, step));
+    case "sent":
+      if (step.from !== undefined) findTask(state, step.from).messagesSent++;
+      return named(step.tasks).flatMap((task) => receive(state, task, step));
+    case "wanted":
+      landing.undo = step.action === "undo";
+      if (step.action === "land") landing.when = "now";
+      return tryAgain(state);
+    case "republish":
+      return publishAgain(
+        state,
+        step.branches.flatMap((name) => state.branches.get(name) ?? []),
+      );
+
+    case "batched":
+      state.batches.set(state.records, { id: state.records, tasks: new Set(named(step.tasks)), build: null });
+      break;
+    case "built": {
+      const batch = state.batches.get(step.batch);
+      if (batch) batch.build = step;
+      break;
+    }
+    case "checking":
+      checks.count++;
+      checks.running.set(step.commit, state.updatedAt);
+      break;
+    case "checked":
+      return keepVerdict(state, step);
+    case "cancelled":
+      checks.running.delete(step.commit);
+      break;
+    case "merged":
+      if (landing.stage.is !== "moving") state.error = null;
+      return extendResult(state, step.commits, named(step.empty));
+    case "rewound":
+      return rewindResult(state, step.keep, result.commits[step.keep]?.parent ?? result.tip);
+    case "rebuilt":
+      [result.base, result.undone] = [step.onto, false];
+      if (step.toLand) landing.rebuilds++;
+      return rewindResult(state, 0, step.onto);
+    case "pointed":
+      result.onBranch = step.commit;
+      break;
+
+    case "branched":
+      return addBranch(state, step);
+    case "published": {
+      const branch = state.branches.get(step.branch);
+      if (branch && state.unpublished.delete(branch)) branch.error = step.error;
+      break;
+    }
+    case "compared":
+      state.conflicts = step.conflicts;
+      break;
+    case "found unchanged":
+      landing.stage = { is: "up to date" };
+      break;
+    case "found landed":
+      return completeMove(state, { is: "moving", purpose: "land", from: result.base, to: result.tip });
+    case "undo planned":
+      landing.stage = { is: "undo planned", from: step.from, to: step.to, reverts: step.reverts };
+      break;
+    case "moving":
+      landing.stage = { is: "moving", purpose: step.purpose, from: step.from, to: step.to };
+      break;
+    case "moved":
+      return completeMove(state, landing.stage);
+    case "abandoned":
+      // A landing that never happened is not there to take back.
+      landing.undo &&= landing.made.length > 0;
+      landing.stage = { is: "idle" };
+      break;
+    case "undelivered":
+      [state.error, landing.undo] = [step.error, false];
+      return forgetDestination(state);
+  }
+}
+
+/** Whoever asks for something again may have fixed what was in the way, outside the tree. */
+function tryAgain(state: RunState): void {
+  [state.error, state.landing.rebuilds] = [null, 0];
+  forgetRedVerdicts(state);
+  forgetDestination(state);
+}
+
+function resume(state: RunState, given: SettingsInput): Task[] {
+  const { check, setup, timeout, maxTurns, onReady, land } = given;
+  state.settings = layerSettings(state.settings, given);
+  tryAgain(state);
+  if (check !== undefined || setup !== undefined) forgetVerdicts(state);
+  if (land !== undefined && (!land || state.landing.when === "never"))
+    state.landing.when = land ? "at the end" : "never";
+  publishAgain(state, onReady === undefined ? failedBranches(state) : [...state.branches.values()]);
+  const tasks = interruptedTasks(state);
+  // A new limit is meant for the tasks that the old one stopped, even where that was their own.
+  for (const task of tasks) task.spec = { ...task.spec, ...(timeout && { timeout }), ...(maxTurns && { maxTurns }) };
+  // Whether work waits for review may have changed too.
+  return [...tasks, ...tasksIn(state, "held", "ready")].flatMap((task) => requeue(state, task));
+}

@@ -1,0 +1,63 @@
+// What must be done next, decided from the state alone.
+import { attemptsToStart } from "./attempts.ts";
+import { finalWork, moveWork, publishWork } from "./delivery.ts";
+import { isCancellable, isExclusive, isSameJob, type Job, type Wanted } from "./jobs.ts";
+import { awaitedOutages, giveUpOn } from "./providers.ts";
+import { batchWaitsUntil, queueWork } from "./queue.ts";
+import type { Step } from "./records.ts";
+import type { ResultCommit, RunState } from "./state.ts";
+import { runStatus } from "./status.ts";
+
+export interface Next {
+  /** To write to the journal. Ask again afterwards. */
+  steps: Step[];
+  start: Job[];
+  cancel: Job[];
+  /** When to ask again, if nothing happens before. */
+  wakeAt: number;
+  /** Nothing is running, and nothing is to come. */
+  over: boolean;
+}
+
+export function next(state: RunState, running: readonly Job[], now: number): Next {
+  if (state.halt) return { steps: [], start: [], cancel: [...running], wakeAt: Infinity, over: running.length === 0 };
+
+  const attempts = attemptsToStart(state, running, now);
+  const atWork = [...running, ...attempts].filter(({ is }) => is === "attempt" || is === "recipe");
+  const holdUntil = atWork.some(({ is }) => is === "attempt") ? batchWaitsUntil(state) : 0;
+  const exclusive = running.some(isExclusive);
+  const wanted = exclusive ? [] : resultWork(state, running, { idle: atWork.length === 0, mayBatch: holdUntil <= now });
+
+  const steps = wanted.filter((item) => "type" in item);
+  const jobs = wanted.filter((item) => "is" in item);
+  const among = (others: readonly Job[]) => (job: Job) => others.some((other) => isSameJob(job, other));
+  const start = steps.length > 0 ? [] : [...attempts, ...jobs.filter((job) => !among(running)(job))];
+  const cancel = steps.length > 0 || exclusive ? [] : running.filter((job) => isCancellable(job) && !among(jobs)(job));
+
+  const outages = awaitedOutages(state);
+  const quiet = running.length + start.length + steps.length === 0;
+  if (quiet) steps.push(...giveUpOn(state, outages));
+  const times = [holdUntil, ...outages.map(({ until }) => until)];
+  const over = quiet && outages.length === 0 && runStatus(state) !== "in review";
+  return { steps, start, cancel, wakeAt: Math.min(...times.filter((time) => time > now)), over };
+}
+
+/** All that bears on the result, the most urgent first. `idle`: neither an attempt nor the recipe is at work. */
+function resultWork(
+  state: RunState,
+  running: readonly Job[],
+  { idle, mayBatch }: Record<"idle" | "mayBatch", boolean>,
+): Wanted {
+  const { result, landing } = state;
+  // Until a move that has begun is completed or given up, the result must stay what that move was about.
+  if (landing.stage.is === "moving" || landing.undo) return moveWork(state);
+  // After an undo a task may have two commits there, and its change covers both. So all of them go.
+  const goes = ({ task }: ResultCommit): boolean => result.undone || result.outdated.has(task);
+  if (result.outdated.size > 0) return [{ type: "rewound", keep: result.commits.findIndex(goes) }];
+
+  // A commit of the user's on the result's branch stops the run, and must be found before anything leaves it.
+  const pointed = result.onBranch === result.tip && !running.some(({ is }) => is === "point");
+  const upkeep: Wanted = pointed ? publishWork(state) : [{ is: "point", commit: result.tip }];
+  const work = [...upkeep, ...queueWork(state, running, { idle, mayBatch })];
+  return work.length === 0 && idle && runStatus(state) === "delivering" ? finalWork(state) : work;
+}

@@ -1,0 +1,36 @@
+// What becomes of a task whose work is not merged.
+import { quoteOutput, some } from "../../../system/text.ts";
+import { hasRepairsLeft } from "./limits.ts";
+import type { Ending, Rejection, Step } from "./records.ts";
+import { hasAgent } from "./spec.ts";
+import type { RunState } from "./state.ts";
+import type { Task } from "./task.ts";
+
+/** An agent can repair anything. A command can only be run again on the new tip, which cures a conflict at most. */
+export function sendBack(state: RunState, task: Task, rejection: Rejection): Step {
+  const curable = hasAgent(task.spec) || (task.spec.kind === "command" && rejection.kind === "conflict");
+  const ending = curable && hasRepairsLeft(state, task) ? null : toEnding(rejection);
+  return { type: "returned", task: task.spec.id, rejection, ending };
+}
+
+export function describeRejection(rejection: Rejection): string {
+  switch (rejection.kind) {
+    case "conflict":
+      return `it conflicts with ${rejection.elsewhere ? "the commit that it started on" : "merged work"} in ${some(rejection.files)}`;
+    case "markers":
+      return `conflict markers are left in ${some(rejection.files)}`;
+    case "protected":
+      return `it changes the protected ${some(rejection.files)}`;
+    case "check": {
+      const { account } = rejection.verdict;
+      return rejection.own ? account.replace("the check", "its own check") : `with it, ${account}`;
+    }
+  }
+}
+
+function toEnding(rejection: Rejection): Ending {
+  const details =
+    rejection.kind === "check" ? [...quoteOutput(rejection.verdict.output), `The log: ${rejection.verdict.log}`] : [];
+  const reason = rejection.kind === "markers" ? "conflict" : rejection.kind;
+  return { is: "failed", reason, error: [describeRejection(rejection), ...details].join("\n") };
+}

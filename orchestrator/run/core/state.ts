@@ -1,0 +1,205 @@
+// All that is known of a run. Only the fold changes it, in place, and keeps the indexes that a run of 10,000 tasks needs.
+import type { ContextFile } from "../../../agent/pi/protocol.ts";
+import { usageError } from "../../../system/error.ts";
+import type { Mark } from "../../../system/marks.ts";
+import { didYouMean, some } from "../../../system/text.ts";
+import type { Change } from "../../../worktrees/merge.ts";
+import type { Overlap } from "../../../worktrees/overlaps.ts";
+import { layerSettings, type Settings } from "../settings/layers.ts";
+import type { Build, Outage, RunHeader, TaskCommit, Verdict } from "./records.ts";
+import { type Phase, PHASES, type Task } from "./task.ts";
+
+export interface RunState {
+  header: RunHeader;
+  settings: Settings;
+  /** How many records have been applied, the times of the first and the last, and how long supervisors had run by then. */
+  records: number;
+  createdAt: number;
+  updatedAt: number;
+  ms: number;
+  supervisor: { pid: number; socket: string } | null;
+  /** Why the latest supervisor is stopping, or stopped, before the end. */
+  halt: "stop" | "crash" | "error" | null;
+  error: string | null;
+  notices: string[];
+  /** Of supervisors that have not closed, whose processes may still be about. */
+  marks: Mark[];
+  tmux: { socket: string; detached: boolean } | null;
+  /** What Pi says from the checkout: whether it trusts the project, its context files, and the models that it can use. */
+  pi: { trusted: boolean; context: ContextFile[]; models: Set<string> };
+  /** The tasks that each request affected, by its id. */
+  receipts: Map<string, string[]>;
+  /** The recipe's calls by key, and what it returned, once it has. A plan has returned from the start. */
+  calls: Map<string, { hash: string; answered: boolean; value?: unknown }>;
+  conclusion: { answer: string | null; error: string | null } | null;
+
+  /** In the order in which they were added, and their ids by their lower case. */
+  tasks: Map<string, Task>;
+  ids: Map<string, string>;
+  /** Each in the order of arrival. */
+  byPhase: Record<Phase["is"], Set<Task>>;
+  /** Queued, and waiting for nothing but a job slot. */
+  startable: Set<Task>;
+  /** Whether any task may change files. */
+  writes: boolean;
+  spent: number;
+  /** Those that have had an outage, by name, and how many doubtful errors each task has met in a row. */
+  providers: Map<string, { limit: number; outage: Outage | null }>;
+  strikes: Map<Task, number>;
+
+  /** The merge queue: the ready tasks that are being built and checked, by the batch's id. */
+  batches: Map<number, Batch>;
+  checks: Checks;
+  result: Result;
+  landing: Landing;
+  /** By name. */
+  branches: Map<string, CheckedBranch>;
+  unpublished: Set<CheckedBranch>;
+  /** Among the tasks' own branches. Null while they have to be compared again. */
+  conflicts: Overlap[] | null;
+}
+
+/** It is dropped when one of its tasks changes, or the commit below it does. */
+export interface Batch {
+  id: number;
+  tasks: Set<Task>;
+  build: Build | null;
+}
+
+export interface Checks {
+  /** Goes up whenever `check` or `setup` is replaced, which voids all verdicts. */
+  version: number;
+  /** Verdicts belong to trees. */
+  trees: Map<string, string>;
+  verdicts: Map<string, Verdict>;
+  /** Whether the check is known to run at all. Until then the base is checked. */
+  tried: boolean;
+  /** When each that is under way began, by its commit. */
+  running: Map<string, number>;
+  last: { ms: number; endedAt: number };
+  count: number;
+  flaky: number;
+}
+
+/** The merged work that has not landed: `commits` on top of `base`, ending in `tip`. */
+export interface Result {
+  base: string;
+  commits: ResultCommit[];
+  tip: string;
+  /** Tasks retried or rejected after merging. Their commits must be removed. */
+  outdated: Set<Task>;
+  /** After an undo, the commits must be rebuilt before they can land again. */
+  undone: boolean;
+  /** Where this supervisor has put the result's branch, and every commit that it may have been put at. */
+  onBranch: string | null;
+  tips: Set<string>;
+}
+
+export interface ResultCommit extends Omit<TaskCommit, "task"> {
+  task: Task;
+  change: Change;
+}
+
+export interface Landing {
+  /** `now` waits for neither reviews nor the recipe, and lasts until one landing is made or the supervisor ends. */
+  when: "at the end" | "now" | "never";
+  /** The last landing is to be taken back. */
+  undo: boolean;
+  stage:
+    | { is: "idle" }
+    /** The destination was found to hold the result's base. */
+    | { is: "up to date" }
+    | { is: "undo planned"; from: string; to: string; reverts: boolean }
+    | { is: "moving"; purpose: "land" | "undo"; from: string; to: string };
+  /** How often the destination has changed under this landing. */
+  rebuilds: number;
+  made: { from: string; to: string; commits: ResultCommit[] }[];
+}
+
+/** Work that does not land, on a branch for the user to take from there. */
+export interface CheckedBranch {
+  name: string;
+  /** Null for the run's result. */
+  task: Task | null;
+  commit: string;
+  /** The commit that it stands on, and the branch that it is meant for. */
+  parent: string;
+  into: string | null;
+  /** Earlier commits of ours, at which the branch may still be. */
+  replaces: string[];
+  /** Why the branch could not be made, or `onReady` failed. */
+  error: string | null;
+}
+
+export function initialState(header: RunHeader, at: number): RunState {
+  const { base } = header;
+  return {
+    header,
+    // A setting that is newer than the journal gets its default.
+    settings: layerSettings(header.settings),
+    records: 0,
+    createdAt: at,
+    updatedAt: at,
+    ms: 0,
+    supervisor: null,
+    halt: "crash",
+    error: null,
+    notices: [],
+    marks: [],
+    tmux: null,
+    pi: { trusted: false, context: [], models: new Set() },
+    receipts: new Map(),
+    calls: new Map(),
+    conclusion: header.recipe ? null : { answer: null, error: null },
+    tasks: new Map(),
+    ids: new Map(),
+    byPhase: Object.fromEntries(PHASES.map((phase) => [phase, new Set()])) as RunState["byPhase"],
+    startable: new Set(),
+    writes: false,
+    spent: 0,
+    providers: new Map(),
+    strikes: new Map(),
+    batches: new Map(),
+    checks: {
+      version: 0,
+      trees: new Map(),
+      verdicts: new Map(),
+      tried: false,
+      running: new Map(),
+      last: { ms: 0, endedAt: 0 },
+      count: 0,
+      flaky: 0,
+    },
+    result: { base, commits: [], tip: base, outdated: new Set(), undone: false, onBranch: null, tips: new Set([base]) },
+    landing: {
+      when: header.settings.land ? "at the end" : "never",
+      undo: false,
+      stage: { is: "idle" },
+      rebuilds: 0,
+      made: [],
+    },
+    branches: new Map(),
+    unpublished: new Set(),
+    conflicts: [],
+  };
+}
+
+export function findTask({ tasks, header }: RunState, id: string): Task {
+  const task = tasks.get(id);
+  if (task) return task;
+  const ids = [...tasks.keys()];
+  throw usageError(
+    `run ${header.id} has no task "${id}"`,
+    ...didYouMean(id, ids),
+    `Its tasks are: ${some(ids, 20)}. Name another run's task as RUN/id.`,
+  );
+}
+
+export function tasksIn({ byPhase }: RunState, ...phases: Phase["is"][]): Task[] {
+  return phases.flatMap((phase) => [...byPhase[phase]]);
+}
+
+/** The time in which the run lay ended or interrupted does not count. */
+export function runningTime({ ms, supervisor, updatedAt }: RunState, now: number): number {
+  return supervisor ? ms + Math.max(now - updatedAt, 0) : ms;
+}

@@ -1,0 +1,185 @@
+import type { Message } from "../../../agent/agent.ts";
+import type { Finding, TaskState } from "../../../api/index.d.ts";
+import type { Change } from "../../../worktrees/merge.ts";
+import type { Checkpoint, Ending, Rejection, Rewind } from "./records.ts";
+import { hasAgent, type TaskSpec, usesPi } from "./spec.ts";
+import type { CheckedBranch, ResultCommit } from "./state.ts";
+
+/** Where a task stands. docs/architecture.md has the diagram. Only `setPhase` changes it. */
+export type Phase =
+  /** For its `after` tasks, those that it has delegated, or a job slot. */
+  | { is: "queued" }
+  | { is: "running" }
+  /** For an answer. `askedAt` is the number of the record that asked, if the question is its agent's own. */
+  | { is: "waiting"; question: string; askedAt: number | null }
+  /** Finished, and kept out of the merge queue until someone decides. */
+  | { is: "held"; by: "recipe" | "review" }
+  /** In the merge queue. */
+  | { is: "ready"; since: number }
+  /** On the result, or landed. */
+  | { is: "merged" }
+  /** Finished with nothing to merge, or with `separate` on a branch of its own. */
+  | { is: "done" }
+  /** Given up by choice, which is no failure. */
+  | { is: "discarded" }
+  | Ending
+  /** One of its `after` tasks has not succeeded. */
+  | { is: "skipped" };
+
+// oxfmt-ignore
+export const PHASES = [
+  "queued", "running", "waiting", "held", "ready", "merged", "done", "discarded", "failed", "stopped", "skipped",
+] as const satisfies readonly (Phase["is"] & TaskState)[];
+
+export const INTERRUPTED: Ending = {
+  is: "stopped",
+  reason: null,
+  error: "the run was interrupted",
+  interruption: "run",
+};
+export const STOPPED: Ending = { is: "stopped", reason: null, error: "it was told to stop" };
+
+export interface Task {
+  spec: TaskSpec;
+  phase: Phase;
+  /**
+   * What its work needs next, which outlasts a stop: an attempt on the result's tip, an attempt on its files as they
+   * are, only the saving of those, or merging.
+   */
+  needs: "rebase" | "continue" | "save" | "merge";
+
+  /** Its work that has not landed, and what is known of that. */
+  change: Change | null;
+  files: string[];
+  findings: Finding[];
+  summary: string | null;
+  /** Paths that have held conflict markers, and those of the conflict that it is repairing now. */
+  conflicts: string[];
+  repairing: string[];
+  /** What it has passed on the way to the merge queue: a snapshot its own check, a change its review. */
+  passed: { ownCheck: string | null; review: Change | null; recipe: boolean };
+
+  /** Where its work has gone: onto the result, into the destination, or with `separate` to a branch. */
+  onResult: ResultCommit | null;
+  landed: ResultCommit[];
+  branch: CheckedBranch | null;
+  combined: { of: string; snapshot: string } | null;
+
+  /** For its next attempt. A `rewind` stays until the agent has taken it up, and an `optional` message can go unread. */
+  rejection: Rejection | null;
+  rewind: Rewind | null;
+  inbox: (Message & { optional?: boolean })[];
+
+  attempts: number;
+  session: string | null;
+  /** While that holds work which is not saved. */
+  worktree: string | null;
+  lastWorktree: string | null;
+  /** The cluster's worker that had its latest attempt. */
+  worker: string | null;
+  /** By the session entry of the turn. */
+  checkpoints: Map<string, Checkpoint | null>;
+  /** The tasks that it has been warned of, with the files. */
+  overlaps: Map<Task, string[]>;
+  messagesSent: number;
+  cost: number | null;
+  /** In all, and at its last retry, from which its limits count. */
+  used: Usage;
+  usedBefore: Usage;
+
+  dependents: Task[];
+  parent: Task | null;
+  /** The tasks that it has delegated, and not heard back from. */
+  delegated: Task[];
+  /** How many of its `after` tasks have not succeeded, how many of those have failed, and how many delegated ones are pending. */
+  waitsFor: { after: number; failed: number; delegated: number };
+}
+
+export type Usage = Record<"repairs" | "turns" | "ms", number>;
+
+export type Outcome = "succeeded" | "failed" | "pending";
+
+/** What a task is to those that wait for it. */
+export function outcomeOf({ phase }: Task): Outcome {
+  switch (phase.is) {
+    case "merged":
+    case "done":
+      return "succeeded";
+    case "discarded":
+    case "skipped":
+      return "failed";
+    case "failed":
+    case "stopped":
+      return phase.interruption === "run" ? "pending" : "failed";
+    default:
+      return "pending";
+  }
+}
+
+export function endingOf({ phase }: Task): Ending | null {
+  return phase.is === "failed" || phase.is === "stopped" ? phase : null;
+}
+
+export function questionOf({ phase }: Task): string | null {
+  return phase.is === "waiting" ? phase.question : null;
+}
+
+export function isIn({ phase }: Task, ...phases: Phase["is"][]): boolean {
+  return phases.includes(phase.is);
+}
+
+/** Whether its agent will still read a message. One that the run's interruption stopped does so once it is resumed. */
+export function isListening(task: Task): boolean {
+  return hasAgent(task.spec) && outcomeOf(task) === "pending" && task.needs !== "merge";
+}
+
+export function needsOwnCheck({ spec, needs, passed, change }: Task): boolean {
+  return needs === "merge" && spec.check !== undefined && passed.ownCheck !== change?.snapshot;
+}
+
+export function idOf({ spec }: Task): string {
+  return spec.id;
+}
+
+/** 1 for a task that no other task has delegated. */
+export function depthOf({ parent }: Task): number {
+  return parent ? depthOf(parent) + 1 : 1;
+}
+
+export function newTask(spec: TaskSpec): Task {
+  return {
+    spec,
+    phase: { is: "queued" },
+    needs: spec.kind === "branch" ? "merge" : "rebase",
+    change: spec.kind === "branch" ? { base: null, snapshot: spec.commit } : null,
+    files: [],
+    findings: [],
+    summary: null,
+    conflicts: [],
+    repairing: [],
+    passed: { ownCheck: null, review: null, recipe: !spec.hold },
+    onResult: null,
+    landed: [],
+    branch: null,
+    combined: null,
+    rejection: null,
+    rewind: null,
+    inbox: [],
+    attempts: 0,
+    session: null,
+    worktree: null,
+    lastWorktree: null,
+    worker: null,
+    checkpoints: new Map(),
+    overlaps: new Map(),
+    messagesSent: 0,
+    // An ACP agent may never report its cost, and a command may well be an agent of its own.
+    cost: usesPi(spec) ? 0 : null,
+    used: { repairs: 0, turns: 0, ms: 0 },
+    usedBefore: { repairs: 0, turns: 0, ms: 0 },
+    dependents: [],
+    parent: null,
+    delegated: [],
+    waitsFor: { after: 0, failed: 0, delegated: 0 },
+  };
+}

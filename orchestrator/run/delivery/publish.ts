@@ -1,0 +1,83 @@
+// Puts a checked branch in place, and runs the user's `onReady` command for it.
+import { existsSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { explain, failure } from "../../../system/error.ts";
+import { replaceFile } from "../../../system/files.ts";
+import { subMark } from "../../../system/marks.ts";
+import { runShell } from "../../../system/shell.ts";
+import { quoteOutput } from "../../../system/text.ts";
+import { findBranch, setBranch } from "../../../worktrees/branches.ts";
+import { branchesBelow } from "../core/branches.ts";
+import type { Delivery } from "../core/jobs.ts";
+import type { CheckedBranch } from "../core/state.ts";
+import type { Proof } from "../core/verdicts.ts";
+import { toMs } from "../settings/duration.ts";
+import type { Run } from "../workspace/site.ts";
+import { describeBranch } from "./description.ts";
+
+/** The shell itself notes the success, since we may die before we have journalled it. */
+const WITH_RECEIPT = '/bin/sh -c "$PLEACH_ON_READY" && : >"$PLEACH_RECEIPT"';
+
+export async function publish(
+  run: Run,
+  { branch, proof }: Extract<Delivery, { to: "branch" }>,
+  signal: AbortSignal,
+): Promise<void> {
+  const { name, task } = branch;
+  // A resume may replace it meanwhile, together with the check that this commit has passed.
+  const { onReady } = run.state.settings;
+  const stem = join(run.files.folder, `ready-${proof.commit}`);
+  let error: string | null = null;
+  try {
+    if (!existsSync(`${stem}.done`)) {
+      if (task) await placeBranch(run, branch, proof);
+      const below =
+        task && branchesBelow(run.state, task).find((other) => other.error || run.state.unpublished.has(other));
+      if (below) throw failure(`${name} waits for ${below.name}, on which it is stacked`);
+      if (onReady !== undefined) await runOnReady(run, onReady, branch, stem, signal);
+    }
+  } catch (problem) {
+    if (problem === signal.reason) throw problem;
+    error = explain(problem);
+  }
+  run.append({ type: "published", branch: name, error });
+}
+
+async function placeBranch({ repo }: Run, { name, replaces }: CheckedBranch, { commit }: Proof): Promise<void> {
+  const seen = await findBranch(repo, name);
+  if (seen && ![commit, ...replaces].includes(seen.commit))
+    throw failure(
+      `${name} has commits that pleach did not make, so it was not moved to ${commit.slice(0, 12)}`,
+      `Set them aside first: git branch -m ${name} NEW-NAME`,
+    );
+  await setBranch(repo, name, commit, seen);
+}
+
+async function runOnReady(
+  run: Run,
+  onReady: string,
+  branch: CheckedBranch,
+  stem: string,
+  signal: AbortSignal,
+): Promise<void> {
+  const { repo, files, state } = run;
+  const { title, body } = describeBranch(state, branch);
+  const log = files.log("ready", branch.task ? `task-${branch.task.spec.id}` : "result");
+  replaceFile(`${stem}.md`, body);
+  rmSync(log, { force: true });
+  const env = {
+    ...run.env,
+    PLEACH_RUN: files.id,
+    PLEACH_TASK: branch.task?.spec.id,
+    PLEACH_BRANCH: branch.name,
+    PLEACH_BASE_BRANCH: branch.into ?? "",
+    PLEACH_TITLE: title,
+    PLEACH_SUMMARY_FILE: `${stem}.md`,
+    PLEACH_ON_READY: onReady,
+    PLEACH_RECEIPT: `${stem}.done`,
+  };
+  const shell = { command: WITH_RECEIPT, cwd: repo.root, env, mark: subMark(run.mark, "ready"), log, signal };
+  const { status, how, output } = await runShell({ ...shell, timeoutMs: toMs(state.settings.checkTimeout) });
+  if (status === "cut") signal.throwIfAborted();
+  if (status !== "ok") throw failure(`onReady ${how} for ${branch.name}`, ...quoteOutput(output, 8), `Its log: ${log}`);
+}

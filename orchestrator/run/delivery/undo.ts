@@ -1,0 +1,55 @@
+import { failure } from "../../../system/error.ts";
+import { some } from "../../../system/text.ts";
+import { findBranch, keepTree, setBranch } from "../../../worktrees/branches.ts";
+import { commitTree, treeOf } from "../../../worktrees/commits.ts";
+import { git } from "../../../worktrees/git.ts";
+import { mergeChange } from "../../../worktrees/merge.ts";
+import { checkpointRef, undoBranch } from "../core/names.ts";
+import type { Landing, ResultCommit } from "../core/state.ts";
+import type { Run } from "../workspace/site.ts";
+import { atDestination } from "./destination.ts";
+
+type Made = Landing["made"][number];
+
+/** Finds the commit that takes a landing back: the one before it if nobody can have built on it, else a revert. */
+export function planUndo(run: Run, landing: Made): Promise<void> {
+  return atDestination(run, "undo", async (destination) => {
+    const { repo, state } = run;
+    const from = await destination.current(landing.to);
+    const untouched = from === landing.to && !(await isPushed(run, landing));
+    const to = untouched ? landing.from : await revert(run, landing, from);
+    const reverts = !untouched && to !== from && state.header.destination === "branch";
+    const branch = undoBranch(state.header.id);
+    if (reverts) await setBranch(repo, branch, to, await findBranch(repo, branch));
+    for (const landed of landing.commits) await combine(run, landed);
+    run.append({ type: "undo planned", from, to, reverts });
+  });
+}
+
+/** A task that was retried after the landing has all of that in its files. It must not bring the others' work back. */
+async function combine(run: Run, { task: { spec, change }, change: landed }: ResultCommit): Promise<void> {
+  if (!change || change.snapshot === landed.snapshot) return;
+  const { tree, conflicts } = await mergeChange(run.repo, landed.snapshot, change);
+  // Where it has changed their lines, it cannot do without them.
+  if (conflicts.length > 0) return;
+  const snapshot = await keepTree(run.repo, checkpointRef(run.files.id, spec.id), tree, change.snapshot);
+  run.append({ type: "combined", task: spec.id, of: change.snapshot, snapshot });
+}
+
+async function isPushed({ repo }: Run, { commits, to }: Made): Promise<boolean> {
+  return (
+    (await git(repo, ["for-each-ref", "--count=1", "--contains", commits[0]?.commit ?? to, "refs/remotes"])) !== ""
+  );
+}
+
+async function revert({ repo, files: { id } }: Run, landing: Made, onto: string): Promise<string> {
+  const { tree, conflicts } = await mergeChange(repo, onto, { base: landing.to, snapshot: landing.from });
+  if (conflicts.length > 0)
+    throw failure(
+      `later changes to ${some(conflicts)} build on what landed`,
+      "Take those back first, or revert by hand.",
+    );
+  if (tree === (await treeOf(repo, onto))) return onto;
+  const reverted = landing.commits.map(({ commit, task }) => `- ${commit} (${task.spec.id})`).join("\n");
+  return commitTree(repo, tree, [onto], `Revert pleach run ${id}\n\nThis reverts:\n${reverted}\n\nPleach-Run: ${id}`);
+}

@@ -1,0 +1,28 @@
+import type { SettingsInput } from "./schema.ts";
+import { keysWith, type KeyWith, SETTINGS } from "./table.ts";
+
+export const PI = "pi";
+
+export type Settings = SettingsInput & Required<Pick<SettingsInput, KeyWith<"default">>>;
+
+const DEFAULTS = Object.fromEntries(keysWith("default").map((key) => [key, SETTINGS[key].default]));
+
+/** Later layers win, key by key, and their `agents` name by name. */
+export function layerSettings(...layers: readonly SettingsInput[]): Settings {
+  return layers.reduce<Settings>(overlay, { ...DEFAULTS } as SettingsInput as Settings);
+}
+
+function overlay(below: Settings, layer: SettingsInput): Settings {
+  // A model and its thinking were chosen for one agent, and do not pass to another.
+  const { model: _model, thinking: _thinking, ...rest } = below;
+  return {
+    ...(layer.agent === undefined || layer.agent === (below.agent ?? PI) ? below : rest),
+    ...Object.fromEntries(Object.entries(layer).filter(([, value]) => value !== undefined)),
+    ...(layer.agents && { agents: { ...below.agents, ...layer.agents } }),
+  };
+}
+
+/** Whether the run's branches are meant to leave this machine. */
+export function sharesBranches({ separate, land, onReady }: Settings): boolean {
+  return separate || (!land && onReady !== undefined);
+}

@@ -1,0 +1,94 @@
+import { usageError } from "../../../system/error.ts";
+import { foldersOf } from "../../../system/file-names.ts";
+import { homeFolder, isInside, realPath } from "../../../system/places.ts";
+import {
+  branchTip,
+  currentBranch,
+  isBranchName,
+  type Repository,
+  requireGitVersion,
+  requireWritable,
+  resolveCommit,
+} from "../../../worktrees/repository.ts";
+import { branchName } from "../core/names.ts";
+import { type Settings, sharesBranches } from "../settings/layers.ts";
+
+export interface Target {
+  branch: string | null;
+  /** The commit that the target is at, or will be made from. */
+  commit: string;
+  exists: boolean;
+}
+
+/** Finds what a run would land on. Throws a usage error if a run cannot start here. */
+export async function resolveTarget(repo: Repository, settings: Settings): Promise<Target> {
+  const [, head, branch] = await Promise.all([requireGitVersion(), resolveCommit(repo, "HEAD"), currentBranch(repo)]);
+  if (!head)
+    throw usageError(
+      "this branch has no commit yet, and agents start from one",
+      'Make one: git add -A && git commit --allow-empty -m "First commit"',
+    );
+  await requireWritable(repo);
+  const home = homeFolder();
+  if (isInside(realPath(home), repo.root)) {
+    throw usageError(
+      `worktrees would go to ${home}, inside this checkout, where each would find the other's files`,
+      "Set PLEACH_HOME to a folder outside it.",
+    );
+  }
+
+  await requireWorkable(repo, settings);
+  const { into, land, separate, withChanges } = settings;
+  if (into === undefined) {
+    if (branch || withChanges || separate || !land) return { branch, commit: head, exists: true };
+    throw usageError(
+      "HEAD is detached, so there is no branch to land on",
+      "Switch to a branch, name one with --into BRANCH, or pass --no-land.",
+    );
+  }
+  if (withChanges && into !== branch)
+    throw usageError(
+      "--with-changes returns the result to your working files, and --into to a branch",
+      "Use one of them.",
+    );
+  if (!(await isBranchName(repo, into)) || into.split("/")[0] === "pleach")
+    throw usageError(
+      `"${into}" cannot be the branch to land on`,
+      "Give a valid branch name that does not start with pleach/.",
+    );
+  const tip = await branchTip(repo, into);
+  const alike = tip ? null : await resolveCommit(repo, into);
+  if (alike)
+    throw usageError(
+      `"${into}" is not a local branch`,
+      "Make a branch from it with `git branch`, or choose a new name.",
+    );
+  return { branch: into, commit: tip ?? head, exists: tip !== null };
+}
+
+/** Throws if the branches that the run is to leave cannot be made with the other settings. */
+export async function requireWorkable(repo: Repository, settings: Settings): Promise<void> {
+  if (settings.withChanges && sharesBranches(settings))
+    throw usageError(
+      `${settings.separate ? "--separate makes" : "onReady gets"} branches to push, and --with-changes would put your uncommitted work on them`,
+      "Commit it first, or use one of them.",
+    );
+  if (!settings.separate) return;
+  if (settings.deferCheck)
+    throw usageError(
+      "--separate checks each task by itself, so there is no whole to defer the check to",
+      "For one branch with all the tasks, use --no-land.",
+    );
+  const sample = branchName(settings.branch, "RUN", { id: "ID", title: "TITLE", after: [], kind: "agent", prompt: "" });
+  if (!(await isBranchName(repo, sample)) || sample.startsWith("pleach/RUN/"))
+    throw usageError(
+      `the template "${settings.branch}" makes names such as "${sample}", which cannot be a task's branch`,
+      "Give one like agents/{id}, without spaces and not under pleach/{run}/.",
+    );
+  for (const folder of foldersOf(sample))
+    if (await branchTip(repo, folder))
+      throw usageError(
+        `git cannot have a branch "${sample}" beside your branch "${folder}"`,
+        "Give another template with --branch.",
+      );
+}

@@ -1,0 +1,110 @@
+// Parses a request, and gathers the facts that the core needs to decide on it.
+import * as z from "zod";
+import { readSession } from "../../../agent/pi/session.ts";
+import { turnsOf } from "../../../agent/pi/turns.ts";
+import { changedPaths } from "../../../worktrees/commits.ts";
+import type { Repository } from "../../../worktrees/repository.ts";
+import type { Request } from "../client/protocol.ts";
+import { toSpecs } from "../core/graph.ts";
+import type { Job } from "../core/jobs.ts";
+import type { Step } from "../core/records.ts";
+import { decide, type Decision, type ParsedRequest } from "../core/requests.ts";
+import type { Turn } from "../core/retry.ts";
+import { type Review, tasksToReview } from "../core/review.ts";
+import type { RunState } from "../core/state.ts";
+import type { Task } from "../core/task.ts";
+import { layerSettings } from "../settings/layers.ts";
+import { resumeSchema, tasksSchema } from "../settings/schema.ts";
+import { parseParams } from "../settings/validate.ts";
+import { looseLimits } from "../start/acp-terms.ts";
+import { admitTasks } from "../start/admission.ts";
+import { requireFacilities } from "../start/facilities.ts";
+import { probeModels } from "../start/models.ts";
+import { requireWorkable } from "../start/target.ts";
+import { latestSnapshot } from "../workspace/task-files.ts";
+
+const message = z
+  .string({ error: "must be text" })
+  .max(1_000_000, "is longer than a million characters")
+  .regex(/\S/, "is empty");
+const task = z.string().optional();
+const tasks = z.array(z.string()).optional();
+
+/** Whatever takes time happens here. The function that it returns decides on the state as it is by then. */
+export async function prepare(
+  repo: Repository,
+  state: RunState,
+  request: Request,
+): Promise<(running: readonly Job[]) => Decision> {
+  const { requestId: id } = parseParams(request.params, { requestId: z.string().max(100).optional() });
+  const answered = state.receipts.get(id ?? "");
+  if (answered) return () => ({ tasks: answered, steps: [] });
+  const parsed = await parse(repo, state, request);
+  return (running) => decide(state, running, parsed, id);
+}
+
+async function parse(repo: Repository, state: RunState, { method, params }: Request): Promise<ParsedRequest> {
+  switch (method) {
+    case "add": {
+      const { tasks: inputs } = parseParams(params, { tasks: tasksSchema });
+      // A person's tasks are not held to the tools of an agent that started the run.
+      const { specs, steps } = await admitTasks(repo.root, state, toSpecs(inputs, state.ids), { ceiling: null });
+      return { method, inputs, admitted: specs, first: steps };
+    }
+    case "resume": {
+      const { settings = {} } = parseParams(params, { settings: resumeSchema.optional() });
+      const merged = layerSettings(state.settings, settings);
+      await requireWorkable(repo, merged);
+      await requireFacilities(merged, [repo.root]);
+      const specs = [...state.tasks.values()].map(({ spec }) => spec);
+      const probed = settings.model ? await probeModels(repo.root, specs, merged, state.header) : [];
+      return { method, settings, learnt: [...probed, ...looseLimits(specs, merged, state.notices)] };
+    }
+    case "send":
+      return { method, ...parseParams(params, { task, text: message, followUp: z.boolean().default(false) }) };
+    case "retry": {
+      const { fromTurn, ...retry } = parseParams(params, {
+        tasks,
+        message: message.optional(),
+        fromTurn: z.int().min(1).optional(),
+      });
+      const session = state.tasks.get(retry.tasks?.[0] ?? "")?.session;
+      return { method, ...retry, fromTurn: fromTurn === undefined ? undefined : readTurn(session, fromTurn) };
+    }
+    case "accept":
+    case "reject": {
+      const seen: Review["seen"] = [];
+      for (const held of tasksToReview(state, parseParams(params, { tasks }).tasks))
+        seen.push({
+          task: held,
+          change: held.change,
+          edits: method === "accept" ? await readEdits(repo, state, held) : [],
+        });
+      return { method, seen };
+    }
+    case "stop":
+      return { method, ...parseParams(params, { task }) };
+    case "land":
+    case "undo":
+      return { method };
+  }
+}
+
+function readTurn(session: string | null | undefined, number: number): Turn {
+  const entries = session ? readSession(session) : [];
+  const turns = turnsOf(entries);
+  const turn = turns[number - 1];
+  const parents = new Map(entries.map(({ id, parentId }) => [id, parentId]));
+  const path: string[] = [];
+  for (let id: string | null | undefined = turn?.reply; id; id = parents.get(id)) path.push(id);
+  return { number, count: turns.length, entries: turn ? { last: turn.last, path } : null };
+}
+
+/** What is accepted is what `pleach diff` showed, and that has the commits that a person put on the task's branch. */
+async function readEdits(repo: Repository, state: RunState, held: Task): Promise<Step[]> {
+  const { spec, change } = held;
+  const snapshot = await latestSnapshot(repo, state.header.id, held);
+  if (!snapshot || snapshot === change?.snapshot) return [];
+  const files = await changedPaths(repo, change?.base ?? state.result.tip, snapshot);
+  return [{ type: "saved", task: spec.id, snapshot, files, unmerged: [] }];
+}

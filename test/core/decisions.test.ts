@@ -1,0 +1,205 @@
+// Single decisions of the core, with the records written by hand.
+import { describe, expect, test } from "vitest";
+import { runningTime } from "../../orchestrator/run/core/state.ts";
+import * as core from "../support/simulation/core.ts";
+import { SimulatedRun } from "../support/simulation/run.ts";
+
+const FAILED = { is: "failed", reason: "agent", error: "" };
+const agents = (count, more = () => ({})) =>
+  Array.from({ length: count }, (_, at) => ({ id: `t${at}`, kind: "agent", prompt: "", after: [], ...more(at) }));
+
+/** An open run in which nothing goes wrong by chance. `fates` says what each task's next attempts write. */
+function begin(plan, fates = {}) {
+  const run = Object.assign(new SimulatedRun(core, 1), { calm: true });
+  run.fateOf = (id) => fates[id]?.shift() ?? "good";
+  return run.create({ check: "lax", ...plan }).open();
+}
+
+const phases = ({ state }) => Object.fromEntries([...state.tasks].map(([id, { phase }]) => [id, phase.is]));
+const records = (run, type) => run.journal.map(({ record }) => record).filter((record) => record.type === type);
+const landed = ({ git, world }) =>
+  git
+    .history(world.main)
+    .flatMap(({ task }) => task ?? [])
+    .reverse();
+const refusal =
+  ({ state, running }, request) =>
+  () =>
+    core.decide(state, running, request);
+
+async function until(run, holds) {
+  while (!holds()) expect(await run.move()).toBe(true);
+}
+
+describe("tasks", () => {
+  test("a failure skips a chain of 10,000, and a retry releases it", () => {
+    const run = begin({ tasks: agents(10_000, (at) => ({ after: at > 0 ? [`t${at - 1}`] : [] })) });
+    run.append({ type: "ended", task: "t0", ending: FAILED });
+    expect(run.state.byPhase.skipped.size).toBe(9999);
+    run.request({ method: "retry" });
+    expect([run.state.byPhase.queued.size, run.state.startable.size]).toEqual([10_000, 1]);
+  });
+
+  test("a repaired task that waits for another does not keep that one from repairing the same file", () => {
+    const run = begin({ tasks: agents(2, (at) => ({ after: at > 0 ? ["t0"] : [] })) });
+    for (const task of ["t0", "t1"])
+      run.append({ type: "returned", task, rejection: { kind: "conflict", files: ["f"] }, ending: null });
+    run.append(
+      { type: "saved", task: "t1", snapshot: "s", files: ["f"], unmerged: [] },
+      { type: "finished", task: "t1", summary: null },
+    );
+    expect(core.next(run.state, [], 0).start.flatMap(({ task }) => task?.spec.id ?? [])).toEqual(["t0"]);
+  });
+
+  test("five that change one line need one repair each", async () => {
+    const run = await begin(
+      { tasks: agents(5), jobs: 5, repairs: 1 },
+      Object.fromEntries(agents(5).map(({ id }) => [id, ["shared", "shared"]])),
+    ).settle();
+    expect([landed(run).length, records(run, "returned").length]).toEqual([5, 4]);
+  });
+
+  test("one that has landed gets a second commit when it is retried, and one that has not keeps one", async () => {
+    for (const [land, commits] of [
+      [true, ["t0", "t0"]],
+      [false, ["t0"]],
+    ]) {
+      const run = await begin({ tasks: agents(1), land }).settle();
+      run.request({ method: "retry", tasks: ["t0"], message: "More" });
+      await run.settle();
+      run.request({ method: "land" });
+      expect(landed(await run.settle())).toEqual(commits);
+    }
+  });
+});
+
+describe("verdicts", () => {
+  test.each([{ method: "retry" }, { method: "land" }, { method: "resume", settings: {} }])(
+    "a live run forgets the red ones on $method",
+    async (request) => {
+      const run = begin({ tasks: agents(2), repairs: 0, review: true }, { t0: ["bad"] });
+      await run.settle();
+      run.request({ method: "accept", tasks: ["t0"] });
+      await run.settle();
+      run.append({ type: "decided", task: "t1", merge: true });
+      const colours = () => [...run.state.checks.verdicts.values()].map(({ green }) => green);
+      expect(colours()).toEqual([true, false]);
+      run.request(request);
+      expect(colours()).toEqual([true]);
+    },
+  );
+
+  test.each([{ separate: true }, { land: false }])(
+    "with %j, a new check holds up what it has not passed",
+    async (settings) => {
+      const run = await begin({ tasks: agents(1), repairs: 0, ...settings }, { t0: ["poor"] }).settle();
+      run.request({ method: "resume", settings: { check: "strict", onReady: "push" } });
+      await run.settle();
+      expect(records(run, "published")).toHaveLength(1);
+      expect(run.state.error ?? run.state.tasks.get("t0").phase.error).toContain("the check failed");
+    },
+  );
+
+  test("a check is cancelled when its task is stopped", async () => {
+    const run = begin({ tasks: agents(1) });
+    await until(run, () => run.state.batches.size > 0 && run.state.checks.running.size > 0);
+    run.request({ method: "stop", task: "t0" });
+    expect(core.next(run.state, run.running, run.now).cancel).toMatchObject([{ is: "check" }]);
+  });
+
+  test("if the result ends red, the last agent gets its repairs, and failing that nothing lands", async () => {
+    const run = await begin({ tasks: agents(2), jobs: 1, repairs: 1, deferCheck: true }, { t0: ["bad"] }).settle();
+    expect([records(run, "returned").map(({ task }) => task), landed(run)]).toEqual([["t1"], []]);
+    expect(run.state.error).toMatch(/result is red[^]*passes without the tasks' work/);
+  });
+});
+
+describe("a provider that is unavailable", () => {
+  const refusing = (count, times) =>
+    Object.fromEntries(agents(count).map(({ id }) => [id, Array(times).fill("refused")]));
+
+  test("is probed by one task after ever longer waits, and then takes half as many as before, and more again", async () => {
+    const run = begin({ tasks: agents(50), jobs: 4 });
+    run.fateOf = () =>
+      records(run, "finished").length >= 10 && records(run, "outage").length < 4 ? "refused" : "good";
+    await run.settle();
+
+    expect(landed(run)).toHaveLength(50);
+    expect(records(run, "outage").map(({ waitMs }) => waitMs / 1000)).toEqual([2, 4, 8, 16]);
+    expect(records(run, "postponed").length).toBeLessThanOrEqual(4 + 3);
+    const types = run.journal.map(({ record }) => record.type);
+    let atWork = 0;
+    const load = types.map(
+      (type) => (atWork += Number(type === "started") - Number(/^(finished|postponed)$/.test(type))),
+    );
+    const back = types.indexOf("recovered");
+    expect(Math.max(...load.slice(back, types.indexOf("finished", back)))).toBeLessThanOrEqual(2);
+    expect(Math.max(...load.slice(back))).toBe(4);
+  });
+
+  test("ends the run after `outageTimeout`, and a resume gives it a new chance", async () => {
+    const run = await begin({ tasks: agents(2), outageTimeout: "1h" }, refusing(2, 1000)).settle();
+    expect([core.runStatus(run.state), phases(run), Math.floor(run.now / 60_000)]).toEqual([
+      "interrupted",
+      { t0: "stopped", t1: "stopped" },
+      60,
+    ]);
+    expect(run.state.error).toContain("pi is unavailable for longer than the outageTimeout of 1h");
+    run.fateOf = () => "good";
+    run.request({ method: "resume", settings: {} });
+    expect(landed(await run.settle())).toHaveLength(2);
+  });
+
+  test("fails a task that meets a doubtful error three times in a row, and no other", async () => {
+    const run = await begin({ tasks: agents(2) }, { t0: Array(9).fill("chokes") }).settle();
+    expect([phases(run), run.state.tasks.get("t0").attempts]).toEqual([{ t0: "failed", t1: "merged" }, 3]);
+  });
+});
+
+describe("a run", () => {
+  test("stays up for a review, and lands what is accepted when asked to", async () => {
+    const run = await begin({ tasks: agents(2), review: true }).settle();
+    expect(core.runStatus(run.state)).toBe("in review");
+    expect(refusal(run, { method: "land" })).toThrow("no accepted work");
+    run.request({ method: "accept", tasks: ["t0"] });
+    expect(landed(await run.settle())).toEqual([]);
+    run.request({ method: "land" });
+    expect([landed(await run.settle()), core.runStatus(run.state)]).toEqual([["t0"], "in review"]);
+  });
+
+  test("refuses to reject a task once its landing is under way", async () => {
+    const run = begin({ tasks: agents(1) });
+    await until(run, () => run.running.some(({ is }) => is === "deliver"));
+    expect(refusal(run, { method: "reject", seen: [{ task: run.state.tasks.get("t0"), edits: [] }] })).toThrow(
+      "t0 is landing",
+    );
+  });
+
+  test("is finished if a stop comes when all is done, and interrupted if it comes before the landing", async () => {
+    for (const [last, status] of [
+      ["moved", "finished"],
+      ["merged", "interrupted"],
+    ]) {
+      const run = begin({ tasks: agents(1) });
+      await until(run, () => records(run, last).length > 0);
+      run.append({ type: "halted", cause: "stop", error: null });
+      expect(core.runStatus((await run.settle()).state)).toBe(status);
+    }
+  });
+
+  test("carries a request out once, however often it comes", () => {
+    const run = begin({ tasks: agents(1) });
+    const ask = () => core.decide(run.state, [], { method: "send", text: "Hello", followUp: false }, "id");
+    run.append(...ask().steps);
+    expect(ask()).toEqual({ tasks: ["t0"], steps: [] });
+  });
+
+  test("leaves out of its time the time between its supervisors, also after a crash", () => {
+    const run = begin({ tasks: agents(1) });
+    run.append({ at: 13, type: "closed" });
+    expect(runningTime(run.state, 500)).toBe(10);
+    run.append({ at: 1000, type: "opened" }, { at: 1020, type: "notice", text: "its last word" });
+    run.append(...core.CRASH.map((step) => ({ ...step, at: 5000 })), { at: 5100, type: "opened" });
+    expect(runningTime(run.state, 5103)).toBe(33);
+  });
+});

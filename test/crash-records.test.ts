@@ -1,0 +1,152 @@
+// The supervisor is killed just after the first record of each type, and the run is resumed each time.
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { crashing, plan, tracked } from "./support/commands.ts";
+import { createGate } from "./support/gate.ts";
+import { createOrdeal, expectWhole, journalOf } from "./support/ordeal.ts";
+import { configurePi } from "./support/parent.ts";
+import { createProject, ROOT } from "./support/project.ts";
+import { say, write } from "./support/script.ts";
+
+// oxfmt-ignore
+const TYPES = {
+  agents: ["probed", "started", "placed", "heard", "used", "checkpointed", "saved", "finished", "returned"],
+  talk: ["outage", "postponed", "replied", "recovered", "warned", "asked", "sent"],
+  landing: [
+    "created", "opened", "halted", "closed", "added", "hosted", "notice", "pointed", "own check began", "own check passed", "ended",
+    "batched", "built", "checking", "checked", "merged", "found unchanged", "moving", "abandoned", "undelivered", "resumed", "moved",
+  ],
+  undo: ["retried", "wanted", "combined", "undo planned", "decided", "rewound", "rebuilt", "found landed"],
+  branches: ["answered", "concluded", "cancelled", "branched", "published", "republish", "compared"],
+};
+
+/** From now on each of these types kills a supervisor once. `survive` runs a command, and resumes until none does. */
+function killingAt(project, types) {
+  const folder = join(project.scratch, "killed");
+  project.sh(`mkdir ${folder}`);
+  Object.assign(project.env, crashing({ CRASH_AFTER: types.join(), CRASH_NOTES: folder }).env);
+  const killed = () => readdirSync(folder);
+  return {
+    killed,
+    async survive(...args) {
+      for (let before = -1; before < killed().length; args = ["resume"]) {
+        before = killed().length;
+        await project.pleach(...args);
+      }
+      return project.json("status");
+    },
+    expectAll: () => expect(new Set(killed())).toEqual(new Set(types)),
+  };
+}
+
+test("the stories below cover every type of record", () => {
+  const source = readFileSync(join(ROOT, "orchestrator/run/core/records.ts"), "utf8");
+  expect(new Set(Object.values(TYPES).flat())).toEqual(new Set(source.match(/(?<=\btype: ")[^"]+/g)));
+});
+
+test("agents with a dependency, a conflict and a red check", async () => {
+  const { project, run } = await createOrdeal();
+  const { survive, expectAll } = killingAt(project, TYPES.agents);
+  await expectWhole(project, await survive(...run));
+  expectAll();
+});
+
+test("agents that meet an outage, overlap, and ask", async () => {
+  const project = createProject();
+  const { survive, expectAll, killed } = killingAt(project, TYPES.talk);
+  const sinceOpened = () => {
+    const types = journalOf(project).map(({ type }) => type);
+    return types.slice(types.lastIndexOf("opened"));
+  };
+  await project.model(async ({ said, step, signal }) => {
+    if (!killed().includes("recovered"))
+      return sinceOpened().includes("outage") ? write(said[0], "") : { status: 429, error: "Try again in 10ms" };
+    if (!killed().includes("warned"))
+      return step === 0
+        ? write("both", said[0])
+        : new Promise((resolve) => signal.addEventListener("abort", () => resolve(say())));
+    if (!killed().includes("asked")) return { tool: "pleach", args: { action: "ask", text: "Which?" } };
+    if (!killed().includes("sent")) return { tool: "pleach", args: { action: "tell", text: "Use one word." } };
+    return [write("both", "agreed"), write(said[0], "")][step] ?? say();
+  });
+  configurePi(project, { retry: { enabled: false } });
+
+  expect(await survive("run", "a", "b")).toMatchObject({ ok: true, states: { t1: "merged", t2: "merged" } });
+  expect([project.read("both"), project.landedTasks().sort()]).toEqual(["agreed", ["t1", "t2"]]);
+  expectAll();
+});
+
+test("a landing that fails at first", async () => {
+  const project = createProject();
+  const { survive, expectAll } = killingAt(project, TYPES.landing);
+  const tasks = [
+    { id: "good", command: "echo once >> good", check: "test -f good" },
+    { id: "bad", command: "exit 1" },
+  ];
+  project.write({
+    "../plan.json": JSON.stringify({ check: "test -f good", teardown: "exit 1", tmux: true, tasks }),
+    ".git/refs/heads/main.lock": "",
+  });
+  expect((await survive("run", "-f", "../plan.json")).error).toContain("cannot lock");
+  expect(project.git("status", "--porcelain")).toBe("");
+  project.sh("rm .git/refs/heads/main.lock");
+
+  expect(await survive("resume")).toMatchObject({ landed: true, states: { good: "merged", bad: "failed" } });
+  expect([project.read("good"), project.landedTasks(), project.git("status", "--porcelain")]).toEqual([
+    "once\n",
+    ["good"],
+    "",
+  ]);
+  expectAll();
+});
+
+test("an undo after a retry, a rejection, and a merge by hand", async () => {
+  const project = createProject();
+  const { run } = await project.run(plan({ a: "echo more >> a", b: "touch b" }, { jobs: 1 }));
+  const { survive, expectAll } = killingAt(project, TYPES.undo);
+  await survive("resume", "--no-land");
+  await survive("retry", "a");
+  await survive("undo");
+  expect(tracked(project)).toEqual(["README.md"]);
+  await project.pleach("reject", "b");
+  await survive("wait");
+  project.commit({ mine: "" });
+  await survive("land");
+  // The rejected work does not come back with the retried task, whose later files held it.
+  expect([tracked(project), project.read("a")]).toEqual([["README.md", "a", "mine"], "more\nmore\n"]);
+
+  await survive("resume", "--no-land");
+  await project.pleach("accept", "b");
+  await survive("wait");
+  project.git("merge", "--ff-only", `pleach/${run}/result`);
+  expect([(await survive("land")).landed, project.landedTasks()]).toEqual([true, ["a", "b"]]);
+  expectAll();
+});
+
+test("a recipe's separate branches, with a check that is cancelled and an onReady that fails", async () => {
+  const [project, gate] = [createProject(), await createGate()];
+  const calls =
+    'for (const id of ["a", "b"]) await run.start(id, { command: `touch ${id}` }); await run.step("once", () => 1);';
+  project.write({ "../mine.ts": `export default { description: "", agents: false, async run(run) { ${calls} } };` });
+  const { survive, expectAll } = killingAt(project, TYPES.branches);
+  const settings = ["--separate", "--branch", "pr/{id}", "--check", `test ! -f a || ${gate.command}`];
+  await project.pleach(
+    "run",
+    "-r",
+    "../mine.ts",
+    "--detach",
+    ...settings,
+    "--on-ready",
+    'test -e ../open && echo "$PLEACH_BRANCH" >> ../opened',
+  );
+  await gate.reached();
+  await project.pleach("stop");
+  gate.open();
+  await survive("resume");
+  project.sh("touch ../open");
+
+  expect(await survive("retry", "--failed")).toMatchObject({ ok: true, states: { a: "done", b: "done" } });
+  expect([project.read("../opened"), project.landedTasks("pr/b")]).toEqual(["pr/a\npr/b\n", ["b"]]);
+  expectAll();
+});

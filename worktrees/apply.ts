@@ -1,0 +1,44 @@
+import { commitTree, isAncestor, treeOf } from "./commits.ts";
+import { findCaseClashes } from "./letter-case.ts";
+import { leftoverMarkers } from "./markers.ts";
+import { type Change, mergeChange } from "./merge.ts";
+import { protectedChanges } from "./protect.ts";
+import type { Applied } from "./queue.ts";
+import type { Repository } from "./repository.ts";
+
+export interface Submission {
+  change: Change;
+  message: string;
+  /** A second parent, which makes it a merge commit. Without one the change is squashed. */
+  merges: string | null;
+  /** Paths that it may not change. */
+  protect: readonly string[];
+  /** Paths in which it has had conflicts. */
+  conflicts: readonly string[];
+}
+
+export interface Refusal {
+  kind: "conflict" | "markers" | "protected";
+  files: string[];
+}
+
+/** Makes the one commit that puts a submission on top of `onto`. It moves no ref. */
+export async function applyChange(repo: Repository, onto: string, submission: Submission): Promise<Applied<Refusal>> {
+  const { change, message, merges } = submission;
+  const { tree, conflicts } = await mergeChange(repo, onto, change);
+  const refuse = (kind: Refusal["kind"], files: string[]): Applied<Refusal> => ({
+    kind: "rejected",
+    rejection: { kind, files },
+  });
+  if (conflicts.length > 0) return refuse("conflict", conflicts);
+
+  const addsHistory = merges !== null && !(await isAncestor(repo, merges, onto));
+  if (!addsHistory && tree === (await treeOf(repo, onto))) return { kind: "empty" };
+  const clashes = await findCaseClashes(repo, onto, tree);
+  if (clashes.length > 0) return refuse("conflict", clashes.flat());
+  const marked = await leftoverMarkers(repo, onto, tree, submission.conflicts);
+  if (marked.length > 0) return refuse("markers", marked);
+  const guarded = await protectedChanges(repo, onto, tree, submission.protect);
+  if (guarded.length > 0) return refuse("protected", guarded);
+  return { kind: "committed", commit: await commitTree(repo, tree, addsHistory ? [onto, merges] : [onto], message) };
+}
