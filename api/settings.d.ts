@@ -14,10 +14,11 @@ export interface TaskSettings {
 }
 
 export interface RunSettings extends TaskSettings {
-  check?: string;
+  check?: string | false;
   setup?: string;
   teardown?: string;
   include?: readonly string[];
+  checkKeep?: readonly string[];
   repairs?: number;
   checkRetries?: number;
   checkTimeout?: string;

@@ -6,8 +6,10 @@ export interface MergeOptions {
   branches: readonly string[];
   /** The default is the current branch. */
   into?: string;
-  /** Whether the files in this folder, a worktree of the merged tree, are good. */
+  /** Whether the files in this folder, a clean worktree of the merged tree, are good. */
   check(folder: string): boolean | Promise<boolean>;
+  /** Patterns of ignored paths that survive from one check to the next. */
+  checkKeep?: readonly string[];
   /** One plain commit for each branch, in place of a merge commit. */
   squash?: boolean;
   /** False leaves the target where it is. */
@@ -20,7 +22,9 @@ export interface MergeResult {
   rejected: { branch: string; reason: "conflict" | "check"; files: string[] }[];
   /** The commit with all that is merged. Until it has landed, no ref points to it. */
   result: string;
-  /** False only when the target was red, and the branches did not fix it. */
+  /** Tracked files that the check changed. They are in a commit of their own, which has passed too. */
+  rewritten: string[];
+  /** False only when the target was red and the branches did not fix it, or the check's changes did not settle. */
   green: boolean;
   landed: boolean;
 }

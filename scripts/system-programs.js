@@ -12,6 +12,10 @@ const NEEDED = {
   fish: ["fish --version", "a test of completion"],
   bubblewrap: ["bwrap --version", "the sandbox suite"],
   "redis-server": ["redis-server --version", "the cluster suite"],
+  make: ["make --version", "the tests of a guessed check"],
+  cmake: ["cmake --version", "the CMake project test"],
+  cargo: ["cargo --version", "the Cargo project test"],
+  "golang-go": ["go version", "the Go project test"],
   "python3-venv": ["/usr/bin/python3 -c 'import ensurepip'", "the Python project tests"],
   "python3-pytest": ["/usr/bin/python3 -c 'import pytest'", "the Python project tests"],
   "python3-wheel-whl": ["ls /usr/share/python-wheels/wheel-*.whl", "the Python project tests"],
@@ -25,6 +29,9 @@ if (missing().length > 0 && process.getuid() === 0 && succeeds("command -v apt-g
   spawnSync("apt-get", ["update", "-qq"], options);
   spawnSync("apt-get", ["install", "-y", "-qq", "--no-install-recommends", ...missing()], options);
 }
+// Debian has no uv.
+if (!succeeds(".cache/uv/bin/uv --version"))
+  succeeds("/usr/bin/python3 -m venv .cache/uv && .cache/uv/bin/pip install uv || rm -rf .cache/uv");
 for (const program of missing()) {
   console.error(
     `${program} is not installed, ${process.env.CI ? "and CI may not skip" : "so this skips"} ${NEEDED[program][1]}.`,

@@ -12,6 +12,8 @@ const TYPES = {
   thinking: THINKING_LEVELS.map((level) => `"${level}"`).join(" | "),
   tools: LIST,
   patterns: LIST,
+  copies: LIST,
+  check: "string | false",
   paths: LIST,
   url: "string | false",
   agents: `Readonly<Record<string, ${LIST}>>`,

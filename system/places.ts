@@ -5,10 +5,16 @@ import { fileURLToPath } from "node:url";
 
 const MOST_LINKS = 40;
 
-/** Where worktrees, inboxes and port leases live. */
+/** Where inboxes, port leases and workers' mirrors live. */
 export function homeFolder(): string {
   const { PLEACH_HOME, XDG_STATE_HOME } = process.env;
   return resolve(PLEACH_HOME || join(XDG_STATE_HOME || join(homedir(), ".local", "state"), "pleach"));
+}
+
+/** Where worktrees live. Some programs refuse any path with a part that starts with a dot, as `~/.local` has. */
+export function poolsFolder(): string {
+  const usual = join(homeFolder(), "worktrees");
+  return process.env["PLEACH_HOME"] || !usual.includes("/.") ? usual : join(homedir(), "pleach-worktrees");
 }
 
 export function userSettingsFile(): string {

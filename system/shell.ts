@@ -39,7 +39,7 @@ const DRAIN_MS = 1000;
 /** Runs `sh -c` contained: no stdin, bounded output, bounded time, and nothing of it left running afterwards. */
 export async function runShell(run: ShellCommand): Promise<ShellResult> {
   const { confine = unconfined } = run;
-  const shell = { argv: ["/bin/sh", "-c", run.command], cwd: run.cwd, env: run.env };
+  const shell = { argv: ["/bin/sh", shellFlags(run.command), run.command], cwd: run.cwd, env: run.env };
   const launch = tracked(confine(shell, run.needs), run.mark);
   const [file = "", ...args] = launch.argv;
   const log = new BoundedLog(run.log);
@@ -87,6 +87,11 @@ export async function runShell(run: ShellCommand): Promise<ShellResult> {
   stdout.destroy();
   stderr.destroy();
   return { ...ended, output: log.close() };
+}
+
+/** A command of several lines stops at the first that fails, as a step of GitHub Actions does. */
+export function shellFlags(command: string): "-c" | "-ec" {
+  return command.trim().includes("\n") ? "-ec" : "-c";
 }
 
 function classify(code: number | null, signalName: string): Omit<ShellResult, "output"> {

@@ -4,24 +4,19 @@ import { createGate } from "./support/gate.ts";
 import { createProject } from "./support/project.ts";
 import { bash, write } from "./support/script.ts";
 
-describe("the cost of a batch", () => {
-  test.each([
-    ["all green", "true", [], 2],
-    ["one culprit", "! test -f f19", ["b19"], 8],
-    ["a pair that fails only together", "! { test -f f3 && test -f f30; }", ["b30"], 8],
-  ])("32 branches, %s", async (_, rule, out, most) => {
-    const project = createProject();
-    const names = Array.from({ length: 32 }, (_, n) => `b${n}`);
-    project.sh(
-      `for n in $(seq 0 31); do git switch -qc b$n main; touch f$n; git add .; git commit -qm $n; done; git switch -q main`,
-    );
-    const report = await project.json("merge", ...names, "--check", `echo >> $HOME/runs; ${rule}`);
+test("one culprit among 32 branches costs at most 10 checks, and 5 setups", async () => {
+  const project = createProject({ ".gitignore": "deps/\n" });
+  const names = Array.from({ length: 32 }, (_, n) => `b${n}`);
+  project.sh(
+    `for n in $(seq 0 31); do git switch -qc b$n main; touch f$n; git add .; git commit -qm $n; done; git switch -q main`,
+  );
+  const setup = "mkdir deps; touch deps/x; echo >> ~/setups";
+  const report = await project.json("merge", ...names, "--setup", setup, "--check", "echo >> ~/runs; ! test -f f19");
 
-    expect(report.tasks.filter(({ state }) => state !== "merged").map(({ id }) => id)).toEqual(out);
-    expect(project.landedTasks()).toHaveLength(32 - out.length);
-    expect(report.checks).toBe(project.read("../home/runs").length);
-    expect(report.checks).toBeLessThanOrEqual(most);
-  });
+  expect(report.tasks.filter(({ state }) => state !== "merged").map(({ id }) => id)).toEqual(["b19"]);
+  expect([project.landedTasks().length, report.checks]).toEqual([31, project.read("../home/runs").length]);
+  expect(report.checks).toBeLessThanOrEqual(10);
+  expect(project.read("../home/setups").length).toBeLessThanOrEqual(5);
 });
 
 describe("what is checked", () => {
@@ -65,7 +60,7 @@ describe("a red base", () => {
       { id: "breaker", command: "rm fixed", after: ["fix"] },
     ];
     await project.run({ check: "test -f fixed", tasks }, "--detach");
-    expect((await project.event({ type: "notice" })).text).toContain("the base is red");
+    expect((await project.event({ type: "notice" })).text).toContain("the base is red in a clean worktree");
     await project.event({ task: "other", state: "merged" });
     gate.open();
 

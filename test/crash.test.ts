@@ -112,7 +112,7 @@ describe("the ordeal", async () => {
     // The repository and the worktrees move to a small disk that only this shell and its children see.
     const script = `
       cp -a . ../outside && mount -t tmpfs -o size=16m none "$PWD" && cd "$PWD" && cp -a ../outside/. .
-      mkdir -p .git/state $HOME/.local && mount --bind .git/state $HOME/.local
+      mkdir -p .git/state $HOME/pleach-worktrees && mount --bind .git/state $HOME/pleach-worktrees
       "$@" ${run.join(" ")} --detach >/dev/null; read -r _
       cat /dev/zero > .git/ballast; echo full
       "$@" wait >&2; "$@" resume >&2; echo "while full: $?"
@@ -132,8 +132,8 @@ describe("the ordeal", async () => {
     expect(stdout).toMatch(/while full: [1-9]/);
     expect(stderr).toMatch(/no space left/i);
     project.root = join(project.scratch, "outside");
-    project.sh("mkdir -p $HOME/.local");
-    await expectWhole(project, { ...JSON.parse(project.read("../report.json")), exitCode, stderr });
+    // What could be saved may have landed while the others could not.
+    await expectWhole(project, { ...JSON.parse(project.read("../report.json")), exitCode, stderr }, { inParts: true });
   });
 });
 

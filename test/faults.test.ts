@@ -91,7 +91,7 @@ describe("a lease that a power cut has emptied", () => {
     const { task } = await project.run(plan({ a: "pwd" }));
     project.write({ [`${task.a.summary}.lease`]: "" });
     await project.pleach("clean");
-    expect(project.sh("git worktree list | wc -l; find ~/.local -name '*.lease'")).toBe("1");
+    expect(project.sh("git worktree list | wc -l; find ~ -name '*.lease'")).toBe("1");
   });
 
   test("loses no unsaved work: `clean` keeps it, and `resume` saves it without the included files", async () => {

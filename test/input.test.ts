@@ -13,7 +13,9 @@ async function expectRefusal(project, args, message) {
   expect(stderr).not.toMatch(/^\s+at /m);
   expect([exitCode, stdout]).toEqual([2, ""]);
   expect(
-    [".git/pleach", ".git/refs/heads/pleach", "../home/.local"].filter((path) => existsSync(join(project.root, path))),
+    [".git/pleach", ".git/refs/heads/pleach", "../home/.local", "../home/pleach-worktrees"].filter((path) =>
+      existsSync(join(project.root, path)),
+    ),
   ).toEqual([]);
   expect(readdirSync(project.env.TMPDIR).filter((name) => name.startsWith("pleach"))).toEqual([]);
   expect(project.processes()).toEqual([]);

@@ -61,7 +61,7 @@ test.each([
   ["no repository", "rm -rf .git", /not in a git repository/],
   [
     "worktrees that would lie inside the checkout",
-    "mkdir -p state/pleach ~/.local; ln -s $PWD/state ~/.local/state",
+    "mkdir state; ln -s $PWD/state ~/pleach-worktrees",
     /inside this checkout[^]*PLEACH_HOME/,
   ],
 ])("%s is named as the cause, and nothing starts", async (_, arrange, message) => {

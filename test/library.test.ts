@@ -67,6 +67,31 @@ test("`clean` leaves alone the worktree in which a program's check is running", 
   expect(stdout).toBe("true");
 });
 
+test("mergeBranches checks from a clean start, takes the check's changes, and finds a fix on a red base", async () => {
+  const project = createProject({ ".gitignore": "dist/\n", "src/a": "", generated: "" });
+  for (const [branch, work] of Object.entries({
+    renames: "git mv src/a src/c",
+    fix: "touch src/fixed",
+    fine: "touch src/b",
+  }))
+    project.sh(`git switch -qc ${branch} main; ${work}; git add .; git commit -qm ${branch}; git switch -q main`);
+  const script = "mkdir -p dist; cp src/* dist; ls src > generated; test -e dist/a -a -e dist/fixed";
+  const stdout = await runProgram(
+    project,
+    `import { spawnSync } from "node:child_process";
+    import { mergeBranches } from "pleach/worktrees";
+    const check = (cwd: string) => spawnSync("sh", ["-c", ${JSON.stringify(script)}], { cwd }).status === 0;
+    console.log(JSON.stringify(await mergeBranches({ branches: ["renames", "fix", "fine"], check })));`,
+  );
+  expect(JSON.parse(stdout)).toMatchObject({
+    merged: ["fix", "fine"],
+    rejected: [{ branch: "renames" }],
+    rewritten: ["generated"],
+    landed: true,
+  });
+  expect(project.read("generated")).toBe("a\nb\nfixed\n");
+});
+
 test("the docs' example of a recipe", async () => {
   const project = await createProject().model({
     Add: [[write("spec/bug", "")]],

@@ -7,6 +7,7 @@ import { describe, expect, test, vi } from "vitest";
 import { parse } from "yaml";
 import { EXAMPLES } from "../orchestrator/cli/examples.ts";
 import { buildProgram } from "../orchestrator/cli/program.ts";
+import { PHASES } from "../orchestrator/run/core/task.ts";
 import { planSchema, taskFields } from "../orchestrator/run/settings/schema.ts";
 import { plan } from "./support/commands.ts";
 import { BIN, createProject, ROOT } from "./support/project.ts";

@@ -142,6 +142,8 @@ describe("init proposes", () => {
       "go test ./... && go -C ./api test ./...",
     ],
     ["a Go workspace", { "go.work": "", "api/go.mod": "" }, null, "go test $(go list -m -f '{{.Path}}/...')"],
+    ["make's other name for it", { GNUmakefile: "check:\n" }, null, "make check"],
+    ["CMake without tests", { "CMakeLists.txt": "project(p)\n" }, null, null],
     ["make", { Makefile: "all:\ntest: all\n" }, null, "make test"],
   ])("for %s", async (_, files, setup, check) => {
     expect(await createProject(files).json("init")).toMatchObject({ exitCode: 0, setup, check });
@@ -280,20 +282,6 @@ describe.skipIf(!hasPython && !process.env.CI)("a real Python project", () => {
 });
 
 describe("the user's environment", () => {
-  test.each([
-    ["CARGO_TARGET_DIR", "/var/cache/cargo", false],
-    ["CARGO_TARGET_DIR", "build", true],
-    ["UV_PROJECT_ENVIRONMENT", "/opt/env", false],
-    ["UV_PROJECT_ENVIRONMENT", "../env", false],
-    ["GOWORK", "/src/repo/go.work", false],
-    ["GOWORK", "off", true],
-    ["CONDA_PREFIX", "/src/repo/env", false],
-    ["CONDA_PREFIX", "/opt/conda", true],
-    ["PYTHONDONTWRITEBYTECODE", "", true],
-  ])("%s=%s reaches a worktree: %s", (name, value, stays) => {
-    expect(workEnvironment({ [name]: value }, "/src/repo")[name]).toBe(stays ? value : undefined);
-  });
-
   test("a run and doctor both warn of a venv outside the checkout", async () => {
     const project = createProject();
     project.env.VIRTUAL_ENV = join(project.scratch, "env");

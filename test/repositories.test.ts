@@ -155,7 +155,7 @@ describe("a project that is moved after a crash", () => {
       "note\n",
     ]);
     await project.pleach("clean");
-    expect(project.sh("git worktree list | wc -l; find ~/.local/state/pleach/worktrees -mindepth 2").trim()).toBe("1");
+    expect(project.sh("git worktree list | wc -l; find ~/pleach-worktrees -mindepth 2").trim()).toBe("1");
   });
 
   test("but a copy of it leaves them to the original", async () => {

@@ -100,7 +100,7 @@ describe("a run of Pi agents", () => {
     const work = project.requests.findLast(({ said }) => said[0] === "work");
     expect(work.body.model).toBe("model");
     const [folder, variables] = lastResult(work).split("\n");
-    expect(folder.startsWith(join(project.home, ".local/state/pleach"))).toBe(true);
+    expect(folder.startsWith(join(project.home, "pleach-worktrees"))).toBe(true);
     expect(variables).toBe(`work ${report.run} ${report.base}`);
     expect(report).toMatchObject({ ok: true, landed: false, states: { audit: "done", work: "done" } });
   });

@@ -220,7 +220,7 @@ describe.skipIf(!installed("bwrap"))("in a sandbox", () => {
     expect(await run("cat deps", true)).toBe("setup\nplanted");
     expect(await run("cat deps", false)).toBe("setup");
     await project.pleach("clean");
-    expect(project.sh("find ~/.local/state/pleach/worktrees -mindepth 2; git worktree list | wc -l")).toBe("1");
+    expect(project.sh("find ~/pleach-worktrees -mindepth 2; git worktree list | wc -l")).toBe("1");
   });
 
   test("a stop lets a task finish up, and a timeout ends even what has dropped its mark", async () => {
@@ -347,7 +347,7 @@ describe.for([true, false])("read-only folders, with sandbox: %s,", (on) => {
     const left = "cd .git/pleach/runs && for run in *; do mkdir -p $run/sandbox/a/x && chmod a-w $run/sandbox/a; done";
     project.sh(left);
     expect(pleach(["clean", "--older-than", "0s"]).status).toBe(0);
-    expect(project.sh("find ~/.local/state/pleach/worktrees -mindepth 2")).toBe("");
+    expect(project.sh("find ~/pleach-worktrees -mindepth 2")).toBe("");
   });
 });
 
@@ -378,7 +378,7 @@ describe("a run refuses to start", () => {
   test("with settings that would not hold", async () => {
     const project = createProject();
     expect(await refusal(project, { checkNetwork: false })).toContain("only a sandbox can take the network");
-    for (const path of ["~", "~/.local", project.root, `${project.root}/.git/hooks`])
+    for (const path of ["~", "~/.local", "~/pleach-worktrees", project.root, `${project.root}/.git/hooks`])
       expect(await refusal(project, { sandbox, sandboxWrite: [path] })).toContain("would let tasks change");
     expect(await refusal(project, { sandbox, sandboxWrite: [project.env.TMPDIR] })).toContain("sockets");
     expect(await refusal(project, { sandbox, sandboxWrite: ["cache"] })).toContain("relative path");

@@ -211,7 +211,7 @@ describe("onReady", () => {
       { id: "b", command: "touch b", after: "a" },
     ];
     const { task, error } = await project.run({ tasks, separate: true, branch: "pr/{id}", onReady: "false" });
-    expect(error).toMatch(/status 1 for pr\/a-2[^]*Nor has it succeeded for pr\/b/);
+    expect(error).toMatch(/status 1 for pr\/a-2[^]*Publishing also failed for pr\/b/);
     expect(task.b.error).toBe("pr/b waits for pr/a-2, on which it is stacked");
     await project.pleach("clean", "--older-than", "0s");
 

@@ -10,7 +10,7 @@ const FILES = { ".gitignore": "plans/\nnode_modules/\n", "a.txt": "a\n" };
 describe.for([false, true])("what the last release left, with sandbox: %s,", (sandbox) => {
   const story = test.skipIf(!hasRelease || (sandbox && !installed("bwrap")));
 
-  story("a pool stays warm and becomes private, and its ignored notes are set aside", async () => {
+  story("its pool is cleared away, and the ignored notes in it are set aside", async () => {
     const project = createProject(FILES);
     addSubmodule(project);
     project.git("branch", "develop");
@@ -20,7 +20,8 @@ describe.for([false, true])("what the last release left, with sandbox: %s,", (sa
     const before = gitState(project);
     const report = await project.run(plan({ look: "git tag own; pwd; ls -d */*" }, settings));
 
-    expect(report.task.look.summary).toBe(`${tasks[0].summary}\nlib/lib.txt\nnode_modules/x`);
+    expect(report.task.look.summary).toEqual(expect.stringMatching(/\/pleach-worktrees\/.*\nlib\/lib.txt$/));
+    expect(project.git("worktree", "list")).not.toContain(tasks[0].summary);
     const [, folder] = /\(plans\/a\.md\) were moved to (\S+),/.exec(report.notices[0]);
     expect([project.read(`${folder}/plans/a.md`), gitState(project)]).toEqual(["note\n", before]);
     project.git("switch", "develop");

@@ -9,18 +9,16 @@ export function excludeFile(repo: Repository): string {
   return join(repo.commonDir, "info", "exclude");
 }
 
-/** Has git ignore these patterns, less those that it does already or whose files it tracks. Returns the new ones. */
-export async function exclude(repo: Repository, patterns: readonly string[]): Promise<string[]> {
-  const file = excludeFile(repo);
-  const listed = readIfExists(file)?.split("\n") ?? [];
-  const added: string[] = [];
-  for (const pattern of patterns) {
-    if (!listed.includes(pattern) && !(await isSettled(repo, pattern))) added.push(pattern);
-  }
-  if (added.length === 0) return [];
+/** Those of the patterns that git does not ignore already, and whose files it does not track. */
+export async function notIgnored(repo: Repository, patterns: readonly string[]): Promise<string[]> {
+  const listed = readIfExists(excludeFile(repo))?.split("\n") ?? [];
+  const settled = await Promise.all(patterns.map(async (one) => listed.includes(one) || isSettled(repo, one)));
+  return patterns.filter((_, at) => !settled[at]);
+}
+
+export function appendExcludes(file: string, patterns: readonly string[]): void {
   mkdirSync(dirname(file), { recursive: true });
-  appendFileSync(file, `${listed.at(-1) ? "\n" : ""}${added.join("\n")}\n`);
-  return added;
+  appendFileSync(file, `${/[^\n]$/.test(readIfExists(file) ?? "") ? "\n" : ""}${patterns.join("\n")}\n`);
 }
 
 async function isSettled(repo: Repository, pattern: string): Promise<boolean> {

@@ -86,7 +86,7 @@ export function withoutSlash(path: string): string {
 }
 
 /** The outermost paths, those in filled submodules too. */
-async function listIgnored(place: Place): Promise<string[]> {
+export async function listIgnored(place: Place): Promise<string[]> {
   const listed = await gitList(place, ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]);
   // A folder that holds nothing but ignored files is listed, and so are they.
   const found: string[] = [];
@@ -100,6 +100,6 @@ async function listIgnored(place: Place): Promise<string[]> {
   return found;
 }
 
-function isCache(root: string, folder: string): boolean {
+export function isCache(root: string, folder: string): boolean {
   return BUILD_FOLDERS.some((name) => name.test(basename(folder))) || existsSync(onDisk(root, folder, "CACHEDIR.TAG"));
 }

@@ -1,11 +1,10 @@
 // The entry point `pleach/worktrees`.
 import type * as Api from "../api/worktrees.d.ts";
 import { failure, usageError } from "../system/error.ts";
-import { applyChange } from "./apply.ts";
-import { treeOf } from "./commits.ts";
+import { applyChange, type Refusal } from "./apply.ts";
+import { CleanChecks } from "./clean-checks.ts";
 import { MOST_REBUILDS, moveBranch } from "./land.ts";
-import { Pool } from "./pool.ts";
-import { buildChain, search } from "./queue.ts";
+import { buildChain, type Chain, MOST_LEFT_OUT, search } from "./queue.ts";
 import {
   branchTip,
   currentBranch,
@@ -14,11 +13,15 @@ import {
   requireGitVersion,
   resolveCommit,
 } from "./repository.ts";
+import { commitRewrite } from "./rewrites.ts";
 
 interface Entry {
   branch: string;
   commit: string;
 }
+
+type Build = (base: string, entries: readonly Entry[]) => Promise<Chain<Entry, Refusal>>;
+type Drained = Pick<Api.MergeResult, "merged" | "rejected" | "result">;
 
 export const mergeBranches: typeof Api.mergeBranches = async (options) => {
   const [repo] = await Promise.all([openCheckout(options.cwd ?? "."), requireGitVersion()]);
@@ -31,72 +34,70 @@ export const mergeBranches: typeof Api.mergeBranches = async (options) => {
     entries.push({ branch, commit });
   }
 
-  const check = new Check(repo, options.check);
+  const checks = new CleanChecks(repo, options);
+  const build: Build = (base, branches) =>
+    buildChain(base, branches, (onto, { branch, commit }) =>
+      applyChange(repo, onto, {
+        change: { base: null, snapshot: commit },
+        message: `Merge ${branch}`,
+        merges: options.squash ? null : commit,
+        protect: [],
+        conflicts: [],
+      }),
+    );
   for (let rebuilds = 0; rebuilds <= MOST_REBUILDS; rebuilds++) {
     const from = await branchTip(repo, target);
     if (!from) throw usageError(`there is no branch "${target}"`, "Name a local one as `into`.");
-    const outcome = await drain(repo, from, entries, check, options.squash ?? false);
-    const green = outcome.result === from || (await check.passes(outcome.result));
-    if (!green || outcome.result === from || options.land === false) return { ...outcome, green, landed: false };
+    const drained = await drainOnAnyBase(from, entries, build, checks);
+    const outcome = { ...drained, ...(await finish(repo, from, drained.result, checks)) };
+    if (!outcome.green || outcome.result === from || options.land === false) return { ...outcome, landed: false };
     if (await moveBranch(repo, target, { from, to: outcome.result }, "pleach: merge"))
-      return { ...outcome, green, landed: true };
+      return { ...outcome, landed: true };
   }
   throw failure(`${target} moved again each time that the result had been checked`, "Try again when it stands still.");
 };
 
-/** Remembers its verdicts, by commit and by tree. */
-class Check {
-  readonly #known: Map<string, { green: boolean }> = new Map();
-  readonly #repo: Repository;
-  readonly #check: Api.MergeOptions["check"];
-
-  constructor(repo: Repository, check: Api.MergeOptions["check"]) {
-    [this.#repo, this.#check] = [repo, check];
+/** On a red base, one branch may fix the check and another break it. At the end of the queue, that one is found. */
+async function drainOnAnyBase(base: string, entries: Entry[], build: Build, checks: CleanChecks): Promise<Drained> {
+  const drained = await drain(base, entries, build, checks);
+  if (drained.result === base || (await checks.run(drained.result)).green) return drained;
+  for (const left of entries.slice(-MOST_LEFT_OUT).reverse()) {
+    const others = entries.filter((entry) => entry !== left);
+    const tip = (await build(base, others)).commits.at(-1)?.commit;
+    if (tip && (await checks.run(tip)).green) return drain(base, [...others, left], build, checks);
   }
-
-  readonly verdictOf = (commit: string): { green: boolean } | undefined => this.#known.get(commit);
-
-  async passes(commit: string): Promise<boolean> {
-    const tree = await treeOf(this.#repo, commit);
-    const verdict =
-      this.#known.get(tree) ??
-      (await new Pool(this.#repo).borrow("check", async (worktree) => {
-        await worktree.prepare({ commit, include: [], push: true });
-        return { green: (await this.#check(worktree.root)) === true };
-      }));
-    this.#known.set(tree, verdict).set(commit, verdict);
-    return verdict.green;
-  }
+  return drained;
 }
 
-async function drain(
-  repo: Repository,
-  base: string,
-  entries: readonly Entry[],
-  check: Check,
-  squash: boolean,
-): Promise<Omit<Api.MergeResult, "green" | "landed">> {
-  const outcome: Omit<Api.MergeResult, "green" | "landed"> = { merged: [], rejected: [], result: base };
+async function drain(base: string, entries: readonly Entry[], build: Build, checks: CleanChecks): Promise<Drained> {
+  const outcome: Drained = { merged: [], rejected: [], result: base };
   for (const waiting = new Set(entries); waiting.size > 0;) {
-    const { commits, empty, rejected } = await buildChain(outcome.result, [...waiting], (onto, { branch, commit }) => {
-      const change = { base: null, snapshot: commit };
-      return applyChange(repo, onto, {
-        change,
-        message: `Merge ${branch}`,
-        merges: squash ? null : commit,
-        protect: [],
-        conflicts: [],
-      });
-    });
+    const { commits, empty, rejected } = await build(outcome.result, [...waiting]);
+    for (const { commit } of commits) await checks.learnTree(commit);
     let found;
-    while ("check" in (found = search(commits, check.verdictOf, { excuseRedBase: true })))
-      await check.passes(found.check);
+    while ("check" in (found = search(commits, checks.verdictOf))) await checks.run(found.check, found.check === base);
+    const accepted = commits.slice(0, found.accepted);
     const settle = (entry: Entry): string => (waiting.delete(entry), entry.branch);
-    outcome.result = found.accepted.at(-1)?.commit ?? outcome.result;
-    outcome.merged.push(...[...found.accepted.map(({ task }) => task), ...empty].map(settle));
+    outcome.result = accepted.at(-1)?.commit ?? outcome.result;
+    outcome.merged.push(...[...accepted.map(({ task }) => task), ...empty].map(settle));
     for (const { task, rejection } of rejected)
       outcome.rejected.push({ branch: settle(task), reason: "conflict", files: rejection.files });
     if (found.culprit) outcome.rejected.push({ branch: settle(found.culprit.task), reason: "check", files: [] });
   }
   return outcome;
+}
+
+/** Adds the check's own changes to the result. Those that it makes anew at each run count only if the base has none. */
+async function finish(
+  repo: Repository,
+  base: string,
+  result: string,
+  checks: CleanChecks,
+): Promise<Pick<Api.MergeResult, "result" | "green" | "rewritten">> {
+  const { green, rewrite } = result === base ? { green: true } : (checks.verdictOf(result) ?? { green: false });
+  if (!green || !rewrite) return { result, green, rewritten: [] };
+  const onBase = rewrite.unsettled.length > 0 ? (await checks.run(base, true)).rewrite : undefined;
+  const excused = new Set([...(onBase?.files ?? []), ...(onBase?.unsettled ?? [])]);
+  if (!rewrite.unsettled.every((file) => excused.has(file))) return { result, green: false, rewritten: [] };
+  return { result: await commitRewrite(repo, result, rewrite), green, rewritten: rewrite.files };
 }

@@ -1,11 +1,12 @@
 import { randomUUID } from "node:crypto";
-import { existsSync, mkdirSync, realpathSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { digest } from "../system/digest.ts";
 import { claimFile, listIfExists, readIfExists } from "../system/files.ts";
 import { tryLock } from "../system/lock.ts";
-import { homeFolder } from "../system/places.ts";
+import { homeFolder, poolsFolder, realPath } from "../system/places.ts";
 import type { Repository } from "./repository.ts";
+import { linkSiblings } from "./siblings.ts";
 import { listEntries, readFacts, removeSlot, rootOf } from "./slot.ts";
 import { followMove, hasMoved } from "./takeover.ts";
 import { type Lease, UNKNOWN_OWNER, Worktree } from "./worktree.ts";
@@ -24,12 +25,15 @@ const KINDS = Object.keys(POOL_CAP) as SlotKind[];
 export class Pool {
   readonly folder: string;
   readonly #repo: Repository;
+  /** The folder of all pools, and the one in `home` where release 0.1 had them. */
+  readonly #places: string[];
 
   constructor(repo: Repository, home: string = homeFolder()) {
     const id = digest(repo.commonDir);
     const name = basename(basename(repo.commonDir) === ".git" ? dirname(repo.commonDir) : repo.commonDir);
-    mkdirSync(join(home, "worktrees"), { recursive: true, mode: 0o700 });
-    this.folder = join(realpathSync(join(home, "worktrees")), `${name.replace(/[^\w.-]/g, "_").slice(0, 40)}-${id}`);
+    mkdirSync(poolsFolder(), { recursive: true, mode: 0o700 });
+    this.folder = join(realPath(poolsFolder()), `${name.replace(/^\.|[^\w.-]/g, "_").slice(0, 40)}-${id}`);
+    this.#places = [...new Set([dirname(this.folder), realPath(join(home, "worktrees"))])];
     this.#repo = repo;
   }
 
@@ -77,23 +81,31 @@ export class Pool {
   }
 
   idle(): string[] {
-    return [
-      ...idleIn(this.folder),
-      ...[...this.#fromBeforeMove().keys()].filter((root) => !existsSync(`${root}.lease`)),
-    ];
+    return [...idleIn(this.folder), ...this.#idleElsewhere()];
+  }
+
+  /** Has these folders beside the checkout, and no others that nobody needs, appear beside the worktree too. */
+  showSiblings(worktree: Worktree, siblings: readonly string[]): void {
+    if (siblings.length > 0) worktree.updateLease({ siblings });
+    linkSiblings(this.folder, siblings, () => this.leased().flatMap((other) => other.siblings));
   }
 
   /** Idle worktrees of repositories that have been moved or deleted, which nothing else would ever free. */
   orphans(): string[] {
-    const [home, ours] = [dirname(this.folder), this.#fromBeforeMove()];
-    return listIfExists(home)
-      .filter((name) => name !== basename(this.folder))
-      .flatMap((name) => idleIn(join(home, name)))
+    const ours = this.#fromBeforeMove();
+    return this.#places
+      .flatMap((place) => listIfExists(place).map((name) => join(place, name)))
+      .flatMap((folder) => (folder === this.folder ? [] : idleIn(folder)))
       .filter((root) => !existsSync(readFacts(root)?.gitDir ?? root) && !ours.has(root));
   }
 
-  /** Removes the idle worktrees past the cap. */
-  async trim(owner: string): Promise<void> {
+  /** Removes the idle worktrees past the cap, and those in another folder, which no run will use again. */
+  async trim(owner: string, notice?: (text: string) => void): Promise<void> {
+    for (const root of this.#idleElsewhere()) {
+      const worktree = this.#claim(root, owner);
+      if (kindOf(root)?.endsWith("work")) await worktree?.takeOver(notice);
+      if (worktree) await this.remove(worktree);
+    }
     for (const kind of KINDS) {
       for (const root of idleIn(this.folder, [kind]).slice(POOL_CAP[kind])) await this.removeIdle(root, owner);
     }
@@ -118,10 +130,14 @@ export class Pool {
     const slots = listEntries(this.#repo).map((entry) => [rootOf(entry), entry] as const);
     return new Map(
       slots.filter(([root, entry]) => {
-        const inOtherPool = dirname(root) !== this.folder && dirname(dirname(root)) === dirname(this.folder);
+        const inOtherPool = dirname(root) !== this.folder && this.#places.includes(dirname(dirname(root)));
         return inOtherPool && (readFacts(root)?.gitDir === entry || hasMoved(entry));
       }),
     );
+  }
+
+  #idleElsewhere(): string[] {
+    return [...this.#fromBeforeMove().keys()].filter((root) => !existsSync(`${root}.lease`));
   }
 
   #lockOf(owner: string): string {
@@ -145,7 +161,7 @@ function idleIn(folder: string, kinds: readonly SlotKind[] = KINDS): string[] {
   );
 }
 
-function kindOf(root: string): SlotKind | undefined {
+export function kindOf(root: string): SlotKind | undefined {
   return KINDS.find((kind) => kind === /^(.*)-\d+$/.exec(basename(root))?.[1]);
 }
 

@@ -11,6 +11,7 @@ import { listIfExists, readIfExists, readPlainFile } from "../system/files.ts";
 import { removeAllSync } from "../system/removal.ts";
 import type { Mount, Room } from "../system/sandbox/mounts.ts";
 import { configOf, type Setting, toConfigText } from "./config.ts";
+import { appendExcludes } from "./exclude.ts";
 import { tryGit } from "./git.ts";
 import { ignoresCase } from "./letter-case.ts";
 import { convertsFiles, inheritedSettings, pushRefusal, sharedHooksPath } from "./private-config.ts";
@@ -58,6 +59,7 @@ export function clearPrivateGitDir(gitDir: string): void {
 export interface Filling {
   head: string;
   push: boolean;
+  excludes: readonly string[];
   /** The path at which git finds the folder. */
   seenAt: string;
 }
@@ -93,6 +95,7 @@ export async function fillPrivateGitDir(repo: Repository, checkout: Checkout, fi
   copyFollowingLinks(hooks ?? join(repo.commonDir, "hooks"), join(gitDir, "hooks"));
   for (const name of ["info/exclude", "info/attributes", "info/grafts", "shallow"])
     copyFollowingLinks(join(repo.commonDir, name), join(gitDir, name));
+  if (filling.excludes.length > 0) appendExcludes(join(gitDir, "info", "exclude"), filling.excludes);
   for (const source of new Set([repo.gitDir, repo.commonDir])) shareToolState(source, checkout);
   await adoptRefStore(checkout, store, filling.head);
 }

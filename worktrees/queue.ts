@@ -1,4 +1,4 @@
-// The merge queue's two steps. They know neither git nor the check: the caller brings both.
+// The merge queue's steps. They know neither git nor the check: the caller brings both.
 
 export type Applied<Rejection> =
   | { kind: "committed"; commit: string }
@@ -46,37 +46,51 @@ export async function buildChain<Task, Rejection>(
   return chain;
 }
 
-/** The commit to check next, or the answer: the green start of the chain, and the commit that turns it red. */
+/** What the search needs to know of a verdict. */
+export interface Judgement {
+  green: boolean;
+  /** It began as a fresh clone would. Any other is warm, and only steers. */
+  clean?: boolean;
+  /** It is red, and so was the one before it. */
+  repeated?: boolean;
+}
+
+/** Only such a verdict lets work out, or blames it. */
+export function isFinal({ green, clean = false, repeated = false }: Judgement): boolean {
+  return clean && (green || repeated);
+}
+
+/** The commit to check next, or the answer: how many commits are accepted, and the one that turns the chain red. */
 export type Search<Commit, Verdict> =
-  | { check: string }
-  | { accepted: Commit[]; culprit: (Commit & { verdict: Verdict }) | null };
+  | { check: string; clean: boolean }
+  | { accepted: number; culprit: (Commit & { verdict: Verdict }) | null };
 
 /**
  * Goes as far as the known verdicts allow. That takes one check when the chain is green, and about log2(n) more when it
- * is not. With `excuseRedBase`, a chain on a red base is accepted whole, since it may be part of the fix.
+ * is not. A chain with nothing green below its red end is accepted whole, since it may be part of the fix.
  */
-export function search<Commit extends Chained<unknown>, Verdict extends { green: boolean }>(
+export function search<Commit extends Chained<unknown>, Verdict extends Judgement>(
   chain: readonly Commit[],
   verdictOf: (commit: string) => Verdict | undefined,
-  { excuseRedBase }: { excuseRedBase: boolean },
 ): Search<Commit, Verdict> {
-  const [first, last, whole] = [chain[0], chain.at(-1), { accepted: [...chain], culprit: null }];
-  if (!first || !last) return whole;
-  const verdict = verdictOf(last.commit);
-  if (!verdict) return { check: last.commit };
-  if (verdict.green) return whole;
-  if (excuseRedBase && !verdictOf(first.parent)?.green)
-    return verdictOf(first.parent) ? whole : { check: first.parent };
+  const whole = { accepted: chain.length, culprit: null };
+  const commits = [chain[0]?.parent, ...chain.map(({ commit }) => commit)];
+  const verdict = (length: number): Verdict | undefined => verdictOf(commits[length] ?? "");
+  const check = (length: number, clean: boolean): Search<Commit, Verdict> => ({ check: commits[length] ?? "", clean });
+  const isSettled = (length: number): boolean => isFinal(verdict(length) ?? { green: false });
+  if (chain.length === 0 || verdict(chain.length)?.green) return whole;
+  if (!verdict(chain.length)) return check(chain.length, false);
 
-  // The first `good` commits are green together, and the chain up to `bad` is red.
-  let [good, bad, culprit] = [0, chain.length - 1, { ...last, verdict }];
-  while (good < bad) {
-    const middle = (good + bad) >> 1;
-    const candidate = chain[middle] ?? last;
-    const found = verdictOf(candidate.commit);
-    if (!found) return { check: candidate.commit };
-    if (found.green) good = middle + 1;
-    else [bad, culprit] = [middle, { ...candidate, verdict: found }];
-  }
-  return { accepted: chain.slice(0, good), culprit };
+  // The first `good` commits are green together, and the first `bad` are red.
+  const good = commits.findLastIndex((_, length) => verdict(length)?.green);
+  if (good < 0) return isSettled(0) ? whole : check(0, true);
+  const bad = commits.findIndex((_, length) => length > good && verdict(length));
+  if (bad > good + 1) return check((good + bad) >> 1, false);
+  // Either of these may turn the verdict round, and then the search goes on from there.
+  if (!isSettled(bad)) return check(bad, true);
+  if (!isSettled(good)) return check(good, true);
+  return { accepted: good, culprit: { ...(chain[good] as Commit), verdict: verdict(bad) as Verdict } };
 }
+
+/** On a red base, one task may fix the check and another break it. This many are tried, each by leaving it out. */
+export const MOST_LEFT_OUT = 16;

@@ -1,9 +1,13 @@
+import { lutimesSync } from "node:fs";
+import { onDisk } from "../system/file-names.ts";
+import { statIn } from "../system/file-tree.ts";
+import type { CheckStart } from "./clean-start.ts";
 import { git, gitList } from "./git.ts";
 import { listSetupOutputs } from "./ignored.ts";
 import type { Index } from "./index-file.ts";
 import type { Checkout } from "./repository.ts";
 import { repeatGitChanges, watchGitChanges } from "./setup-git.ts";
-import { setupInputs, stillHolds } from "./setup-stamp.ts";
+import { isManifest, setupInputs, stillHolds } from "./setup-stamp.ts";
 import { readFacts, updateFacts } from "./slot.ts";
 
 export interface Setup {
@@ -12,24 +16,31 @@ export interface Setup {
   run(): Promise<boolean>;
 }
 
-/** Runs setup in a slot that has just been reset, unless it has run there on the same manifests. Says if it ran. */
+/**
+ * Runs setup in a slot that has just been reset, unless it has run there on the same manifests. Says if it ran. Its
+ * edits to tracked files are no task's work, but a check sees them, as it would in a fresh clone.
+ */
 export async function ensureSetup(
   checkout: Checkout,
   setup: Setup,
-  { commit, index, hidden }: { commit: string; index: Index; hidden: readonly string[] },
+  { commit, index, hidden, check }: { commit: string; index: Index; hidden: readonly string[]; check?: CheckStart },
 ): Promise<boolean> {
   const { root, gitDir } = checkout;
   const [inputs, stamp] = [setupInputs(setup.command, index), readFacts(root)?.setup];
   // Release 0.1 did not note what setup did to git.
-  if (stamp?.git && stillHolds(stamp, inputs, root)) {
+  if (!check?.clean && stamp?.git && stillHolds(stamp, inputs, root)) {
     repeatGitChanges(gitDir, stamp.git);
     return false;
   }
   updateFacts(root, { setup: undefined });
+  // uv takes a local package from its cache while the manifest keeps its time, and then lacks what building it wrote.
+  const now = new Date();
+  for (const path of check ? index.keys().filter(isManifest) : [])
+    if (statIn(root, path)) lutimesSync(onDisk(root, path), now, now);
   const gitChanges = await watchGitChanges(checkout);
   const succeeded = await setup.run();
   const changes = await gitChanges();
-  await git(checkout, ["reset", "--quiet", "--hard", commit]);
+  if (!check) await git(checkout, ["reset", "--quiet", "--hard", commit]);
   const [outputs, ignored] = await Promise.all([
     gitList(checkout, ["ls-files", "-z", "--others", "--directory"]),
     listSetupOutputs(checkout),

@@ -45,6 +45,8 @@ export interface Slot {
 export interface Reset {
   commit: string;
   push: boolean;
+  /** Patterns that only this worktree's git ignores. */
+  excludes: readonly string[];
   /** Whether ignored files stay too that are not listed as warm. */
   keepsIgnored: boolean;
 }
@@ -154,7 +156,7 @@ export function linkTo(root: string, gitDir: string): void {
   replaceFile(join(root, ".git"), `gitdir: ${gitDir}\n`);
 }
 
-async function checkOut(slot: Slot, { commit, push, keepsIgnored }: Reset): Promise<Checkout> {
+async function checkOut(slot: Slot, { commit, push, excludes, keepsIgnored }: Reset): Promise<Checkout> {
   const { repo, root, room } = slot;
   const gitDir = privateGitDir(root, entryOf(root), room !== undefined);
   const [facts, conversion] = [readFacts(root), await conversionOf(repo)];
@@ -163,7 +165,7 @@ async function checkOut(slot: Slot, { commit, push, keepsIgnored }: Reset): Prom
   clearPrivateGitDir(gitDir);
   mkdirSync(gitDir, { recursive: true });
   const checkout = slotCheckout(slot);
-  await fillPrivateGitDir(repo, checkout, { head: commit, push, seenAt: seenGitDir(slot) });
+  await fillPrivateGitDir(repo, checkout, { head: commit, push, excludes, seenAt: seenGitDir(slot) });
   linkTo(root, seenGitDir(slot));
 
   const index = join(gitDir, "index");

@@ -6,15 +6,20 @@ import { type Item, removeIn } from "../system/file-tree.ts";
 import { replaceFile } from "../system/files.ts";
 import { isInside } from "../system/places.ts";
 import type { Room } from "../system/sandbox/mounts.ts";
+import { type CheckStart, clearLeftovers } from "./clean-start.ts";
 import { changedPaths, treeOf } from "./commits.ts";
+import { exportObjects } from "./export-objects.ts";
+import { gitList } from "./git.ts";
 import { surveyIgnored } from "./ignored.ts";
 import { copyIncluded } from "./include.ts";
-import { readIndex } from "./index-file.ts";
+import { editTree, readIndex } from "./index-file.ts";
 import { listInnerWorktrees } from "./inner-worktrees.ts";
 import { bringBack, keepFiles } from "./kept-files.ts";
+import { findLinkBack } from "./links-back.ts";
 import { allowPush, conversionLines, guardSubmodules, withWorktree } from "./private-git.ts";
 import { headVersion, refsVersion } from "./ref-store.ts";
 import type { Repository } from "./repository.ts";
+import { readEdits } from "./rewrites.ts";
 import { type Saved, saveWork } from "./save.ts";
 import { restoreOwnRefs } from "./saved-refs.ts";
 import { isManifest } from "./setup-stamp.ts";
@@ -42,6 +47,8 @@ export interface Lease {
   owner: string;
   /** The included files: never saved, and removed on release. */
   hidden: string[];
+  /** The folders beside the checkout that it needs beside itself. */
+  siblings?: readonly string[];
   /** Its sandbox, which also holds whoever reads or saves its files later. */
   room?: Room | undefined;
   /** See `conversionLines`. */
@@ -66,6 +73,10 @@ export interface Preparation {
   commit: string;
   /** Untracked files to copy from the user's checkout. */
   include: readonly string[];
+  /** Patterns that only this worktree's git ignores. */
+  excludes?: readonly string[];
+  /** For a check's slot, and for no other. */
+  check?: CheckStart | undefined;
   /** For a sandboxed slot, and for no other. */
   room?: Room | undefined;
   /** Whether `git push` works there. */
@@ -75,12 +86,19 @@ export interface Preparation {
   notice?: (text: string) => void;
 }
 
+export interface Prepared {
+  /** Whether it is as a fresh clone would be, and if earlier checks had left anything, what. */
+  clean: boolean;
+  leftovers: string[];
+}
+
 /** A leased worktree. Its life is: prepare, hand over, (someone works), save, tear down, set aside, release. */
 export class Worktree {
   readonly root: string;
   readonly repo: Repository;
   #lease: Lease;
   #setupRan: boolean = false;
+  #editedBySetup: string[] = [];
 
   constructor(repo: Repository, root: string, lease: Lease) {
     this.repo = repo;
@@ -98,6 +116,10 @@ export class Worktree {
     return existsSync(this.root) && (owner === UNKNOWN_OWNER ? !isVacant(this.root) : work !== undefined);
   }
 
+  get siblings(): readonly string[] {
+    return this.#lease.siblings ?? [];
+  }
+
   get isSaved(): boolean {
     return this.#lease.saved !== undefined;
   }
@@ -108,20 +130,45 @@ export class Worktree {
     return room ? withWorktree(room, this.repo, this.root, entryOf(this.root)) : null;
   }
 
-  /** Afterwards its tracked files are exactly the commit's, whatever setup did. */
-  async prepare({ commit, include, room, push, setup, teardown, notice }: Preparation): Promise<void> {
+  async prepare(preparation: Preparation): Promise<Prepared> {
+    const { commit, include, excludes = [], check, room, push, setup, teardown, notice } = preparation;
     if (basename(this.root).startsWith("sandbox-") !== (room !== undefined))
       throw failure(`${this.root} is the wrong kind of worktree for a run ${room ? "with" : "without"} a sandbox`);
     if (room) this.updateLease({ room });
-    const keepsIgnored = basename(this.root).includes("check-");
-    if (!keepsIgnored) await takeOverSlot(this.#slot(), notice);
-    const checkout = await resetSlot(this.#slot(), { commit, push, keepsIgnored });
+    if (!check) await this.takeOver(notice);
+    const checkout = await resetSlot(this.#slot(), { commit, push, excludes, keepsIgnored: check !== undefined });
+    const leftovers = check ? await clearLeftovers(checkout, check) : [];
     const index = setup || include.length > 0 ? await readIndex(checkout) : new Map();
     const hidden = include.filter((path) => ![...foldersOf(path), path].some((part) => index.has(part)));
     this.updateLease({ hidden, teardown, conversion: conversionLines(checkout.gitDir) });
     copyIncluded(this.repo.root, this.root, hidden);
-    if (setup) this.#setupRan = await ensureSetup(checkout, setup, { commit, index, hidden });
+    if (setup) this.#setupRan = await ensureSetup(checkout, setup, { commit, index, hidden, check });
+    if (check && this.#setupRan) this.#editedBySetup = (await readEdits(checkout, commit)).map(({ path }) => path);
     await guardSubmodules(checkout, seenGitDir(this.#slot()));
+    return { clean: Boolean(check?.clean) || (leftovers.length === 0 && (!setup || this.#setupRan)), leftovers };
+  }
+
+  takeOver(notice?: (text: string) => void): Promise<void> {
+    return takeOverSlot(this.#slot(), notice);
+  }
+
+  async findLinkBack(): Promise<string | null> {
+    const untracked = await gitList(slotCheckout(this.#slot()), ["ls-files", "-z", "--others", "--directory"]);
+    return findLinkBack(this.repo, this.root, untracked);
+  }
+
+  /** The commit's tree with what a check has changed in it, apart from the `ignored` files. Null if that is nothing. */
+  async rewrittenTree(commit: string, ignored: readonly string[]): Promise<string | null> {
+    const [checkout, passedOver] = [slotCheckout(this.#slot()), new Set([...ignored, ...this.#editedBySetup])];
+    const edits = (await readEdits(checkout, commit)).filter(({ path }) => !passedOver.has(path));
+    if (edits.length === 0) return null;
+    const tree = await editTree(
+      checkout,
+      commit,
+      edits.map(({ path, to }) => [path, to]),
+    );
+    await exportObjects(this.repo, checkout, commit, [tree]);
+    return tree;
   }
 
   /**

@@ -1,5 +1,4 @@
 import PQueue from "p-queue";
-import { homeFolder } from "../../system/places.ts";
 import { listPanes, literal, type PaneInfo, type Server, tmux } from "./tmux.ts";
 
 /** A window is tiled only as far as each pane keeps this much room, and never past four. */
@@ -116,7 +115,8 @@ export class Panes {
 
 /** A pane has the server's environment, which may be stale. These are the parts of it that our programs use. */
 function launching(argv: readonly string[], printed: string): string[] {
-  return ["-d", "-P", "-F", printed, "--", "/usr/bin/env", "NODE_OPTIONS=", `PLEACH_HOME=${homeFolder()}`, ...argv];
+  const places = ["HOME", "PLEACH_HOME", "XDG_STATE_HOME"].map((name) => `${name}=${process.env[name] ?? ""}`);
+  return ["-d", "-P", "-F", printed, "--", "/usr/bin/env", "NODE_OPTIONS=", ...places, ...argv];
 }
 
 function setting(scope: "-p" | "-w", pane: string, options: Record<string, string>): string[][] {

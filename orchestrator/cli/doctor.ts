@@ -6,6 +6,7 @@ import { toProblem, usageError } from "../../system/error.ts";
 import { requireBubblewrap } from "../../system/sandbox/bubblewrap.ts";
 import { openRepository, requireGitVersion } from "../../worktrees/repository.ts";
 import { agentOf } from "../run/core/spec.ts";
+import { propose } from "../run/plan/propose.ts";
 import { readStandingSettings } from "../run/plan/read.ts";
 import { acpAgents, findAgent } from "../run/settings/agents.ts";
 import { layerSettings, PI } from "../run/settings/layers.ts";
@@ -54,8 +55,11 @@ export default async function doctor({ json }: JsonOption): Promise<number> {
     const { branch } = await resolveTarget(repo ?? (await openRepository(".")), settings);
     return `${root}, on ${branch ?? "a detached HEAD"}`;
   });
-  await examine("check", "warning", () => {
+  await examine("check", "warning", async () => {
     if (settings.check) return settings.check;
+    if (settings.check === false) return "turned off, so work lands unchecked";
+    const guess = repo && (await propose(repo)).check;
+    if (guess) return `none is set, so it is guessed: ${guess}`;
     throw usageError("none is set, so work lands unchecked", "Have one proposed: pleach init");
   });
   for (const detail of repo ? environmentRemarks(process.env, root) : [])

@@ -6,12 +6,12 @@ export function addSettingFlags(command: Command, except: readonly string[] = []
     for (const [key, setting] of Object.entries(settings)) {
       const { kind, help, short, value = KINDS[kind] } = setting;
       if (kind === "agents" || except.includes(key)) continue;
-      const repeatable = kind === "patterns" || kind === "paths";
+      const repeatable = ["patterns", "copies", "paths"].includes(kind);
       const usual = value && setting.default !== undefined ? ` (default: ${setting.default})` : "";
       const flags = `${short ? `-${short}, ` : ""}${flagOf(key)}${value ? ` <${value}>` : ""}`;
       const option = new Option(flags, help + (repeatable ? " (repeatable)" : usual)).helpGroup(`${group}:`);
       command.addOption(repeatable ? option.argParser(collect) : option);
-      if (kind === "switch" || kind === "url")
+      if (["switch", "check", "url"].includes(kind))
         command.addOption(new Option(flagOf(key).replace("--", "--no-")).hideHelp());
     }
   }

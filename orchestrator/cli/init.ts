@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { stringify } from "yaml";
 import { usageError } from "../../system/error.ts";
 import { indent, some } from "../../system/text.ts";
-import { exclude, excludeFile } from "../../worktrees/exclude.ts";
+import { appendExcludes, excludeFile, notIgnored } from "../../worktrees/exclude.ts";
 import { gitList } from "../../worktrees/git.ts";
 import { openRepository } from "../../worktrees/repository.ts";
 import { isManifest } from "../../worktrees/setup-stamp.ts";
@@ -23,14 +23,15 @@ export default async function init({ force, json }: JsonOption & { force?: boole
   const text = [
     "# Work lands only if this passes on the merged result.",
     line("check", check, "make test"),
-    "# Runs once in each worktree, and again when manifests change.",
+    "# Installs the dependencies in a worktree.",
     line("setup", setup, "make deps"),
     "# Ignored files to copy into worktrees, and paths that tasks may not change.",
     "# include: [.env]",
     "# protect: [test/]",
   ].join("\n");
   writeFileSync(file, `${text}\n`);
-  const excluded = await exclude(repo, outputs);
+  const excluded = await notIgnored(repo, outputs);
+  if (excluded.length > 0) appendExcludes(excludeFile(repo), excluded);
   const others = await gitList(repo, ["ls-files", "-z", "--others", "--exclude-standard", "--directory"]);
   const untracked = others.filter(isManifest);
   answer(json, { file, from, setup, check, excluded, untracked }, [

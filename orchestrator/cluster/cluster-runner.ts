@@ -48,9 +48,11 @@ export class ClusterRunner implements Runner {
   async run(order: AttemptOrder): Promise<{ outcome: AttemptOutcome; save: SaveResult }> {
     const task = findTask(this.#run.state, order.spec.id);
     const ref = this.#refOf(task);
-    const ending = await this.#dispatch(order, ref).catch((error: unknown): RemoteEnding => ({
-      outcome: { kind: "fault", error },
-    }));
+    const ending = await this.#dispatch(order, ref).catch((error: unknown): RemoteEnding => {
+      // Without the server or the remote, no other task can start either.
+      if (error !== this.#run.halted.reason) this.#run.fail(error);
+      return { outcome: { kind: "stopped" } };
+    });
     await order.onEnded();
     if (!isAway(task)) this.#refs.remove(ref);
     const collected = await this.#collect(task, ending.saved);

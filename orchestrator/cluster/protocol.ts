@@ -28,7 +28,7 @@ const commit = z.string().regex(/^([\da-f]{40}|[\da-f]{64})$/);
 export const orderSchema = z.object({
   remote: z.string().regex(/^[^-]/),
   brief: z.looseObject({
-    terms: z.object({ run: name, base: commit, settings: sharedSettings }),
+    terms: z.object({ run: name, base: commit, excludes: z.array(z.string()), settings: sharedSettings }),
     spec: z.looseObject({ id: name }),
     attempt: z.int(),
     start: commit,

@@ -94,7 +94,12 @@ export class RemoteAttempt implements Offer {
     for (const message of toMessages(file, lines)) this.#peer?.notify("append", message);
     const [lastWorker, lastFolder = null] = this.#order.lastFolder?.split(/:(.*)/s) ?? [];
     const brief: Order["brief"] = {
-      terms: { run: terms.run, base: terms.base, settings: sharedSettings.parse(terms.settings) },
+      terms: {
+        run: terms.run,
+        base: terms.base,
+        excludes: terms.excludes,
+        settings: sharedSettings.parse(terms.settings),
+      },
       spec,
       attempt,
       start,

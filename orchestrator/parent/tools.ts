@@ -18,7 +18,7 @@ import { readStandingSettings } from "../run/plan/read.ts";
 import { taskPatch } from "../run/reports/changes.ts";
 import { toReport, toTaskReport } from "../run/reports/report.ts";
 import { summarize } from "../run/reports/summary.ts";
-import { settingsSchema, tasksSchema } from "../run/settings/schema.ts";
+import { taskFields, tasksSchema } from "../run/settings/schema.ts";
 import { describePath, validate } from "../run/settings/validate.ts";
 import type { Parent } from "../run/start/inheritance.ts";
 import { draftPlan, startRun } from "../run/start/start.ts";
@@ -44,7 +44,7 @@ const runParams = z.object({
   tasks: tasksSchema.default([]),
   recipe: optional,
   options: z.record(z.string(), z.unknown()).default({}),
-  check: optional.pipe(settingsSchema.shape.check),
+  check: optional.pipe(taskFields.shape.check),
   background: flag,
   review: flag,
   fork: flag,

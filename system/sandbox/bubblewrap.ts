@@ -10,6 +10,8 @@ import { standIn } from "./stand-in.ts";
 import { typingFilter } from "./typing-filter.ts";
 
 const ISOLATION: readonly string[] = ["--unshare-user", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL"];
+/** These may lead into the worktree, from where bubblewrap itself must load nothing. */
+const LOADS_CODE = /^(LD_.*|GCONV_PATH|LOCPATH|NLSPATH|BASH_ENV|ENV)$/;
 const OR_NOT = "To run with all your permissions instead, pass --no-sandbox.";
 
 /**
@@ -54,6 +56,9 @@ export async function requireBubblewrap(): Promise<string> {
 }
 
 function wrap({ argv, cwd, env }: Launch, room: Room, options: readonly string[]): Launch {
+  const { inside = [], outside = [] } = Object.groupBy(Object.entries(env), ([name]) =>
+    LOADS_CODE.test(name) ? "inside" : "outside",
+  );
   return {
     argv: [
       locateBubblewrap(),
@@ -61,14 +66,14 @@ function wrap({ argv, cwd, env }: Launch, room: Room, options: readonly string[]
       ...options,
       ...mountArguments(room, argv.slice(0, 2)),
       ...SOCKET_VARIABLES.flatMap((name) => ["--unsetenv", name]),
+      ...inside.flatMap(([name, value]) => (value === undefined ? [] : ["--setenv", name, value])),
       "--chdir",
       cwd,
       "--",
       ...argv,
     ],
-    // Started in the worktree, bubblewrap itself could load a library from there, by a relative LD_LIBRARY_PATH.
     cwd: "/",
-    env,
+    env: Object.fromEntries(outside),
   };
 }
 

@@ -114,6 +114,63 @@ describe("verdicts", () => {
   });
 });
 
+describe("clean and warm verdicts", () => {
+  const checks = (run) => records(run, "checked").filter(({ reused }) => !reused);
+  const blamed = (run) => records(run, "returned").map(({ task }) => task);
+  const chain = (count) => agents(count, (at) => ({ after: at > 0 ? [`t${at - 1}`] : [] }));
+  const branches = (count) => agents(count, () => ({ hold: true }));
+  /** All tasks join the queue at the same moment. */
+  async function together(run) {
+    await run.settle();
+    run.open().append(...[...run.state.tasks.keys()].map((task) => ({ type: "decided", task, merge: true })));
+    return run.settle();
+  }
+
+  test("only the base and the last check start clean", async () => {
+    const run = await begin({ tasks: chain(4), outputs: true }).settle();
+    expect(checks(run).map(({ verdict }) => verdict.clean)).toEqual([true, false, false, false, true]);
+  });
+
+  test.each([0, 1, 17, 30, 31])("a culprit at %i of 32 costs at most 5 clean checks", async (at) => {
+    const run = await together(begin({ tasks: branches(32), outputs: true, repairs: 0 }, { [`t${at}`]: ["bad"] }));
+    expect([blamed(run), landed(run).length]).toEqual([[`t${at}`], 31]);
+    expect(checks(run).filter(({ verdict }) => verdict.clean).length).toBeLessThanOrEqual(5);
+    expect(checks(run).length).toBeLessThanOrEqual(10);
+  });
+
+  test("a clean red takes back what a warm green let in, with the tasks after it", async () => {
+    const run = begin({ tasks: chain(3), outputs: true, repairs: 0 }, { t1: ["bad"] });
+    run.misleads = (commit) => run.git.files(commit).t1 !== undefined;
+    expect([phases(await run.settle()), landed(run)]).toEqual([{ t0: "merged", t1: "failed", t2: "skipped" }, ["t0"]]);
+  });
+
+  test("a warm red that a clean check does not repeat blames nobody, and all later checks are clean", async () => {
+    const run = begin({ tasks: chain(3), outputs: true });
+    run.misleads = () => true;
+    expect([blamed(await run.settle()), checks(run).filter(({ verdict }) => !verdict.clean).length]).toEqual([[], 1]);
+  });
+
+  test("a flake blames nobody, on the base either, and is counted", async () => {
+    const run = begin({ tasks: chain(2) });
+    run.flakes = () => true;
+    expect([blamed(await run.settle()), landed(run), run.state.checks.flaky]).toEqual([[], ["t0", "t1"], 3]);
+  });
+
+  test.each([
+    ["before", { t0: ["bad"], t2: ["fix"] }, "t0"],
+    ["after", { t1: ["fix"], t2: ["bad"] }, "t2"],
+  ])("on a red base the fix lands, though a task %s it breaks the check", async (_, fates, breaker) => {
+    const run = await together(begin({ tasks: branches(4), check: "picky", repairs: 0 }, fates));
+    expect([blamed(run), landed(run).length]).toEqual([[breaker], 3]);
+  });
+
+  test("on a red base that nobody fixes, 16 tasks are left out and no more", async () => {
+    const run = await together(begin({ tasks: branches(40), check: "picky", repairs: 0 }));
+    expect([records(run, "left out").length, blamed(run), landed(run)]).toEqual([16, [], []]);
+    expect(run.state.error).toContain("16 tries");
+  });
+});
+
 describe("a provider that is unavailable", () => {
   const refusing = (count, times) =>
     Object.fromEntries(agents(count).map(({ id }) => [id, Array(times).fill("refused")]));

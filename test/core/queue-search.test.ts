@@ -7,13 +7,16 @@ async function drain(count, { culprits = [], clashes = [], conflicts = [], needs
   const members = (commit) => commit.split(",").filter(Boolean).map(Number);
   const hasPair = (pairs, ids) => pairs.some(([a, b]) => a !== b && ids.includes(a) && ids.includes(b));
   const isGreen = (ids) => !ids.some((id) => culprits.includes(id)) && !hasPair(clashes, ids);
-  const checked = new Set([""]);
+  const runs = [""];
   const apply = async (onto, id) =>
     hasPair(conflicts, [...members(onto), id])
       ? { kind: "rejected", rejection: "conflict" }
       : { kind: "committed", commit: `${onto},${id}` };
   const buildsOn = (id, other) => needs.some(([later, earlier]) => later === id && earlier === other);
-  const verdictOf = (commit) => (checked.has(commit) ? { green: isGreen(members(commit)) } : undefined);
+  const verdictOf = (commit) => {
+    const times = runs.filter((run) => run === commit).length;
+    return times > 0 ? { green: isGreen(members(commit)), clean: true, repeated: times > 1 } : undefined;
+  };
 
   let tip = "";
   let waiting = Array.from({ length: count }, (_, id) => id);
@@ -21,9 +24,9 @@ async function drain(count, { culprits = [], clashes = [], conflicts = [], needs
   while (waiting.length > 0) {
     const { commits, rejected } = await buildChain(tip, waiting, apply, buildsOn);
     let round;
-    while ("check" in (round = search(commits, verdictOf, { excuseRedBase: true }))) checked.add(round.check);
-    tip = round.accepted.at(-1)?.commit ?? tip;
-    expect(checked.has(tip) && isGreen(members(tip))).toBe(true);
+    while ("check" in (round = search(commits, verdictOf))) expect(runs.push(round.check)).toBeLessThan(500);
+    tip = commits[round.accepted - 1]?.commit ?? tip;
+    expect(runs.includes(tip) && isGreen(members(tip))).toBe(true);
     // Whoever is rejected is at fault against accepted work alone.
     if (round.culprit) expect(isGreen([...members(tip), round.culprit.task])).toBe(false);
     for (const { task } of rejected) expect(hasPair(conflicts, [...members(tip), task])).toBe(true);
@@ -33,14 +36,14 @@ async function drain(count, { culprits = [], clashes = [], conflicts = [], needs
     expect(left.length).toBeLessThan(waiting.length);
     waiting = left;
   }
-  return { merged: members(tip), out, checks: checked.size };
+  return { merged: members(tip), out, checks: runs.length };
 }
 
 test("32 green entries cost the base's check and one more", async () => {
   expect(await drain(32, {})).toMatchObject({ out: [], checks: 2 });
 });
 
-test("one culprit, or one pair that fails only together, costs at most 8 checks wherever it stands", async () => {
+test("one culprit, or one pair that fails only together, costs at most 9 checks, its confirmation included, wherever it stands", async () => {
   for (let second = 0; second < 32; second++) {
     const faults = [
       { culprits: [second] },
@@ -49,7 +52,7 @@ test("one culprit, or one pair that fails only together, costs at most 8 checks 
     for (const fault of faults) {
       const { out, checks } = await drain(32, fault);
       expect(out).toEqual([second]);
-      expect(checks).toBeLessThanOrEqual(8);
+      expect(checks).toBeLessThanOrEqual(9);
     }
   }
 });

@@ -36,7 +36,9 @@ test(`in ${RUNS} runs only green work is delivered, none twice, none is lost, an
   // It is worth as much as it gets to see.
   const rare = [
     "abandoned",
+    "amended",
     "cancelled",
+    "left out",
     "combined",
     "found landed",
     "recovered",
@@ -62,13 +64,16 @@ test("a run goes on to a valid end from each of its records", async () => {
 });
 
 test.each([
+  ["a red verdict is proof", "verdicts.ts", "passed = verdict?.green &&", "passed = verdict &&", /without a green/],
   [
-    "a red verdict is proof",
+    "a warm verdict is proof",
     "verdicts.ts",
-    "verdictOf(state, commit)?.green",
-    "verdictOf(state, commit)",
+    "green && verdict.clean && !verdict.rewrite",
+    "green && !verdict.rewrite",
     /without a green/,
   ],
+  ["what the check changed is dropped", "verdicts.ts", "!verdict.rewrite?.files.length &&", "", /without a green/],
+  ["one red is enough for blame", "verdicts.ts", "before?.green === false ||", "true ||", /innocent/],
   ["a new check keeps the old verdicts", "fold.ts", "forgetVerdicts(state);", ";", /without a green/],
   ["a replaced check's verdict counts", "verdicts.ts", "step.version !== checks.version", "false", /without a green/],
   ["a revert needs no verdict", "verdicts.ts", " && !stage.reverts", "", /without a green/],

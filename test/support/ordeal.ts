@@ -35,7 +35,7 @@ export function journalOf(project) {
 }
 
 /** Every task has landed exactly once, on a tree that passed the check, and nothing is left behind. */
-export async function expectWhole(project, report) {
+export async function expectWhole(project, report, { inParts = false } = {}) {
   expect(report, report.stderr).toMatchObject({ exitCode: 0, ok: true, landed: true });
   expect(project.landedTasks().sort()).toEqual(["a", "b", "docs", "x", "y"]);
   expect([project.git("ls-files"), project.read("list"), project.read("docs")]).toEqual([
@@ -44,10 +44,10 @@ export async function expectWhole(project, report) {
     "a\nb\n",
   ]);
   const positions = project.git("reflog", "--format=%T", "main").split("\n");
-  expect(positions).toHaveLength(2);
-  expect(project.read("../home/passed")).toContain(positions[0]);
+  if (!inParts) expect(positions).toHaveLength(2);
+  for (const tree of positions.slice(0, -1)) expect(project.read("../home/passed")).toContain(tree);
   expect([project.git("status", "--porcelain"), project.git("branch", "--list", "pleach/*")]).toEqual(["", ""]);
-  expect(project.sh("find $HOME/.local .git -name '*.lease' -o -name index.lock")).toBe("");
+  expect(project.sh("find $HOME .git -name '*.lease' -o -name index.lock")).toBe("");
   // A dead supervisor's reaper is no child of ours, so its exit gives no event.
   await expect.poll(() => project.processes()).toEqual([]);
 }

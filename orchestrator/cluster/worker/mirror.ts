@@ -23,12 +23,11 @@ export class Mirror {
   readonly repo: Repository;
   readonly pool: Pool;
   readonly #remote: string;
-  readonly #home: string;
   #writable: boolean = false;
   readonly #fetches: PQueue = new PQueue({ concurrency: 1 });
 
   private constructor(repo: Repository, home: string, remote: string) {
-    [this.repo, this.pool, this.#home, this.#remote] = [repo, new Pool(repo, home), home, remote];
+    [this.repo, this.pool, this.#remote] = [repo, new Pool(repo, home), remote];
   }
 
   /** The caller alone uses `home`, so whatever is leased or locked there is a dead worker's. */
@@ -61,6 +60,7 @@ export class Mirror {
       if (kept) say(`what ${worktree.owner} had written when this worker died is kept ${kept}`);
       await worktree.release();
     }
+    await mirror.pool.trim("worker", say);
     await git(repo, ["-c", "gc.auto=6700", "-c", "gc.autoDetach=false", "gc", "--auto", "--quiet"]);
     return mirror;
   }
@@ -101,7 +101,7 @@ export class Mirror {
 
   /** Takes files that could not be saved out of the pool. Returns where they are now. */
   setAside(owner: string, folder: string): string {
-    const kept = join(this.#home, "kept", keptName(owner));
+    const kept = join(this.pool.folder, "kept", keptName(owner));
     mkdirSync(dirname(kept), { recursive: true });
     renameSync(folder, kept);
     return kept;

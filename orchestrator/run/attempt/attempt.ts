@@ -12,12 +12,14 @@ import { onProviderError, onReply } from "../core/providers.ts";
 import type { Ending } from "../core/records.ts";
 import { sendBack } from "../core/rejections.ts";
 import { isReadOnly } from "../core/spec.ts";
+import { isBase } from "../core/state.ts";
 import { INTERRUPTED, isIn, needsOwnCheck, questionOf, type Task } from "../core/task.ts";
-import { runCheck } from "../merge/check.ts";
+import { checkOwn } from "../merge/check.ts";
 import type { AttemptOrder, AttemptOutcome, Runner, SaveResult } from "../runner/runner.ts";
+import { unrunnableOnBase } from "../workspace/red-base.ts";
 import { lineageOf } from "../workspace/sessions.ts";
 import type { Run } from "../workspace/site.ts";
-import { isBase, termsOf, unrunnableOnBase } from "../workspace/workspace.ts";
+import { termsOf } from "../workspace/workspace.ts";
 import { briefing, GO_ON } from "./briefing.ts";
 import { Checkpoints } from "./checkpoints.ts";
 import { ConflictWarnings } from "./conflict-warnings.ts";
@@ -186,15 +188,10 @@ export class Attempt {
   /** It keeps the job slot, so these run side by side. */
   async #runOwnCheck(): Promise<void> {
     const [run, task, { signal }] = [this.#run, this.#task, this.#abort];
-    const { id, check: command = "" } = task.spec;
+    const { id, check } = task.spec;
     run.append({ type: "own check began", task: id });
-    this.meter.see({ doing: `its own check: ${command}` });
-    const { verdict } = await runCheck(run, {
-      command,
-      commit: task.change?.snapshot ?? run.state.result.tip,
-      signal,
-      task,
-    });
+    this.meter.see({ doing: `its own check: ${check}` });
+    const verdict = await checkOwn(run, task, signal);
     run.append(
       verdict.green
         ? { type: "own check passed", task: id }

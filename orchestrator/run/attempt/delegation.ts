@@ -34,7 +34,7 @@ export async function delegate(run: Run, parent: Task, call: unknown, activeTool
   // They may come after each other, and after nothing else: a task that waits for their parent would wait for ever.
   const own = toSpecs(tasks).map((spec) => ({ ...spec, agent: spec.agent ?? parent.spec.agent }));
   const tools = activeTools.filter((tool) => tool !== TEAM_TOOL);
-  const admitted = await admitTasks(repo.root, state, own, { ceiling: tools });
+  const admitted = await admitTasks(repo, state, own, { ceiling: tools });
   const { model, thinking } = agentChoices(parent.spec, state.settings);
   const { id: from, timeout, maxTurns, push, protect = [] } = parent.spec;
   const inherited = admitted.specs.map((spec): TaskSpec => ({

@@ -22,11 +22,10 @@ import type { Task } from "../core/task.ts";
 import type { RunFiles } from "../journal/files.ts";
 import { parentOf } from "../journal/parent.ts";
 import { claimParentSession } from "../mail/parent-session.ts";
-import { workEnvironment } from "../workspace/environment.ts";
+import { inWorktree, workEnvironment } from "../workspace/environment.ts";
 import { confinementOf, slotKind } from "../workspace/sandbox.ts";
 import { lineageOf, openTaskSession } from "../workspace/sessions.ts";
 import { handOver, latestSnapshot, saveAndRelease, taskWorktree } from "../workspace/task-files.ts";
-import { withOwnVenv } from "../workspace/venvs.ts";
 import { termsOf, withWorkspace } from "../workspace/workspace.ts";
 
 export async function attachToParent(repo: Repository, files: RunFiles, state: RunState): Promise<void> {
@@ -86,7 +85,7 @@ export async function attachToTask(
     };
 
     if (worktree.inUse) {
-      await enter(withOwnVenv(around.env, worktree.root));
+      await enter(inWorktree(around.env, repo.root, worktree.root));
     } else {
       const options = {
         terms: termsOf(state),

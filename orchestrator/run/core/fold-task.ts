@@ -78,6 +78,10 @@ export function applyToTask(state: RunState, task: Task, step: Extract<Step, { t
     case "combined":
       task.combined = step;
       break;
+    case "left out":
+      state.checks.leftOut++;
+      if (step.tip === state.result.tip) state.result.without.set(task, step.commit);
+      break;
     case "decided":
       if (!step.merge) return setPhase(state, task, { is: "discarded" });
       task.passed = { ...task.passed, recipe: true, ...(!step.call && { review: task.change }) };

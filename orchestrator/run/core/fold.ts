@@ -5,11 +5,11 @@ import { addBranch, failedBranches, publishAgain } from "./branches.ts";
 import { applyToTask, receive, takeUpAgain } from "./fold-task.ts";
 import { addTasks, requeue, setPhase } from "./phases.ts";
 import type { JournalRecord, Step } from "./records.ts";
-import { completeMove, extendResult, forgetDestination, rewindResult } from "./result.ts";
+import { completeMove, extendResult, forgetDestination, rewindResult, setTip } from "./result.ts";
 import { findTask, runningTime, type RunState, tasksIn } from "./state.ts";
 import { interruptedTasks, runStatus } from "./status.ts";
 import { INTERRUPTED, type Task } from "./task.ts";
-import { forgetRedVerdicts, forgetVerdicts, keepVerdict } from "./verdicts.ts";
+import { forgetRedVerdicts, forgetVerdicts, keepAmendment, keepVerdict } from "./verdicts.ts";
 
 export function apply(state: RunState, record: JournalRecord): Task[] {
   state.records++;
@@ -69,6 +69,12 @@ function applyToRun(state: RunState, step: Exclude<Step, { task: string }>): Tas
       };
       state.settings = layerSettings({ model: step.model ?? undefined }, state.settings);
       break;
+    case "guessed":
+      if (state.settings.check !== undefined) break;
+      checks.guessed = { setup: state.settings.setup === undefined };
+      state.settings = layerSettings({ check: step.check, setup: step.setup ?? undefined }, state.settings);
+      state.excludes = step.excludes;
+      break;
     case "hosted":
       state.tmux = { socket: step.socket, detached: step.detached };
       break;
@@ -112,6 +118,7 @@ function applyToRun(state: RunState, step: Exclude<Step, { task: string }>): Tas
     case "built": {
       const batch = state.batches.get(step.batch);
       if (batch) batch.build = step;
+      for (const [commit, tree] of Object.entries(step.trees)) checks.trees.set(commit, tree);
       break;
     }
     case "checking":
@@ -123,11 +130,19 @@ function applyToRun(state: RunState, step: Exclude<Step, { task: string }>): Tas
     case "cancelled":
       checks.running.delete(step.commit);
       break;
+    case "amended":
+      if (keepAmendment(state, step.of, step.commit) && step.of === result.tip) setTip(state, step.commit);
+      break;
     case "merged":
       if (landing.stage.is !== "moving") state.error = null;
       return extendResult(state, step.commits, named(step.empty));
     case "rewound":
-      return rewindResult(state, step.keep, result.commits[step.keep]?.parent ?? result.tip);
+      return rewindResult(
+        state,
+        step.keep,
+        result.commits[step.keep]?.parent ?? result.tip,
+        state.tasks.get(step.last ?? ""),
+      );
     case "rebuilt":
       [result.base, result.undone] = [step.onto, false];
       if (step.toLand) landing.rebuilds++;
@@ -172,13 +187,18 @@ function applyToRun(state: RunState, step: Exclude<Step, { task: string }>): Tas
 
 /** Whoever asks for something again may have fixed what was in the way, outside the tree. */
 function tryAgain(state: RunState): void {
-  [state.error, state.landing.rebuilds] = [null, 0];
+  [state.error, state.landing.rebuilds, state.checks.leftOut] = [null, 0, 0];
+  state.result.without.clear();
   forgetRedVerdicts(state);
   forgetDestination(state);
 }
 
 function resume(state: RunState, given: SettingsInput): Task[] {
   const { check, setup, timeout, maxTurns, onReady, land } = given;
+  // A guessed setup is there for the check.
+  if (check === false && state.checks.guessed?.setup) state.settings = { ...state.settings, setup: undefined };
+  if (check !== undefined) state.checks.guessed = null;
+  else if (setup !== undefined && state.checks.guessed) state.checks.guessed.setup = false;
   state.settings = layerSettings(state.settings, given);
   tryAgain(state);
   if (check !== undefined || setup !== undefined) forgetVerdicts(state);

@@ -1,4 +1,5 @@
 // The core has no effects. It asks for jobs, which the supervisor carries out, and which report back in records.
+import type { Rewrite } from "../../../worktrees/rewrites.ts";
 import type { Outage, Step, TaskCommit } from "./records.ts";
 import type { Batch, CheckedBranch, Landing, RunState } from "./state.ts";
 import type { Task } from "./task.ts";
@@ -10,7 +11,12 @@ export type Job =
   | { is: "recipe" }
   /** Makes a batch's commits. */
   | { is: "build"; batch: Batch }
-  | { is: "check"; commit: string; version: number; ofBase: boolean }
+  /** Unless it must be `clean`, it may find what earlier checks have left. */
+  | { is: "check"; commit: string; version: number; clean: boolean }
+  /** Commits what the check changes in a commit. */
+  | { is: "amend"; commit: string; rewrite: Rewrite }
+  /** Builds the result without this task. */
+  | { is: "leave out"; task: Task }
   /** Puts the result's branch at the tip. */
   | { is: "point"; commit: string }
   /** Finds a free name for the branch of a batch's one task. */
@@ -40,8 +46,8 @@ export type Delivery =
 /** What the state calls for: jobs, or decisions that only have to be written down. */
 export type Wanted = (Job | Step)[];
 
-export function checkJob({ checks }: RunState, commit: string, ofBase: boolean = false): Job {
-  return { is: "check", commit, version: checks.version, ofBase };
+export function checkJob({ checks }: RunState, commit: string, clean: boolean): Job {
+  return { is: "check", commit, version: checks.version, clean: clean || checks.distrustsWarm };
 }
 
 export function isSameJob(one: Job, other: Job): boolean {
@@ -57,5 +63,5 @@ export function isCancellable({ is }: Job): boolean {
 
 /** It relies on the result and the branches standing still, so nothing but attempts starts beside it. */
 export function isExclusive({ is }: Job): boolean {
-  return ["name", "compare", "read destination", "plan undo", "deliver"].includes(is);
+  return ["amend", "leave out", "name", "compare", "read destination", "plan undo", "deliver"].includes(is);
 }

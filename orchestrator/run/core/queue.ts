@@ -6,7 +6,7 @@ import type { Verdict } from "./records.ts";
 import { sendBack } from "./rejections.ts";
 import { type Batch, findTask, type RunState } from "./state.ts";
 import { idOf, outcomeOf, type Task } from "./task.ts";
-import { UNCHECKED, verdictOf } from "./verdicts.ts";
+import { type Proof, UNCHECKED, verdictOf, withProof } from "./verdicts.ts";
 
 /** Each batch is built anew, so a bound keeps many culprits from costing quadratic time. */
 const MAX_BATCH = 128;
@@ -21,10 +21,10 @@ export function queueWork(
 ): Wanted {
   const { settings, checks, batches, byPhase, result } = state;
   const toCome = !idle || byPhase.ready.size > 0 || running.some(({ is }) => is === "check");
-  if (settings.check && !settings.deferCheck && state.writes && !checks.tried && toCome)
+  if (settings.check && (!settings.deferCheck || checks.guessed) && state.writes && !checks.tried && toCome)
     return [checkJob(state, result.base, true)];
 
-  const work = [...batches.values()].flatMap((batch) => batchWork(state, batch));
+  const work = [...batches.values()].flatMap((batch) => batchWork(state, batch, idle));
   if (!mayBatch || batches.size >= (settings.separate ? settings.jobs : 1)) return work;
   const tasks = nextBatch(state);
   return tasks.length > 0 ? [...work, { type: "batched", tasks: tasks.map(idOf) }] : work;
@@ -54,20 +54,35 @@ export function batchWaitsUntil(state: RunState): number {
   return Math.min(Math.max(...times) + Math.min(ms / 2, LONGEST_LULL_MS), Math.max(Math.min(...times), endedAt) + ms);
 }
 
-function batchWork(state: RunState, batch: Batch): Wanted {
+function batchWork(state: RunState, batch: Batch, idle: boolean): Wanted {
   if (!batch.build) return [{ is: "build", batch }];
   const { commits, empty, rejected, into } = batch.build;
-  const { separate, deferCheck } = state.settings;
-  const verdict = (commit: string): Verdict | undefined => (deferCheck ? UNCHECKED : verdictOf(state, commit));
-  // A branch must be green itself. The result need not, while its tip is red: then nobody can be blamed.
-  const found = search(commits, verdict, { excuseRedBase: !separate });
-  if ("check" in found) return [checkJob(state, found.check)];
+  const { settings, result, byPhase } = state;
+  const [first, last] = [commits[0], commits.at(-1)];
+  const blame = (task: string | Task, verdict: Verdict): Wanted => [
+    sendBack(state, typeof task === "string" ? findTask(state, task) : task, { kind: "check", verdict }),
+  ];
+  if (settings.separate && first) {
+    const name = ({ commit }: Proof): Wanted => [{ is: "name", batch: batch.id, made: { ...first, commit }, into }];
+    return withProof(state, first.commit, name, (verdict) => blame(first.task, verdict));
+  }
 
+  // The culprit may be on the result already, if a warm check has let it in.
+  const below = last && !result.undone && verdictOf(state, last.commit)?.green === false ? result.commits : [];
+  const found = search([...below, ...commits], (commit) =>
+    settings.deferCheck ? UNCHECKED : verdictOf(state, commit),
+  );
+  if ("check" in found) {
+    // If that passes, nothing is left but to deliver it, so a warm check would be wasted.
+    const toCome = byPhase.queued.size + byPhase.held.size + byPhase.ready.size - commits.length - empty.length;
+    return [checkJob(state, found.check, found.clean || (idle && toCome === 0 && found.check === last?.commit))];
+  }
   const { accepted, culprit } = found;
-  if (separate && accepted[0]) return [{ is: "name", batch: batch.id, made: accepted[0], into }];
+  if (culprit && accepted < below.length) return blame(culprit.task, culprit.verdict);
+  const merged = commits.slice(0, Math.max(0, accepted - below.length));
   return [
-    ...(accepted.length + empty.length > 0 ? [{ type: "merged" as const, commits: accepted, empty }] : []),
+    ...(merged.length + empty.length > 0 ? [{ type: "merged" as const, commits: merged, empty }] : []),
     ...rejected.map(({ task, rejection }) => sendBack(state, findTask(state, task), rejection)),
-    ...(culprit ? [sendBack(state, findTask(state, culprit.task), { kind: "check", verdict: culprit.verdict })] : []),
+    ...(culprit ? blame(culprit.task, culprit.verdict) : []),
   ];
 }

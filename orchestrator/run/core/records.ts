@@ -3,6 +3,8 @@ import type { ContextFile } from "../../../agent/pi/protocol.ts";
 import type { Finding, Reason } from "../../../api/index.d.ts";
 import type { Mark } from "../../../system/marks.ts";
 import type { Overlap } from "../../../worktrees/overlaps.ts";
+import type { Judgement } from "../../../worktrees/queue.ts";
+import type { Rewrite } from "../../../worktrees/rewrites.ts";
 import type { Settings } from "../settings/layers.ts";
 import type { SettingsInput } from "../settings/schema.ts";
 import type { TaskSpec } from "./spec.ts";
@@ -24,6 +26,8 @@ export type RunStep =
   | { type: "notice"; text: string }
   /** What Pi would do in the user's checkout: `model` is its default, and it can use all of `models`. */
   | { type: "probed"; trusted: boolean; model: string | null; models: string[]; context: ContextFile[] }
+  /** No check was set, so the project's manifests have given one. `excludes` are what its commands leave. */
+  | { type: "guessed"; check: string; setup: string | null; excludes: string[] }
   | { type: "hosted"; socket: string; detached: boolean }
   /** The result of one of a recipe's calls, and of the recipe itself. */
   | { type: "answered"; call: CallKey; value: unknown }
@@ -83,9 +87,13 @@ export type QueueStep =
   /** `version` is that of the commands that it ran. `reused`: the verdict on its tree was known, so nothing ran. */
   | { type: "checked"; commit: string; tree: string; version: number; verdict: Verdict; flaky: boolean; reused?: true }
   | { type: "cancelled"; commit: string }
+  /** `commit` adds to the commit `of` what the check changes in it. */
+  | { type: "amended"; of: string; commit: string }
+  /** The result at `tip` without this task's commit. Null if the others do not go together then. */
+  | { type: "left out"; task: string; tip: string; commit: string | null }
   | { type: "merged"; commits: TaskCommit[]; empty: string[] }
-  /** The result keeps its first `keep` commits that have not landed. The tasks of the others queue up again. */
-  | { type: "rewound"; keep: number }
+  /** The result keeps its first `keep` commits that have not landed. The tasks of the others queue up again, `last` last. */
+  | { type: "rewound"; keep: number; last?: string }
   /** The result starts over on what the destination holds now: `toLand`, or so that retried tasks see it. */
   | { type: "rebuilt"; onto: string; toLand?: boolean }
   /** The result's branch is at this commit. */
@@ -195,13 +203,17 @@ export type Rejection =
   | { kind: "conflict" | "markers" | "protected"; files: string[]; elsewhere?: boolean }
   | { kind: "check"; verdict: Verdict; own?: boolean };
 
-export interface Verdict {
-  green: boolean;
+export interface Verdict extends Judgement {
   /** "`npm test` exited with status 1". */
   account: string;
   /** The end of the output, when red. */
   output: string;
   log: string;
+  /** Set if the check changes tracked files. */
+  rewrite?: Rewrite;
+  /** How long it took, with its setup, and the ignored files that earlier checks had left. */
+  ms?: number;
+  leftovers?: string[];
 }
 
 export interface TaskCommit {
@@ -215,6 +227,8 @@ export interface TaskCommit {
 export interface Build {
   /** Each is on top of the one before. */
   commits: TaskCommit[];
+  /** By commit. */
+  trees: Record<string, string>;
   empty: string[];
   rejected: { task: string; rejection: Rejection }[];
   /** The branch that they are meant for. */

@@ -24,11 +24,11 @@ export function finishEmpty(state: RunState, task: Task): Task[] {
   return [...dropBranchOf(state, task), ...setPhase(state, task, { is: task.landed.length > 0 ? "merged" : "done" })];
 }
 
-export function rewindResult(state: RunState, keep: number, tip: string): Task[] {
+export function rewindResult(state: RunState, keep: number, tip: string, last?: Task): Task[] {
   setTip(state, tip);
   // After two undos a task may be there twice. Its later work may build on the work in between, which goes in first.
   const removed = state.result.commits.splice(keep).map(({ task }) => task);
-  return [...new Set(removed.reverse())].reverse().flatMap((task) => {
+  return [...new Set([...(last ? [last] : []), ...removed.reverse()])].reverse().flatMap((task) => {
     task.onResult = null;
     reindex(state, task);
     return isIn(task, "merged") ? requeue(state, task) : [];
@@ -87,9 +87,10 @@ function takeBack(state: RunState): void {
   }
 }
 
-function setTip(state: RunState, tip: string): void {
+export function setTip(state: RunState, tip: string): void {
   state.result.tip = tip;
   state.result.tips.add(tip);
+  state.result.without.clear();
   state.batches.clear();
   dropBranch(state, resultBranch(state.header.id));
   forgetDestination(state);

@@ -40,6 +40,8 @@ export interface RunState {
   byPhase: Record<Phase["is"], Set<Task>>;
   /** Queued, and waiting for nothing but a job slot. */
   startable: Set<Task>;
+  /** Patterns that only the worktrees' own git ignores. */
+  excludes: string[];
   /** Whether any task may change files. */
   writes: boolean;
   spent: number;
@@ -72,8 +74,19 @@ export interface Checks {
   /** Verdicts belong to trees. */
   trees: Map<string, string>;
   verdicts: Map<string, Verdict>;
-  /** Whether the check is known to run at all. Until then the base is checked. */
+  /** Whether the check is known to run at all, and a guessed one to pass. Until then the base is checked. */
   tried: boolean;
+  guessed: { setup: boolean } | null;
+  /** A warm verdict has been proved wrong, so all checks start clean. */
+  distrustsWarm: boolean;
+  /** What the check changes in the untouched base: at all, and anew at each run. */
+  onBase: { changed: Set<string>; unsettled: string[] };
+  /** For a commit that the check changes, the one that has those changes too. */
+  amended: Map<string, string>;
+  /** How many tasks have been left out on a red base. */
+  leftOut: number;
+  /** The latest green verdict of each kind. */
+  latest: { clean?: Verdict; warm?: Verdict };
   /** When each that is under way began, by its commit. */
   running: Map<string, number>;
   last: { ms: number; endedAt: number };
@@ -88,6 +101,8 @@ export interface Result {
   tip: string;
   /** Tasks retried or rejected after merging. Their commits must be removed. */
   outdated: Set<Task>;
+  /** On a red base, the commit that it comes to without each of these tasks, in the order of trying. */
+  without: Map<Task, string | null>;
   /** After an undo, the commits must be rebuilt before they can land again. */
   undone: boolean;
   /** Where this supervisor has put the result's branch, and every commit that it may have been put at. */
@@ -155,6 +170,7 @@ export function initialState(header: RunHeader, at: number): RunState {
     ids: new Map(),
     byPhase: Object.fromEntries(PHASES.map((phase) => [phase, new Set()])) as RunState["byPhase"],
     startable: new Set(),
+    excludes: [],
     writes: false,
     spent: 0,
     providers: new Map(),
@@ -165,12 +181,27 @@ export function initialState(header: RunHeader, at: number): RunState {
       trees: new Map(),
       verdicts: new Map(),
       tried: false,
+      guessed: null,
+      distrustsWarm: false,
+      onBase: { changed: new Set(), unsettled: [] },
+      amended: new Map(),
+      leftOut: 0,
+      latest: {},
       running: new Map(),
       last: { ms: 0, endedAt: 0 },
       count: 0,
       flaky: 0,
     },
-    result: { base, commits: [], tip: base, outdated: new Set(), undone: false, onBranch: null, tips: new Set([base]) },
+    result: {
+      base,
+      commits: [],
+      tip: base,
+      outdated: new Set(),
+      without: new Map(),
+      undone: false,
+      onBranch: null,
+      tips: new Set([base]),
+    },
     landing: {
       when: header.settings.land ? "at the end" : "never",
       undo: false,
@@ -193,6 +224,11 @@ export function findTask({ tasks, header }: RunState, id: string): Task {
     ...didYouMean(id, ids),
     `Its tasks are: ${some(ids, 20)}. Name another run's task as RUN/id.`,
   );
+}
+
+/** On these commits no task's work can be at fault. */
+export function isBase({ header, result }: RunState, commit: string): boolean {
+  return commit === header.base || commit === result.base;
 }
 
 export function tasksIn({ byPhase }: RunState, ...phases: Phase["is"][]): Task[] {

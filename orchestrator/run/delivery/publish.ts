@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { explain, failure } from "../../../system/error.ts";
 import { replaceFile } from "../../../system/files.ts";
 import { subMark } from "../../../system/marks.ts";
-import { runShell } from "../../../system/shell.ts";
+import { runShell, shellFlags } from "../../../system/shell.ts";
 import { quoteOutput } from "../../../system/text.ts";
 import { findBranch, setBranch } from "../../../worktrees/branches.ts";
 import { branchesBelow } from "../core/branches.ts";
@@ -14,9 +14,6 @@ import type { Proof } from "../core/verdicts.ts";
 import { toMs } from "../settings/duration.ts";
 import type { Run } from "../workspace/site.ts";
 import { describeBranch } from "./description.ts";
-
-/** The shell itself notes the success, since we may die before we have journalled it. */
-const WITH_RECEIPT = '/bin/sh -c "$PLEACH_ON_READY" && : >"$PLEACH_RECEIPT"';
 
 export async function publish(
   run: Run,
@@ -76,7 +73,9 @@ async function runOnReady(
     PLEACH_ON_READY: onReady,
     PLEACH_RECEIPT: `${stem}.done`,
   };
-  const shell = { command: WITH_RECEIPT, cwd: repo.root, env, mark: subMark(run.mark, "ready"), log, signal };
+  // The shell itself notes the success, since we may die before we have journalled it.
+  const command = `/bin/sh ${shellFlags(onReady)} "$PLEACH_ON_READY" && : >"$PLEACH_RECEIPT"`;
+  const shell = { command, cwd: repo.root, env, mark: subMark(run.mark, "ready"), log, signal };
   const { status, how, output } = await runShell({ ...shell, timeoutMs: toMs(state.settings.checkTimeout) });
   if (status === "cut") signal.throwIfAborted();
   if (status !== "ok") throw failure(`onReady ${how} for ${branch.name}`, ...quoteOutput(output, 8), `Its log: ${log}`);

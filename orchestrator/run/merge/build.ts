@@ -3,8 +3,10 @@ import { some } from "../../../system/text.ts";
 import { applyChange } from "../../../worktrees/apply.ts";
 import { commitTree, isAncestor, treeOf, withChangedPaths } from "../../../worktrees/commits.ts";
 import { mergeChange } from "../../../worktrees/merge.ts";
-import { buildChain } from "../../../worktrees/queue.ts";
+import { type Applied, buildChain } from "../../../worktrees/queue.ts";
+import { commitRewrite } from "../../../worktrees/rewrites.ts";
 import { branchesBelow } from "../core/branches.ts";
+import type { Job } from "../core/jobs.ts";
 import type { Ending } from "../core/records.ts";
 import type { Batch } from "../core/state.ts";
 import { idOf, type Task } from "../core/task.ts";
@@ -28,7 +30,7 @@ export async function buildBatch(run: Run, batch: Batch, signal: AbortSignal): P
     signal.throwIfAborted();
     return applyTask(run, onto, task);
   };
-  const chain = await buildChain(base.commit, tasks, apply, (task, other) => task.spec.after.includes(other.spec.id));
+  const chain = await buildChain(base.commit, tasks, apply, comesAfter);
   for (const made of chain.commits) {
     // Work that came back as it was keeps its commit, so that nothing has to be pushed again.
     const { branch } = made.task;
@@ -42,10 +44,38 @@ export async function buildBatch(run: Run, batch: Batch, signal: AbortSignal): P
       repo,
       chain.commits.map((made) => ({ ...made, task: made.task.spec.id })),
     ),
+    trees: Object.fromEntries(
+      await Promise.all(chain.commits.map(async ({ commit }) => [commit, await treeOf(repo, commit)])),
+    ),
     empty: chain.empty.map(idOf),
     rejected: chain.rejected.map(({ task, rejection }) => ({ task: task.spec.id, rejection })),
     into: base.branch,
   });
+}
+
+/** Builds the result without the task, and so without those that come after it. */
+export async function leaveOut(run: Run, left: Task): Promise<void> {
+  const { commits, tip } = run.state.result;
+  const at = commits.findIndex(({ task }) => task === left);
+  const gone = [left];
+  let commit: string | null = commits[at]?.parent ?? null;
+  for (const { task } of commits.slice(at + 1)) {
+    const applied: Applied<unknown> | null =
+      commit && !gone.some((other) => comesAfter(task, other)) ? await applyTask(run, commit, task) : null;
+    if (!applied) gone.push(task);
+    else if (applied.kind !== "empty") commit = applied.kind === "committed" ? applied.commit : null;
+  }
+  run.append({ type: "left out", task: left.spec.id, tip, commit });
+}
+
+export async function amend(run: Run, { commit: of, rewrite }: Extract<Job, { is: "amend" }>): Promise<void> {
+  const commit = await commitRewrite(run.repo, of, rewrite, `Pleach-Run: ${run.files.id}`);
+  run.notice(`the check changed ${some(rewrite.files, 10)}. That passed in its turn, and is in a commit of its own`);
+  run.append({ type: "amended", of, commit });
+}
+
+function comesAfter({ spec }: Task, other: Task): boolean {
+  return spec.after.includes(other.spec.id);
 }
 
 export function applyTask(

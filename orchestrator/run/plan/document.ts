@@ -86,6 +86,8 @@ export function parseText(source: string, name: string): Document {
       return convert(targets.get(node), key, depth + 1);
     }
     if (node.anchor) anchors.set(node.anchor, node);
+    // In quotes, or for a task, that is the command `false`.
+    if (isScalar(node) && node.value === false && key === "check" && depth === 1) return false;
     if (isScalar(node)) return convertScalar(node, key);
     if (isMap(node)) return convertMap(node, key, depth);
     return node.items.map((item) => convert(item, key, depth + 1)).filter((item) => item !== null);

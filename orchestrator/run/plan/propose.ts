@@ -4,6 +4,7 @@ import { gitList } from "../../../worktrees/git.ts";
 import type { Repository } from "../../../worktrees/repository.ts";
 import { cargo } from "./projects/cargo.ts";
 import { go } from "./projects/go.ts";
+import { cmake, make } from "./projects/make.ts";
 import { node } from "./projects/node.ts";
 import type { Needs, Project } from "./projects/project.ts";
 import { python } from "./projects/python.ts";
@@ -26,8 +27,8 @@ export async function propose(repo: Repository): Promise<Proposal> {
     read: (file) => (tracked.has(file) ? (readIfExists(join(repo.root, file)) ?? "").replace(/^\ufeff/, "") : ""),
   };
   const kinds = [submodules, node, python, cargo, go].flatMap((kind) => kind(project) ?? []);
-  if (kinds.every(({ check }) => check.length === 0) && /^test\s*:(?!=)/m.test(project.read("Makefile")))
-    kinds.push({ from: "Makefile", setup: [], check: ["make test"], outputs: [] });
+  const fallback = kinds.every(({ check }) => check.length === 0) && (make(project) ?? cmake(project));
+  if (fallback) kinds.push(fallback);
   const all = (key: keyof Needs): string[] => kinds.flatMap((needs) => needs[key]);
   return {
     from: all("from"),

@@ -1,6 +1,6 @@
 // The object that `--json` prints. Scripts are written against it: add to it, and rename nothing.
 import type { Report, TaskReport } from "../../../api/index.d.ts";
-import { some } from "../../../system/text.ts";
+import { duration, some } from "../../../system/text.ts";
 import { failedBranches } from "../core/branches.ts";
 import { taskBranch } from "../core/names.ts";
 import { outagesOf } from "../core/providers.ts";
@@ -11,6 +11,9 @@ import type { RunFiles } from "../journal/files.ts";
 import { parentOf } from "../journal/parent.ts";
 
 export type { Report, TaskReport };
+
+/** A clean check that takes twice as long as a warm one, and this much longer, is worth a word. */
+const SLOWER_MS = 1500;
 
 export function toReport(state: RunState, files: RunFiles): Report {
   const { header, byPhase, result, landing } = state;
@@ -37,9 +40,9 @@ export function toReport(state: RunState, files: RunFiles): Report {
     checks: state.checks.count,
     cost: runCost(state),
     session: parentOf(files, state).file,
-    check: state.settings.check ?? null,
+    check: state.settings.check || null,
     flaky: state.checks.flaky,
-    notices: state.notices,
+    notices: [...state.notices, ...slowCleanChecks(state)],
     outages: outagesOf(state).map(({ provider, why, until }) => ({ provider, why, until })),
     conflicts: state.conflicts ?? [],
     answer: state.conclusion?.answer ?? null,
@@ -91,6 +94,15 @@ export function filesOf(task: Task): string[] {
 export function exitStatus(state: RunState, { ok }: Report): 0 | 1 | 130 {
   if (ok) return 0;
   return !state.supervisor && state.halt !== "error" && (state.halt || hasPausedTasks(state)) ? 130 : 1;
+}
+
+function slowCleanChecks({ checks: { latest, distrustsWarm } }: RunState): string[] {
+  const [{ ms: clean = 0 } = {}, { ms: warm = Infinity, leftovers = [] } = {}] = [latest.clean, latest.warm];
+  if (distrustsWarm || clean < 2 * warm || clean < warm + SLOWER_MS) return [];
+  const example = leftovers.length > 0 ? `, such as ${some(leftovers)}` : "";
+  return [
+    `a clean check took ${duration(clean)} with its setup, and a warm one ${duration(warm)}. \`checkKeep\` names ignored paths that you trust to survive between checks${example}`,
+  ];
 }
 
 function publishingError(state: RunState): string | null {

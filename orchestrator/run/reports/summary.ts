@@ -82,7 +82,11 @@ export function describeOutage({ provider, why, until }: Report["outages"][numbe
 }
 
 export function headline(state: RunState, report: Report): string {
-  const commits = state.landing.made.reduce((sum, made) => sum + made.commits.length, 0);
+  // The check's own changes are commits of no task's.
+  const sizes = state.landing.made.map(
+    ({ commits: made, to }) => new Set([...made.flatMap(({ parent, commit }) => [parent, commit]), to]).size - 1,
+  );
+  const commits = sizes.reduce((sum, size) => sum + size, 0);
   const landed =
     commits > 0
       ? `${count(commits, "commit")} landed ${state.header.destination === "files" ? "in" : "on"} ${destinationName(state)}`

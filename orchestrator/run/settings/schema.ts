@@ -38,13 +38,11 @@ const yesNo = fromText(
   (typed) => (/^(true|yes|on)$/i.test(typed) ? true : /^(false|no|off)$/i.test(typed) ? false : typed),
   z.boolean({ error: "must be true or false" }),
 );
-const patterns = fromText(
-  (typed) => [typed],
-  z.array(
-    word.refine((value) => !/(^|\/)\.\.(\/|$)/.test(value), "must lie inside the repository"),
-    { error: "must be a list of path patterns" },
-  ),
-);
+
+function pathList(refused: RegExp, message: string): z.ZodPreprocess<z.ZodArray<typeof word>> {
+  const pattern = word.refine((value) => !refused.test(value), message);
+  return fromText((typed) => [typed], z.array(pattern, { error: "must be a list of path patterns" }));
+}
 
 const id = z
   .union([z.string(), z.number().transform(String)], { error: "must be a name" })
@@ -72,6 +70,7 @@ const SCHEMAS = {
   dollars: money,
   time: span,
   command: shell,
+  check: z.union([z.literal(false), shell], { error: "must be a command, or false" }),
   text: word,
   agent: word.transform((name) => name.trim().toLowerCase()),
   thinking: fromText(
@@ -79,7 +78,8 @@ const SCHEMAS = {
     z.enum(THINKING_LEVELS, { error: `must be one of ${THINKING_LEVELS.join(", ")}` }),
   ),
   tools: fromText(commaSeparated, z.array(tool, { error: "must be a list of tool names" })),
-  patterns,
+  patterns: pathList(/(^|\/)\.\.(\/|$)/, "must lie inside the repository"),
+  copies: pathList(/\/\.\.(\/|$)|^\.\.[/.]*$/, "must lie inside the repository or just beside it, as ../shared does"),
   paths: fromText((typed) => [typed], z.array(word, { error: "must be a list of paths" })),
   template: branchTemplate,
   url: fromText(

@@ -10,14 +10,17 @@ export const KINDS = {
   dollars: "dollars",
   time: "time",
   command: "command",
+  /** `false` turns these off. */
+  check: "command",
+  url: "url",
   text: "text",
   agent: "name",
   thinking: "level",
   tools: "list",
   patterns: "pattern",
+  copies: "pattern",
   paths: "path",
   template: "template",
-  url: "url",
   /** Only a file can hold these. */
   agents: null,
 } as const;
@@ -47,10 +50,11 @@ export interface Setting {
 // oxfmt-ignore
 export const GROUPS = {
   Checks: {
-    check: { kind: "command", help: "land only what passes this, run with `sh -c` on the merged tree", see: "merge-queue.md" },
+    check: { kind: "check", help: "land only what passes this shell command on the merged tree; --no-check or `false` lands unchecked", otherwise: "what `pleach init` proposes", see: "merge-queue.md" },
     setup: { kind: "command", help: "prepare each worktree, as with `npm ci`", see: "worktrees.md", workers: true },
     teardown: { kind: "command", help: "run this in the worktree after each task and check", see: "worktrees.md#teardown", workers: true },
-    include: { kind: "patterns", help: "copy these ignored files into worktrees", fixed: true },
+    include: { kind: "copies", help: "copy these ignored files into worktrees, or show a ../sibling beside them", see: "worktrees.md#included-files", fixed: true },
+    checkKeep: { kind: "patterns", help: "let these ignored paths survive from one check to the next, as with target/", see: "merge-queue.md#clean-and-warm-checks" },
     protect: { kind: "patterns", help: "send back a task that changes these paths", see: "merge-queue.md#protect", task: "any" },
     repairs: { kind: "count", help: "times that a task may go back for repair", default: 2, range: [0, 100] },
     checkRetries: { kind: "count", help: "run a failing check again this many times", default: 0, range: [0, 10] },

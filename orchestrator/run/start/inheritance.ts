@@ -47,7 +47,7 @@ export async function inheritSettings(
   if (ceiling.includes("bash")) return settings;
   if (recipe) throw usageError("a recipe is a program, and you do not have the bash tool", "Give `tasks` instead.");
   requireWithin(ceiling, tasks);
-  if ((settings.check ?? settings.setup) !== undefined && !tasks.every((spec) => isReadOnly(spec, settings))) {
+  if ((settings.check || settings.setup) && !tasks.every((spec) => isReadOnly(spec, settings))) {
     throw usageError(
       "without the bash tool you cannot start tasks that change files here: the check and setup are shell commands, and would run what the tasks wrote",
       "Give the tasks only reading tools, or ask the user to run `pleach run`.",

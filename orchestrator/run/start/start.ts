@@ -2,13 +2,11 @@ import { copyFileSync, existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { toProblem, usageError } from "../../../system/error.ts";
 import { some } from "../../../system/text.ts";
-import { gitList } from "../../../worktrees/git.ts";
-import { findIncluded } from "../../../worktrees/include.ts";
 import type { Repository } from "../../../worktrees/repository.ts";
 import { commitUncommitted } from "../../../worktrees/snapshot.ts";
 import { launchSupervisor } from "../client/client.ts";
 import { FORMAT, type RecipeCall, type RunHeader, type Step } from "../core/records.ts";
-import { hasAgent, type TaskSpec } from "../core/spec.ts";
+import type { TaskSpec } from "../core/spec.ts";
 import { worktreeOf } from "../journal/checkout.ts";
 import { newRun, type RunFiles } from "../journal/files.ts";
 import { readStandingSettings } from "../plan/read.ts";
@@ -20,6 +18,7 @@ import type { SettingsInput } from "../settings/schema.ts";
 import { environmentRemarks } from "../workspace/environment.ts";
 import { admitTasks } from "./admission.ts";
 import { requireFacilities } from "./facilities.ts";
+import { chooseIncluded } from "./included.ts";
 import { inheritSettings, type Parent, uncommittedPaths } from "./inheritance.ts";
 import { resolveTarget, type Target } from "./target.ts";
 
@@ -47,18 +46,23 @@ export async function draftRun(
   const limits = { ceiling: parent?.tools ?? null, trust: parent?.trusted ?? null };
   const { recipe, sample } = await resolveRecipe(repo, work, limits.trust);
   const expected = [...work.tasks, ...sample];
-  const [{ specs, steps }, included] = await Promise.all([
-    admitTasks(repo.root, { settings, header: limits }, expected, { greeting: parent?.greeting }),
-    findUntracked(repo, settings, expected),
+  const [{ specs, steps }, { named, included, remarks: leftOut }] = await Promise.all([
+    admitTasks(repo, { settings, header: limits }, expected, { greeting: parent?.greeting, sample: recipe !== null }),
+    chooseIncluded(repo, settings, expected),
   ]);
-  const remarks = [...work.notices, ...(await remarksOn(repo, target, settings, expected, included))];
+  const { setup = steps.find((step) => step.type === "guessed")?.setup ?? undefined } = settings;
+  const remarks = [
+    ...work.notices,
+    ...leftOut,
+    ...(await remarksOn(repo, target, { ...settings, setup }, expected, named)),
+  ];
   return {
     header: {
       checkout: repo.root,
       worktree: worktreeOf(repo),
       target: target.branch,
       destination: settings.withChanges ? "files" : "branch",
-      base: settings.withChanges ? await commitChanges(repo, included) : target.commit,
+      base: settings.withChanges ? await commitChanges(repo, named) : target.commit,
       settings,
       included,
       parent: parent?.session ?? null,
@@ -112,16 +116,6 @@ export async function startRun(repo: Repository, { header, steps }: Draft): Prom
     throw error;
   });
   return files;
-}
-
-/** The files to copy into worktrees: those that `include` names, and for agents, Pi's own that are not committed. */
-async function findUntracked(repo: Repository, settings: Settings, tasks: readonly TaskSpec[]): Promise<string[]> {
-  const included = await findIncluded(repo, settings.include ?? []);
-  if (!tasks.some(hasAgent)) return included;
-  // With --with-changes, those that are not ignored are part of the base already.
-  const which = settings.withChanges ? ["--ignored", "--exclude-standard"] : [];
-  const resources = await gitList(repo, ["ls-files", "-z", "--others", ...which, "--", ".pi", ".agents/skills"]);
-  return [...new Set([...included, ...resources])];
 }
 
 async function commitChanges(repo: Repository, hidden: readonly string[]): Promise<string> {

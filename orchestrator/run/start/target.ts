@@ -1,6 +1,6 @@
 import { usageError } from "../../../system/error.ts";
 import { foldersOf } from "../../../system/file-names.ts";
-import { homeFolder, isInside, realPath } from "../../../system/places.ts";
+import { isInside, poolsFolder, realPath } from "../../../system/places.ts";
 import {
   branchTip,
   currentBranch,
@@ -29,7 +29,7 @@ export async function resolveTarget(repo: Repository, settings: Settings): Promi
       'Make one: git add -A && git commit --allow-empty -m "First commit"',
     );
   await requireWritable(repo);
-  const home = homeFolder();
+  const home = poolsFolder();
   if (isInside(realPath(home), repo.root)) {
     throw usageError(
       `worktrees would go to ${home}, inside this checkout, where each would find the other's files`,

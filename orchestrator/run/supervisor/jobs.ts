@@ -10,7 +10,7 @@ import { INTERRUPTED, type Task } from "../core/task.ts";
 import { deliver } from "../delivery/deliver.ts";
 import { readDestination } from "../delivery/rebuild.ts";
 import { planUndo } from "../delivery/undo.ts";
-import { buildBatch } from "../merge/build.ts";
+import { amend, buildBatch, leaveOut } from "../merge/build.ts";
 import { checkForQueue } from "../merge/check.ts";
 import { pointResultBranch } from "../merge/run-branches.ts";
 import { compareBranches, nameBranch } from "../merge/separate.ts";
@@ -104,6 +104,10 @@ export class Jobs {
         return buildBatch(run, job.batch, signal);
       case "check":
         return checkForQueue(run, job, signal);
+      case "amend":
+        return amend(run, job);
+      case "leave out":
+        return leaveOut(run, job.task);
       case "point":
         return pointResultBranch(run, job.commit);
       case "name":

@@ -48,7 +48,7 @@ async function parse(repo: Repository, state: RunState, { method, params }: Requ
     case "add": {
       const { tasks: inputs } = parseParams(params, { tasks: tasksSchema });
       // A person's tasks are not held to the tools of an agent that started the run.
-      const { specs, steps } = await admitTasks(repo.root, state, toSpecs(inputs, state.ids), { ceiling: null });
+      const { specs, steps } = await admitTasks(repo, state, toSpecs(inputs, state.ids), { ceiling: null });
       return { method, inputs, admitted: specs, first: steps };
     }
     case "resume": {

@@ -161,7 +161,8 @@ export class Supervisor implements Run {
       this.state.marks.filter((mark) => mark !== this.mark),
     );
     await branchForeignWork(this);
-    if (this.#catchesUp && this.state.startable.size > 0) await catchUpWithDestination(this);
+    if (this.#catchesUp && (this.state.startable.size > 0 || this.state.checks.guessed))
+      await catchUpWithDestination(this);
     if (this.state.settings.tmux && (this.state.byPhase.queued.size > 0 || !this.state.conclusion))
       this.append({ type: "hosted", ...(await this.#panes.prepare()) });
   }
@@ -170,7 +171,7 @@ export class Supervisor implements Run {
     const { commits, tip, onBranch } = this.state.result;
     if (commits.length > 0 && onBranch !== tip) await pointResultBranch(this, tip);
     await shelveLanded(this);
-    await this.pool.trim(this.files.id);
+    await this.pool.trim(this.files.id, (text) => this.notice(text));
     await this.#runner.tidy?.();
   }
 }

@@ -1,15 +1,16 @@
 // From a run's settings to what its sandboxes show and hide.
 import { existsSync, mkdirSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
-import { isAbsolute, join, resolve } from "node:path";
+import { basename, isAbsolute, join, resolve } from "node:path";
 import { usageError } from "../../../system/error.ts";
 import { type Confine, unconfined } from "../../../system/launch.ts";
-import { expandHome, homeFolder, isInside, realPath } from "../../../system/places.ts";
+import { expandHome, homeFolder, isInside, poolsFolder, realPath } from "../../../system/places.ts";
 import { confineTo } from "../../../system/sandbox/bubblewrap.ts";
 import type { Mount, Room } from "../../../system/sandbox/mounts.ts";
 import { usualSecrets } from "../../../system/sandbox/secrets.ts";
-import type { SlotKind } from "../../../worktrees/pool.ts";
+import { Pool, type SlotKind } from "../../../worktrees/pool.ts";
 import type { Repository } from "../../../worktrees/repository.ts";
+import { siblingsOf } from "../../../worktrees/siblings.ts";
 import type { Worktree } from "../../../worktrees/worktree.ts";
 import { RunFiles } from "../journal/files.ts";
 import type { Settings } from "../settings/layers.ts";
@@ -43,12 +44,18 @@ export function roomOf(settings: Settings, repo: Repository): Room {
     ...usualSecrets(),
     ...patterns.filter((path) => !path.startsWith("!")),
     homeFolder(),
+    poolsFolder(),
     join(repo.commonDir, "pleach"),
   ].map(locate);
   const readable = [...[repo.root].filter((root) => !hide.some((path) => isInside(root, path))), ...shown];
   return {
     mounts: [
       ...readable.map((path): Mount => ({ kind: "read", path })),
+      ...siblingsOf(repo.root, settings.include).map((source): Mount => ({
+        kind: "read",
+        path: join(new Pool(repo).folder, basename(source)),
+        source,
+      })),
       ...writable.map((path): Mount => ({ kind: "write", path })),
     ],
     hide,
@@ -72,7 +79,9 @@ export function writablePaths({ sandboxWrite = [] }: Settings, guarded: readonly
       throw usageError(`sandboxWrite has ${given}, where pleach and other programs keep their sockets`, NARROWER);
     const exposed = isInside(realPath(homedir()), path)
       ? homedir()
-      : [realPath(homeFolder()), ...guarded].find((folder) => isInside(folder, path) || isInside(path, folder));
+      : [realPath(homeFolder()), realPath(poolsFolder()), ...guarded].find(
+          (folder) => isInside(folder, path) || isInside(path, folder),
+        );
     if (exposed === undefined) return path;
     throw usageError(`sandboxWrite has ${given}, which would let tasks change ${exposed}`, NARROWER);
   });

@@ -8,8 +8,8 @@ import { survivorsOf } from "../../../system/sweep.ts";
 import { clip, oneLine, some } from "../../../system/text.ts";
 import type { Worktree } from "../../../worktrees/worktree.ts";
 import type { RunFiles } from "../journal/files.ts";
+import { inWorktree } from "./environment.ts";
 import { confinementOf } from "./sandbox.ts";
-import { withOwnVenv } from "./venvs.ts";
 
 export interface Surroundings {
   readonly files: RunFiles;
@@ -28,7 +28,11 @@ export async function tearDown(around: Surroundings, worktree: Worktree, mark: M
     const log = files.log("teardown", task ? `for-task-${task}` : "for-check");
     // A task may have deleted its folder, and a stop is no reason to leave a container running.
     mkdirSync(root, { recursive: true });
-    const shell = { cwd: root, env: withOwnVenv({ ...env, ...own }, root), confine: confinementOf(worktree) };
+    const shell = {
+      cwd: root,
+      env: inWorktree({ ...env, ...own }, worktree.repo.root, root),
+      confine: confinementOf(worktree),
+    };
     const { status, how, output } = await runShell({
       ...shell,
       command,

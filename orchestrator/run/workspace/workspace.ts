@@ -1,19 +1,21 @@
-import { failure, type PleachError } from "../../../system/error.ts";
 import type { Confine } from "../../../system/launch.ts";
 import type { Mark } from "../../../system/marks.ts";
 import { leasePorts } from "../../../system/ports.ts";
 import { runShell, type ShellResult } from "../../../system/shell.ts";
-import { quoteOutput } from "../../../system/text.ts";
-import type { Worktree } from "../../../worktrees/worktree.ts";
+import type { CheckStart } from "../../../worktrees/clean-start.ts";
+import { Pool } from "../../../worktrees/pool.ts";
+import { siblingsOf } from "../../../worktrees/siblings.ts";
+import type { Prepared, Worktree } from "../../../worktrees/worktree.ts";
 import type { RunState } from "../core/state.ts";
 import { toMs } from "../settings/duration.ts";
 import type { Settings } from "../settings/layers.ts";
+import { cargoExcludes } from "./cargo.ts";
+import { inWorktree } from "./environment.ts";
 import { confinementOf, roomOf } from "./sandbox.ts";
 import type { Surroundings } from "./teardown.ts";
-import { withOwnVenv } from "./venvs.ts";
 
-const IN_A_SANDBOX =
-  "The sandbox lets it write only there and in /tmp, and hides secrets. If it needs more: --sandbox-write ~/.npm, --sandbox-hide '!~/.npmrc'";
+const NO_LINKS =
+  "Through it, the check would test your files in place of the worktree's. Have setup install or copy what it needs, or name that in `include`.";
 
 /** What is the same in every workspace of a run. */
 export interface Terms {
@@ -22,10 +24,12 @@ export interface Terms {
   settings: Settings;
   /** Untracked files of the checkout to copy in. */
   included: string[];
+  /** What a guessed setup and check leave, for the worktrees' own git to ignore. */
+  excludes: string[];
 }
 
-export function termsOf({ header, settings }: RunState): Terms {
-  return { run: header.id, base: header.base, settings, included: header.included };
+export function termsOf({ header, settings, excludes }: RunState): Terms {
+  return { run: header.id, base: header.base, settings, included: header.included, excludes };
 }
 
 export interface WorkspaceOptions {
@@ -36,13 +40,15 @@ export interface WorkspaceOptions {
   /** The task that it is for, or whose own check. */
   task: string | undefined;
   setup: boolean;
+  /** For a check. */
+  check?: CheckStart;
   push: boolean;
   mark: Mark;
   signal: AbortSignal;
   setupLog: string;
 }
 
-export interface Workspace {
+export interface Workspace extends Prepared {
   env: NodeJS.ProcessEnv;
   confine: Confine;
   /** How setup went wrong, if it did. */
@@ -54,8 +60,8 @@ export async function withWorkspace<T>(
   options: WorkspaceOptions,
   work: (workspace: Workspace) => Promise<T>,
 ): Promise<T> {
-  const { terms, around, worktree, commit, task, push, mark, signal } = options;
-  const { settings } = terms;
+  const { terms, around, worktree, commit, task, check, push, mark, signal } = options;
+  const [{ settings }, { repo, root }] = [terms, worktree];
   const ports = await leasePorts(worktree.root);
   try {
     const own = {
@@ -72,18 +78,23 @@ export async function withWorkspace<T>(
       const result = await runShell({
         command: command ?? "",
         cwd: worktree.root,
-        env,
+        env: inWorktree(env, repo.root, root),
         mark,
         confine: confinementOf(worktree),
         signal,
         timeoutMs,
         log: options.setupLog,
       });
-      if (result.status !== "ok") setupFailure = result;
-      return result.status === "ok";
+      const link = result.status === "ok" && (await worktree.findLinkBack());
+      if (link) setupFailure = { status: "failed", how: `links to your checkout: ${link}`, output: NO_LINKS };
+      else if (result.status !== "ok") setupFailure = result;
+      return setupFailure === null;
     };
-    await worktree.prepare({
+    new Pool(repo).showSiblings(worktree, siblingsOf(repo.root, settings.include));
+    const prepared = await worktree.prepare({
       commit,
+      check,
+      excludes: [...terms.excludes, ...cargoExcludes(env, repo.root)],
       include: terms.included,
       room: settings.sandbox ? roomOf(settings, worktree.repo) : undefined,
       setup: command === undefined ? undefined : { command, run: runSetup },
@@ -93,33 +104,17 @@ export async function withWorkspace<T>(
       push,
       notice: (text) => around.notice(text),
     });
+    const onMissing = (name: string, path: string): void =>
+      around.notice(
+        `${name} leads into your checkout, so it is pointed at the worktree, which has no ${path}. If that is needed: include: [${path}]`,
+      );
     return await work({
-      env: withOwnVenv({ ...env, PLEACH_TASK: task }, worktree.root),
+      ...prepared,
+      env: inWorktree({ ...env, PLEACH_TASK: task }, repo.root, root, onMissing),
       confine: confinementOf(worktree),
       setupFailure,
     });
   } finally {
     ports.release();
   }
-}
-
-/** On these commits no task's work can be at fault. */
-export function isBase(state: RunState, commit: string): boolean {
-  return commit === state.header.base || commit === state.result.base;
-}
-
-/** With a setup or check that cannot run on the base, nothing could ever land. */
-export function unrunnableOnBase(
-  state: RunState,
-  what: "setup" | "check",
-  { how, output }: ShellResult,
-  log: string,
-): PleachError {
-  return failure(
-    `the ${what} \`${state.settings[what]}\` cannot run on the base commit: it ${how}`,
-    ...quoteOutput(output, 8),
-    `It runs in a fresh worktree, without your ignored files. Its log: ${log}`,
-    ...(state.settings.sandbox ? [IN_A_SANDBOX] : []),
-    `Fix the cause, or give other commands: pleach resume ${state.header.id} --setup COMMAND --check COMMAND`,
-  );
 }

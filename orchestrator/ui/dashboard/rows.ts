@@ -74,7 +74,7 @@ export function titleLine(state: RunState): string {
 
 export function queueLine({ byPhase, settings, result, branches, checks }: RunState, now: number): string {
   const ready = [...byPhase.ready].map(({ spec }) => spec.id);
-  const command = oneLine(settings.check ?? "", 200);
+  const command = oneLine(settings.check || "", 200);
   const check =
     checks.running.size > 0
       ? `running for ${duration(now - Math.min(...checks.running.values()))}: ${command}`

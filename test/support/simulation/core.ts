@@ -11,4 +11,4 @@ export { initialState } from "../../../orchestrator/run/core/state.ts";
 export { runStatus } from "../../../orchestrator/run/core/status.ts";
 export { INTERRUPTED, needsOwnCheck, outcomeOf, STOPPED } from "../../../orchestrator/run/core/task.ts";
 export { layerSettings } from "../../../orchestrator/run/settings/layers.ts";
-export { buildChain } from "../../../worktrees/queue.ts";
+export { buildChain, isFinal } from "../../../worktrees/queue.ts";

@@ -3,9 +3,10 @@ import assert from "node:assert/strict";
 
 const RED = { green: false, account: "the check failed", output: "", log: "" };
 
-/** The check `lax` fails on bad work, and `strict` on poor work too. */
+/** The check `lax` fails on bad work, `strict` on poor work too, and `picky` unless there is a fix. */
 export const passes = (check, files) =>
-  !Object.values(files).some((word) => word.startsWith("bad") || (check === "strict" && word.startsWith("poor")));
+  !Object.values(files).some((word) => word.startsWith("bad") || (check === "strict" && word.startsWith("poor"))) &&
+  (check !== "picky" || "fix" in files);
 
 function baseOf({ core, git, state }, task) {
   const below = state.settings.separate ? core.branchesBelow(state, task) : [];
@@ -47,7 +48,7 @@ async function* work(run, job) {
     });
 
   const word = `${fate === "bad" || fate === "poor" ? fate : "ok"} ${git.commits.size}`;
-  const written = fate === "empty" ? {} : { [id]: word, ...(fate === "shared" && { shared: word }) };
+  const written = fate === "empty" ? {} : { [id]: word, ...(/shared|fix/.test(fate) && { [fate]: word }) };
   const snapshot = git.commit(start, { ...git.files(start), ...written });
   run.append({ type: "saved", task: id, snapshot, files: git.changed(base, snapshot), unmerged: [] });
   yield;
@@ -133,6 +134,7 @@ export const JOBS = {
       type: "built",
       batch: batch.id,
       commits,
+      trees: Object.fromEntries(commits.map(({ commit }) => [commit, git.tree(commit)])),
       rejected,
       empty: chain.empty.map(({ spec }) => spec.id),
       into: null,
@@ -140,18 +142,49 @@ export const JOBS = {
   },
 
   async *check(run, job) {
-    const { git, state } = run;
+    const { core, git, state } = run;
     const { commit } = job;
     const [tree, { check }, { version }] = [git.tree(commit), state.settings, state.checks];
     const known = state.checks.verdicts.get(tree);
-    if (known)
+    if (known && (!job.clean || core.isFinal(known)))
       return run.append({ type: "checked", commit, tree, version, verdict: known, flaky: false, reused: true });
     run.append({ type: "checking", commit, log: "" });
     yield;
     if (job.stop && run.chance(0.5)) return run.append({ type: "cancelled", commit });
-    const green = passes(check, git.files(commit)) && !run.chance(0.05);
-    if (green) run.world = { ...run.world, passed: [...run.world.passed, `${check} ${tree}`] };
-    run.append({ type: "checked", commit, tree, version, verdict: { ...RED, green }, flaky: false });
+
+    // A warm check may be wrong either way. A clean one flakes, but not on a tree that has failed before.
+    const { outputs, generates } = state.header.project;
+    const clean = job.clean || !outputs;
+    const right = passes(check, git.files(commit));
+    const green = clean ? right && (run.failed.has(tree) || !run.flakes()) : right !== run.misleads(commit);
+    if (!green) run.failed.add(tree);
+    const { generated: _, ...sources } = git.files(commit);
+    const left = generates
+      ? git.tree(git.commit(null, { ...sources, generated: `ok ${Object.keys(sources).length}` }))
+      : tree;
+    const rewrite = green && left !== tree ? { tree: left, files: ["generated"], unsettled: [] } : undefined;
+    if (green && clean) run.world = { ...run.world, passed: [...run.world.passed, `${check} ${left}`] };
+    run.append({ type: "checked", commit, tree, version, verdict: { ...RED, green, clean, rewrite }, flaky: false });
+  },
+
+  async *amend(run, { commit, rewrite }) {
+    yield;
+    run.append({
+      type: "amended",
+      of: commit,
+      commit: run.git.commit(commit, Object.fromEntries(JSON.parse(rewrite.tree))),
+    });
+  },
+
+  async *"leave out"(run, { task: left }) {
+    const { commits, base, tip } = run.state.result;
+    const tasks = commits.map(({ task }) => task);
+    const apply = async (onto, task) => (task === left ? { kind: "empty" } : run.git.apply(onto, task.change));
+    const chain = await run.core.buildChain(base, tasks, apply, (task, other) =>
+      task.spec.after.includes(other.spec.id),
+    );
+    yield;
+    run.append({ type: "left out", task: left.spec.id, tip, commit: chain.commits.at(-1)?.commit ?? base });
   },
 
   async *point(run, { commit }) {

@@ -12,6 +12,8 @@ export class SimulatedRun {
   journal = [];
   running = [];
   now = 0;
+  /** The trees on which a check has failed. */
+  failed = new Set();
   /** Once it is calm, nothing goes wrong any more. */
   calm = false;
   core;
@@ -54,6 +56,15 @@ export class SimulatedRun {
     });
   }
 
+  flakes() {
+    return this.chance(0.1);
+  }
+
+  /** Whether what earlier checks have left turns a warm verdict round. */
+  misleads() {
+    return this.chance(0.2);
+  }
+
   oneOf(items) {
     return items[Math.floor(this.random() * items.length)];
   }
@@ -68,7 +79,7 @@ export class SimulatedRun {
   }
 
   /** Writes a plan that the seed makes up, unless one is given. */
-  create({ tasks, ...settings } = this.#makeUpPlan()) {
+  create({ tasks, outputs = this.chance(0.5), generates = this.chance(0.15), ...settings } = this.#makeUpPlan()) {
     const destination = !settings.separate && this.chance(0.15) ? "files" : "branch";
     const header = {
       id: "r",
@@ -76,6 +87,7 @@ export class SimulatedRun {
       destination,
       base: this.world.main,
       recipe: this.chance(0.2) ? {} : null,
+      project: { outputs, generates },
     };
     this.append(
       { type: "created", header: { ...header, settings: this.core.layerSettings(settings) } },
@@ -89,7 +101,12 @@ export class SimulatedRun {
     const run = new SimulatedRun(this.core, this.#seed + records);
     run.append(...this.journal.slice(0, records).map(({ record }) => record));
     // Whatever a job did outside before its next record has happened too.
-    return Object.assign(run, { git: this.git, now: this.now, world: this.journal[records]?.world ?? this.world });
+    return Object.assign(run, {
+      git: this.git,
+      now: this.now,
+      failed: new Set(this.failed),
+      world: this.journal[records]?.world ?? this.world,
+    });
   }
 
   /** As a command does it: a supervisor is started for the request if there is none. Returns false for a refusal. */
@@ -132,6 +149,7 @@ export class SimulatedRun {
     const { steps, start, cancel, wakeAt, over } = core.next(state, this.running, this.now);
     for (const job of cancel) job.stop ??= core.INTERRUPTED;
     for (const job of start) this.#start(job);
+    for (const { task, rejection } of steps) if (rejection?.kind === "check") this.#requireGuilty(task, rejection);
     this.append(...steps, ...(over ? [{ type: "closed" }] : []));
     this.#requireSound();
     if (steps.length > 0 || over) return true;
@@ -261,6 +279,17 @@ export class SimulatedRun {
       land: this.chance(0.8),
       deferCheck: !separate && this.chance(0.1),
     };
+  }
+
+  /** Unless there is nothing green to stand on. Then the last agent gets to try, and on its own branch, each does. */
+  #requireGuilty(id, { verdict }) {
+    const { git, state } = this;
+    const { check, deferCheck, separate } = state.settings;
+    assert.ok(verdict.clean && verdict.repeated, "blamed on a verdict that is not final");
+    if (deferCheck || separate || !passes(check, git.files(state.result.base))) return;
+    const { base, snapshot } = state.tasks.get(id).change;
+    const written = git.changed(base, snapshot).map((path) => git.files(snapshot)[path] ?? "");
+    assert.ok(!passes(check, { ...Object.fromEntries(written.entries()), fix: "" }), "an innocent task is blamed");
   }
 
   /** What holds at every moment. */

@@ -10,7 +10,7 @@ import { hasAgent } from "../../core/spec.ts";
 import { findTask } from "../../core/state.ts";
 import type { Task } from "../../core/task.ts";
 import { applyTask, baseOf } from "../../merge/build.ts";
-import { check } from "../../merge/check.ts";
+import { finalVerdict } from "../../merge/check.ts";
 import { askWith } from "../../recipes/answer.ts";
 import { taskPatch } from "../../reports/changes.ts";
 import { toTaskReport } from "../../reports/report.ts";
@@ -47,7 +47,7 @@ export function recipeCalls(run: Run, replay: Replay, { prompts, cwd }: RecipeCa
       ([, key]) => `the task "${id}"${key ? `: "${String(key)}"` : ""}`,
     );
     const source = from === undefined ? undefined : resting(from).spec.id;
-    const { specs, steps } = await admitTasks(repo.root, state, toSpecs(inputs, state.ids));
+    const { specs, steps } = await admitTasks(repo, state, toSpecs(inputs, state.ids));
     run.append(...steps, { type: "added", tasks: specs.map((spec) => ({ ...spec, hold, from: source })), call });
   }
 
@@ -102,7 +102,7 @@ export function recipeCalls(run: Run, replay: Replay, { prompts, cwd }: RecipeCa
         const applied = task.onResult ? null : await applyTask(run, base.commit, task);
         if (applied?.kind === "rejected") return { green: false, output: describeRejection(applied.rejection) };
         const commit = applied?.kind === "committed" ? applied.commit : base.commit;
-        const { green, account, output } = await check(run, commit, run.halted);
+        const { green, account, output } = await finalVerdict(run, commit, run.halted);
         return { green, output: `${account}\n${output}`.trim() };
       }),
     diff: (key, id) =>

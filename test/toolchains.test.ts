@@ -1,0 +1,106 @@
+// A small project of each kind, offline and with no pleach.yaml. projects.test.ts has those of pnpm and pip.
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { plan } from "./support/commands.ts";
+import { createProject, installed, ROOT } from "./support/project.ts";
+
+const UV = join(ROOT, ".cache/uv/bin");
+const needs = (found) => test.skipIf(!found && !process.env.CI);
+
+/** Of the breaking task and a harmless one, only that lands, with no stray file. */
+async function expectCaught(project, breaks, complaint) {
+  const base = project.git("rev-parse", "main");
+  const report = await project.run(plan({ harmless: "echo notes > NOTES", breaks }, { jobs: 1 }));
+  expect(report.states, report.error).toEqual({ harmless: "merged", breaks: "failed" });
+  expect([report.task.breaks.error, project.git("diff", "--name-only", base, "main")]).toEqual([
+    expect.stringMatching(complaint),
+    "NOTES",
+  ]);
+}
+
+needs(installed("node"))("a TypeScript workspace whose build leaves the output of a renamed source", async () => {
+  const project = createProject({
+    ".gitignore": "dist/\n",
+    "package.json": JSON.stringify({
+      workspaces: ["lib"],
+      dependencies: { lib: "*" },
+      scripts: { test: "node test.js" },
+    }),
+    "lib/package.json": JSON.stringify({
+      name: "lib",
+      version: "1.0.0",
+      main: "dist/index.js",
+      scripts: { build: "esbuild src/*.ts --outdir=dist --format=cjs" },
+    }),
+    "lib/src/index.ts": "export const answer: number = 42;\n",
+    "test.js": 'require("lib");\n',
+  });
+  Object.assign(project.env, { PATH: `${project.env.PATH}:${ROOT}/node_modules/.bin`, npm_config_offline: "true" });
+  await expectCaught(project, "git mv lib/src/index.ts lib/src/main.ts", /Cannot find module/);
+});
+
+needs(existsSync(UV))("a Python project with uv that drops a dependency", async () => {
+  const built = '[build-system]\nrequires = ["uv_build"]\nbuild-backend = "uv_build"\n';
+  const project = createProject({
+    // Debian's pytest stands in for the one that a lockfile would list.
+    "pyproject.toml": `[project]\nname = "app"\nversion = "1"\nkeywords = ["pytest"]\ndependencies = ["lib"]\n[tool.uv.sources]\nlib = { path = "vendored", editable = true }\n`,
+    "vendored/pyproject.toml": `[project]\nname = "lib"\nversion = "1"\n${built}`,
+    "vendored/src/lib/__init__.py": "",
+    "test_app.py": "import lib\n\ndef test_it():\n    pass\n",
+  });
+  const python = {
+    UV_PYTHON: "/usr/bin/python3",
+    PYTHONPATH: "/usr/lib/python3/dist-packages",
+    PYTEST_DISABLE_PLUGIN_AUTOLOAD: "1",
+  };
+  Object.assign(project.env, python, { PATH: `${project.env.PATH}:${UV}`, UV_OFFLINE: "1" });
+  await expectCaught(project, "sed -i /^dependencies/d pyproject.toml", /No module named 'lib'/);
+});
+
+needs(installed("cargo"))("a Cargo workspace whose user builds everything in one folder", async () => {
+  const project = createProject({
+    "Cargo.toml": '[workspace]\nmembers = ["lib"]\nresolver = "2"\n',
+    "lib/Cargo.toml": '[package]\nname = "lib"\nversion = "1.0.0"\nedition = "2021"\n[lib]\ndoctest = false\n',
+    "lib/src/lib.rs": "mod answer;\n#[test]\nfn it() { assert_eq!(answer::IT, 42) }\n",
+    "lib/src/answer.rs": "pub const IT: u8 = 42;\n",
+  });
+  const shared = join(project.home, "builds");
+  project.write({ "../home/.cargo/config.toml": `[build]\ntarget-dir = "${shared}"\nbuild-dir = "${shared}"\n` });
+  Object.assign(project.env, {
+    RUSTUP_HOME: process.env.RUSTUP_HOME ?? join(homedir(), ".rustup"),
+    CARGO_NET_OFFLINE: "true",
+  });
+  await expectCaught(
+    project,
+    "git mv lib/src/answer.rs lib/src/other.rs; cargo build; true",
+    /file not found for module/,
+  );
+  expect(existsSync(shared)).toBe(false);
+});
+
+needs(installed("go"))("a Go module whose test reads a file", async () => {
+  const project = createProject({
+    "go.mod": "module example.invalid/app\n\ngo 1.19\n",
+    "app_test.go":
+      'package app\n\nimport ("os"; "testing")\n\nfunc TestIt(t *testing.T) {\n\tif _, err := os.Stat("data"); err != nil { t.Fatal(err) }\n}\n',
+    data: "",
+  });
+  Object.assign(project.env, { GOCACHE: join(ROOT, "node_modules/.cache/go"), GOPROXY: "off", GOFLAGS: "-vet=off" });
+  await expectCaught(project, "git mv data other", /no such file/);
+});
+
+needs(installed("cmake"))("a CMake project that changes a generator's input", async () => {
+  const project = createProject({
+    "CMakeLists.txt": `cmake_minimum_required(VERSION 3.10)
+project(app NONE)
+enable_testing()
+add_custom_command(OUTPUT generated COMMAND cp \${CMAKE_SOURCE_DIR}/input generated)
+add_custom_target(generate ALL DEPENDS generated)
+add_test(NAME answer COMMAND grep -qx 42 generated)
+`,
+    input: "42\n",
+  });
+  await expectCaught(project, "echo 41 > input", /answer \(Failed\)/);
+});
