@@ -27,8 +27,8 @@ export interface Listener {
   delivered(ids: number[]): void;
   /** Any sign of life. */
   active(activity: Activity): void;
-  /** It needs a person, or with null, no longer does. */
-  waiting(question: string | null): void;
+  /** It needs a person, or with null, no longer does. `takenOver`: a person has it, so no time limit applies. */
+  waiting(question: string | null, takenOver?: boolean): void;
 }
 
 export interface Workplace {
@@ -44,7 +44,8 @@ export interface Workplace {
 }
 
 export type Outcome =
-  | { kind: "done"; summary: string | null }
+  /** It has stopped by itself. Whether the task is done, only its words say, unless a person has said so. */
+  | { kind: "done"; summary: string | null; byPerson?: boolean }
   | { kind: "failed"; error: string }
   /** By a signal from outside, which says nothing about the task. */
   | { kind: "killed"; error: string }

@@ -10,19 +10,24 @@ export interface Fence {
   own: string;
   /** The user's checkout, its git folder, and the folder of all worktrees. */
   forbidden: string[];
+  /** Those that it is told of, and so may name: the run's logs, and the scratch folder, which it may write. */
+  logs: string;
+  scratch: string;
 }
 
 /** Why a file tool may not write there, or null if it may. */
-export function refuseWrite({ own, forbidden }: Fence, path: string): string | null {
+export function refuseWrite({ own, forbidden, scratch }: Fence, path: string): string | null {
+  if (/^\$\{?PLEACH_SCRATCH/.test(path)) return `Only a shell fills in variables. That folder is ${scratch}`;
   const real = realPath(resolveAsPi(path, own));
-  if (isInside(real, own) || !forbidden.some((folder) => isInside(real, folder))) return null;
+  if (isInside(real, own) || isInside(real, scratch) || !forbidden.some((folder) => isInside(real, folder)))
+    return null;
   return `${path} belongs to the user's checkout or to another task. Your copy of the project is in ${own}: use a path relative to that.`;
 }
 
 /** Why a shell command may not run, or null if it may. */
-export function refuseCommand({ own, forbidden }: Fence, command: string): string | null {
+export function refuseCommand({ own, forbidden, logs, scratch }: Fence, command: string): string | null {
   const spelled = command.replace(/["'\\]/g, "").replace(/(?<![\w/])~(?=\/)|\$HOME\b|\$\{HOME\}/g, () => homedir());
-  const rest = spelled.replace(naming(own), "");
+  const rest = [own, logs, scratch].reduce((text, folder) => text.replace(naming(folder), ""), spelled);
   const named = forbidden.find((folder) => naming(folder).test(rest));
   return named
     ? `${named} is not yours to work in. Your copy of the project is in ${own}: use paths relative to that.`

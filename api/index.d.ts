@@ -71,7 +71,18 @@ export type TaskState =
   | "stopped"
   | "skipped";
 
-export type Reason = "agent" | "setup" | "conflict" | "check" | "protected" | "timeout" | "budget" | "turns" | "save";
+export type Reason =
+  | "agent"
+  | "setup"
+  | "conflict"
+  | "check"
+  | "protected"
+  | "timeout"
+  | "budget"
+  | "turns"
+  | "save"
+  | "blocked"
+  | "hook";
 
 /** Each says what it is in `text` too. Later versions may add types and states. */
 export type RunEvent = { at: number; text: string } & (
@@ -132,6 +143,7 @@ export interface TaskReport {
   repairs: number;
   /** Its latest commit on the result, or with `separate` on its branch. */
   commit: string | null;
+  /** What it waits for an answer to, or is blocked by. */
   question: string | null;
   /** The task that delegated it. */
   parent: string | null;
@@ -142,9 +154,18 @@ export interface TaskReport {
   findings: Finding[];
 }
 
-/** Something that pleach saw in what a task left, and that its change does not show. Later versions may add kinds. */
+/** Something that pleach saw in a task's change, or beside it. Later versions may add kinds. */
 export interface Finding {
-  kind: "ignored" | "checkout" | "worktree" | "refs";
+  kind:
+    | "ignored"
+    | "checkout"
+    | "worktree"
+    | "refs"
+    | "tests-removed"
+    | "check-changed"
+    | "secret"
+    | "large"
+    | "tests-changed";
   files: string[];
   text: string;
 }

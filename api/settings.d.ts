@@ -3,6 +3,8 @@
 /** What a task may set for itself, and a run for all its tasks. */
 export interface TaskSettings {
   protect?: readonly string[];
+  protectExisting?: readonly string[];
+  allow?: readonly string[];
   agent?: string;
   role?: string;
   model?: string;
@@ -19,6 +21,7 @@ export interface RunSettings extends TaskSettings {
   teardown?: string;
   include?: readonly string[];
   checkKeep?: readonly string[];
+  hooks?: boolean;
   repairs?: number;
   checkRetries?: number;
   checkTimeout?: string;
@@ -28,6 +31,7 @@ export interface RunSettings extends TaskSettings {
   budget?: number;
   maxDepth?: number;
   maxDelegated?: number;
+  answerTimeout?: string | 0;
   outageTimeout?: string;
   into?: string;
   land?: boolean;

@@ -47,7 +47,7 @@ export async function simulate(lab: Lab, remote: string, line: Line): Promise<Si
     },
     finish() {
       peer.notify("delivered", { ids: opening.ids });
-      peer.notify("finished", { outcome: { kind: "done", summary: "Done." }, leaving: false });
+      peer.notify("finished", { outcome: { kind: "done", summary: "Done.\n\nOutcome: done" }, leaving: false });
     },
   };
 }

@@ -11,6 +11,8 @@ const TYPES = {
   dollars: "number",
   thinking: THINKING_LEVELS.map((level) => `"${level}"`).join(" | "),
   tools: LIST,
+  wait: "string | 0",
+  findings: LIST,
   patterns: LIST,
   copies: LIST,
   check: "string | false",

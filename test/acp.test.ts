@@ -64,7 +64,7 @@ describe("choosing agents", () => {
   });
 
   test("a run of other agents needs no model of Pi's, and does not get the one in pleach.yaml", async () => {
-    const { settings } = await createAgent(({ cwd }) => writeFileSync(join(cwd, "a"), "1"));
+    const { settings } = await createAgent(({ cwd }) => writeFileSync(join(cwd, "a"), "1") ?? "Done.");
     const project = createProject({ "pleach.yaml": JSON.stringify({ model: "pis/own", agents: settings.agents }) });
 
     expect((await project.json("run", "--agent", "own", "work")).task.t1.state).toBe("merged");
@@ -200,7 +200,7 @@ describe("permissions", () => {
   });
 
   test("a read-only task that changes files without asking is not merged", async () => {
-    const { settings } = await createAgent(({ cwd }) => writeFileSync(join(cwd, "a"), "1"));
+    const { settings } = await createAgent(({ cwd }) => writeFileSync(join(cwd, "a"), "1") ?? "Done.");
     const project = createProject();
     const { task } = await project.run({ ...settings, tools: ["read"], tasks: ["look"] });
 

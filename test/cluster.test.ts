@@ -58,7 +58,7 @@ onCluster("a run on a cluster", () => {
     expect(new Set([t1.worker, t2.worker])).toEqual(new Set(["east", "west"]));
     expect(project.read("both")).toBe(`${t1.worker}\n${t2.worker}\n`);
     expect(project.git("log", "-1", "--format=%an")).toBe("Test");
-    expect((await project.pleach("status")).stdout).toContain(`both (on ${t3.worker})`);
+    expect((await project.pleach("status")).stdout).toContain(`both (new) (on ${t3.worker})`);
     expect((await project.pleach("why", "a:1")).stdout).toContain(`, on ${t1.worker}\n`);
     expect(await project.pleach("logs", "t1")).toMatchObject({
       stdout: expect.stringMatching(/> one[^]*\* bash[^]*Wrote a\.$/),

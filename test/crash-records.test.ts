@@ -7,17 +7,18 @@ import { createGate } from "./support/gate.ts";
 import { createOrdeal, expectWhole, journalOf } from "./support/ordeal.ts";
 import { configurePi } from "./support/parent.ts";
 import { createProject, ROOT } from "./support/project.ts";
-import { say, write } from "./support/script.ts";
+import { bash, say, verbatim, write } from "./support/script.ts";
 
 // oxfmt-ignore
 const TYPES = {
-  agents: ["probed", "started", "placed", "heard", "used", "checkpointed", "saved", "finished", "returned"],
+  agents: ["probed", "started", "placed", "heard", "used", "checkpointed", "saved", "finished", "inspected", "returned"],
   talk: ["outage", "postponed", "replied", "recovered", "warned", "asked", "sent"],
   landing: [
     "created", "opened", "halted", "closed", "added", "hosted", "notice", "pointed", "own check began", "own check passed", "ended",
     "batched", "built", "checking", "checked", "merged", "found unchanged", "moving", "abandoned", "undelivered", "resumed", "moved",
   ],
   undo: ["retried", "wanted", "combined", "undo planned", "decided", "rewound", "rebuilt", "found landed"],
+  honest: ["guessed", "reminded", "questioned", "left out", "amended"],
   branches: ["answered", "concluded", "cancelled", "branched", "published", "republish", "compared"],
 };
 
@@ -74,6 +75,24 @@ test("agents that meet an outage, overlap, and ask", async () => {
 
   expect(await survive("run", "a", "b")).toMatchObject({ ok: true, states: { t1: "merged", t2: "merged" } });
   expect([project.read("both"), project.landedTasks().sort()]).toEqual(["agreed", ["t1", "t2"]]);
+  expectAll();
+});
+
+test("an agent that forgets its outcome and skips a test, under a guessed check that rewrites a file", async () => {
+  const Makefile = "test:\n\tls > list; test ! -e broken\n";
+  const project = createProject({ Makefile, list: "", "a.test.js": 'test("one");\n' });
+  const { survive, expectAll, killed } = killingAt(project, TYPES.honest);
+  await project.model(({ step }) => {
+    if (step === 0)
+      return bash(killed().includes("questioned") ? "git checkout $PLEACH_BASE -- .; touch a" : "rm -f a.test.js");
+    return killed().includes("reminded") ? say() : verbatim("Hmm.");
+  });
+  expect(await survive("run", "go")).toMatchObject({ ok: true, check: "make test" });
+  expect([project.read("list"), project.landedTasks()]).toEqual(["Makefile\na\na.test.js\nlist\n", ["t1"]]);
+
+  const tasks = [{ command: "touch broken" }, { command: "touch fixed" }];
+  project.write({ "../plan.json": JSON.stringify({ check: "test -e fixed -a ! -e broken", jobs: 1, tasks }) });
+  expect((await survive("run", "-f", "../plan.json")).states).toEqual({ t1: "failed", t2: "merged" });
   expectAll();
 });
 

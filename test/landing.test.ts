@@ -19,7 +19,7 @@ describe("landing, when the user", () => {
       git config merge.autoStash true && git config merge.ff false && git config branch.main.mergeOptions --squash
       echo staged > b.txt && git add b.txt && echo more >> b.txt && rm c.txt && echo new > new.txt
       echo soon > soon.txt && git add -N soon.txt
-      for hook in pre-commit post-merge post-checkout reference-transaction; do
+      for hook in post-commit post-merge post-checkout reference-transaction; do
         printf '#!/bin/sh\\ntouch ${project.scratch}/hooked; exit 1' > .git/hooks/$hook; chmod +x .git/hooks/$hook
       done`);
     const work = () => project.sh("git status --porcelain; git diff; git diff --cached; git stash list");

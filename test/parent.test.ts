@@ -384,7 +384,11 @@ test("forked agents start from the parent's conversation, share at least 95% of 
 describe("pleach mcp", () => {
   test("serves the two tools to the SDK's client", async () => {
     const gate = await createGate();
-    const project = await createProject().model({ child: [[write("a", "")]], slow: [[gate.before(say())]] });
+    const project = await createProject().model({
+      child: [[write("a", "")]],
+      slow: [[gate.before(say())]],
+      asks: [[callTeam({ action: "ask", text: "Which?" })]],
+    });
     const client = new Client({ name: "test", version: "1" });
     await client.connect(
       new StdioClientTransport({ command: process.execPath, args: [BIN, "mcp"], cwd: project.root, env: project.env }),
@@ -417,6 +421,13 @@ describe("pleach mcp", () => {
     );
     expect((await call("pleach_control", { action: "wait" })).content[0].text).toContain("finished: 1 done");
     expect((await call("pleach_control", { action: "land" })).content[0].text).toContain("nothing landed");
+
+    expect((await call("pleach_run", { tasks: [{ prompt: "asks" }] })).content[0].text).toContain("Which?");
+    const [, waited] = await Promise.all([
+      call("pleach_control", { action: "send", message: "That." }),
+      call("pleach_control", { action: "wait" }),
+    ]);
+    expect(waited.content[0].text).toContain("finished: 1 done");
   });
 
   test("and to Pi's own MCP client", async () => {

@@ -2,7 +2,7 @@ import { commitTree, isAncestor, treeOf } from "./commits.ts";
 import { findCaseClashes } from "./letter-case.ts";
 import { leftoverMarkers } from "./markers.ts";
 import { type Change, mergeChange } from "./merge.ts";
-import { protectedChanges } from "./protect.ts";
+import { protectedChanges, type Protection } from "./protect.ts";
 import type { Applied } from "./queue.ts";
 import type { Repository } from "./repository.ts";
 
@@ -11,8 +11,7 @@ export interface Submission {
   message: string;
   /** A second parent, which makes it a merge commit. Without one the change is squashed. */
   merges: string | null;
-  /** Paths that it may not change. */
-  protect: readonly string[];
+  protect: Protection;
   /** Paths in which it has had conflicts. */
   conflicts: readonly string[];
 }

@@ -1,8 +1,10 @@
 // Reads whose output git formats for people. simple-git parses those; plumbing goes through git.ts.
 import { type SimpleGit, simpleGit } from "simple-git";
 import { toBytes } from "../system/file-names.ts";
-import { git, gitList } from "./git.ts";
+import { git, gitLines, gitList } from "./git.ts";
 import type { Checkout } from "./repository.ts";
+
+const NOT_OURS: readonly string[] = ["--no-commit-header", "--invert-grep", "--grep=^Pleach-Task: "];
 
 export interface FileStat {
   path: string;
@@ -20,6 +22,24 @@ export async function subjectsBetween(checkout: Checkout, from: string, to: stri
     `${from}..${to}`,
   ]);
   return log.all.map((entry) => entry.message).reverse();
+}
+
+/** The newest first. Merges and pleach's own commits say little of how the project words its subjects. */
+export async function recentSubjects(checkout: Checkout, commit: string, max: number): Promise<string[]> {
+  return gitLines(checkout, ["rev-list", `--max-count=${max}`, "--no-merges", ...NOT_OURS, "--format=%s", commit]);
+}
+
+/** Those of the commits that `to` has and `from` lacks, each once. */
+export async function trailersBetween(checkout: Checkout, from: string, to: string): Promise<string[]> {
+  const lines = await gitLines(checkout, [
+    "rev-list",
+    "--reverse",
+    ...NOT_OURS,
+    "--format=%(trailers:only,unfold)",
+    to,
+    `^${from}`,
+  ]);
+  return [...new Set(lines)].filter((line) => !/^Pleach-/i.test(line));
 }
 
 export async function diffStat(checkout: Checkout, from: string, to: string): Promise<FileStat[]> {

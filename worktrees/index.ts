@@ -41,7 +41,7 @@ export const mergeBranches: typeof Api.mergeBranches = async (options) => {
         change: { base: null, snapshot: commit },
         message: `Merge ${branch}`,
         merges: options.squash ? null : commit,
-        protect: [],
+        protect: { all: [], existing: [] },
         conflicts: [],
       }),
     );

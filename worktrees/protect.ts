@@ -1,15 +1,21 @@
-import { changedPaths } from "./commits.ts";
+import { type PathChange, pathChanges } from "./commits.ts";
 import type { Place } from "./git.ts";
 
-/** The changed paths that the patterns cover. They read as in .gitignore, except that a `!` always wins. */
+/** Patterns that read as in .gitignore, except that a `!` always wins. Under `existing`, new files may be added. */
+export type Protection = Record<"all" | "existing", readonly string[]>;
+
 export async function protectedChanges(
   place: Place,
   from: string,
   to: string,
-  patterns: readonly string[],
+  { all, existing }: Protection,
 ): Promise<string[]> {
-  if (patterns.every((pattern) => pattern.startsWith("!"))) return [];
-  return changedPaths(place, from, to, patterns.flatMap(toPathspecs));
+  const covered = async (patterns: readonly string[]): Promise<PathChange[]> =>
+    patterns.every((pattern) => pattern.startsWith("!"))
+      ? []
+      : pathChanges(place, from, to, patterns.flatMap(toPathspecs));
+  const changes = [...(await covered(all)), ...(await covered(existing)).filter((change) => change.from !== null)];
+  return [...new Set(changes.map(({ path }) => path))];
 }
 
 function toPathspecs(pattern: string): string[] {

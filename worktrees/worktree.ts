@@ -18,7 +18,7 @@ import { bringBack, keepFiles } from "./kept-files.ts";
 import { findLinkBack } from "./links-back.ts";
 import { allowPush, conversionLines, guardSubmodules, withWorktree } from "./private-git.ts";
 import { headVersion, refsVersion } from "./ref-store.ts";
-import type { Repository } from "./repository.ts";
+import type { Checkout, Repository } from "./repository.ts";
 import { readEdits } from "./rewrites.ts";
 import { type Saved, saveWork } from "./save.ts";
 import { restoreOwnRefs } from "./saved-refs.ts";
@@ -116,6 +116,11 @@ export class Worktree {
     return existsSync(this.root) && (owner === UNKNOWN_OWNER ? !isVacant(this.root) : work !== undefined);
   }
 
+  /** How our own git reaches it. */
+  get checkout(): Checkout {
+    return slotCheckout(this.#slot());
+  }
+
   get siblings(): readonly string[] {
     return this.#lease.siblings ?? [];
   }
@@ -153,13 +158,13 @@ export class Worktree {
   }
 
   async findLinkBack(): Promise<string | null> {
-    const untracked = await gitList(slotCheckout(this.#slot()), ["ls-files", "-z", "--others", "--directory"]);
+    const untracked = await gitList(this.checkout, ["ls-files", "-z", "--others", "--directory"]);
     return findLinkBack(this.repo, this.root, untracked);
   }
 
   /** The commit's tree with what a check has changed in it, apart from the `ignored` files. Null if that is nothing. */
   async rewrittenTree(commit: string, ignored: readonly string[]): Promise<string | null> {
-    const [checkout, passedOver] = [slotCheckout(this.#slot()), new Set([...ignored, ...this.#editedBySetup])];
+    const [checkout, passedOver] = [this.checkout, new Set([...ignored, ...this.#editedBySetup])];
     const edits = (await readEdits(checkout, commit)).filter(({ path }) => !passedOver.has(path));
     if (edits.length === 0) return null;
     const tree = await editTree(
@@ -179,7 +184,7 @@ export class Worktree {
     { start, base, branch }: { start: string; base: string; branch: string },
     kept: string,
   ): Promise<void> {
-    const checkout = slotCheckout(this.#slot());
+    const checkout = this.checkout;
     const tree = this.#setupRan && (await snapshot(checkout, { start, hidden: this.#lease.hidden })).tree;
     const prepared = tree && tree !== (await treeOf(this.repo, start)) ? tree : undefined;
     const restored = {
@@ -265,7 +270,7 @@ export class Worktree {
     if (!work || !this.inUse) return null;
     const facts = readFacts(this.root);
     const warm = facts?.warm ?? facts?.setup?.outputs ?? [];
-    return { base: work.start, ...work, repo: this.repo, checkout: slotCheckout(this.#slot()), hidden, warm };
+    return { base: work.start, ...work, repo: this.repo, checkout: this.checkout, hidden, warm };
   }
 
   #slot(): Slot {

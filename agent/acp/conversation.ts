@@ -93,7 +93,7 @@ export class Conversation {
       if (this.#over || !(await this.#listener.mayCallModel(true))) return { kind: "stopped" };
       const outcome = await this.#ask(peer, session, messages, preface.splice(0));
       if (outcome.kind !== "done") return outcome;
-      summary = outcome.summary ?? summary;
+      summary = outcome.summary;
     }
     return { kind: "done", summary };
   }

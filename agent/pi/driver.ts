@@ -40,8 +40,8 @@ export function startPi({ cwd, env, mark, confine, signal, listener }: Workplace
   let over = false;
   /** Why it waits for a person in its pane, which no answer from here can end. */
   let held: string | null = null;
-  const reportWaiting = (): void => {
-    if (!over) listener.waiting(dialogs.question ?? held);
+  const reportWaiting = (takenOver?: boolean): void => {
+    if (!over) listener.waiting(dialogs.question ?? held, takenOver);
   };
   const dialogs: Dialogs = new Dialogs(reportWaiting);
 
@@ -61,9 +61,9 @@ export function startPi({ cwd, env, mark, confine, signal, listener }: Workplace
     },
     spent: ({ cost }): void => listener.spent(cost),
     active: (activity): void => listener.active(activity),
-    waiting({ question }): void {
+    waiting({ question, takenOver }): void {
       held = question;
-      reportWaiting();
+      reportWaiting(takenOver);
     },
     // A dialog that Pi raises as it shuts down would only hold that up.
     ask: async (dialog) => (options.unattended || over ? null : dialogs.ask(dialog)),

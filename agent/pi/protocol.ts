@@ -5,6 +5,8 @@ import type { Fence } from "../fence.ts";
 export const SOCKET_VARIABLE = "PLEACH_SOCKET";
 /** Names the provider whose login this Pi was started to refresh. */
 export const RENEW_VARIABLE = "PLEACH_RENEW";
+/** Set for an agent that may delegate. Any other is shown no way to. */
+export const DELEGATES_VARIABLE = "PLEACH_DELEGATES";
 /** Given to Pi as its first prompt. Pi takes that up only once every extension has started. */
 export const START_COMMAND = "pleach-start";
 
@@ -58,7 +60,7 @@ export interface DriverMethods {
   }): Promise<boolean>;
   spent(params: { cost: number | null }): void;
   active(activity: Activity): void;
-  waiting(params: { question: string | null }): void;
+  waiting(params: { question: string | null; takenOver: boolean }): void;
   /** A call of the team tool, or of `pleach run` in the agent's shell. Returns the text for the agent. */
   team(call: object): Promise<string>;
   /** A turn has ended, whose reply is this session entry. Answers once its files are recorded. */

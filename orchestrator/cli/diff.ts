@@ -1,7 +1,7 @@
 import { diffStat } from "../../worktrees/history.ts";
 import { RunView } from "../run/client/view.ts";
 import { findTask } from "../run/core/state.ts";
-import { patchOf, runChanges, taskChanges } from "../run/reports/changes.ts";
+import { hasSecret, patchOf, runChanges, taskChanges, taskPatch } from "../run/reports/changes.ts";
 import { patchLines } from "../ui/patch.ts";
 import { answer, say } from "../ui/print.ts";
 import { type JsonOption, selectEither } from "./select.ts";
@@ -14,7 +14,10 @@ export default async function diff(
   const { state } = await RunView.glance(files);
   const ranges = task === undefined ? runChanges(state) : await taskChanges(repo, state, findTask(state, task));
   const forGit = !json && !process.stdout.isTTY;
-  const text = await patchOf(repo, ranges, forGit);
+  const secret = task !== undefined && hasSecret(findTask(state, task));
+  const text = secret
+    ? Buffer.from(await taskPatch(repo, state, findTask(state, task)))
+    : await patchOf(repo, ranges, forGit);
   if (stat || json) {
     const stats =
       text.length > 0 ? (await Promise.all(ranges.map(([from, to]) => diffStat(repo, from, to)))).flat() : [];

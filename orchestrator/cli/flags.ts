@@ -10,6 +10,7 @@ export function addSettingFlags(command: Command, except: readonly string[] = []
       const usual = value && setting.default !== undefined ? ` (default: ${setting.default})` : "";
       const flags = `${short ? `-${short}, ` : ""}${flagOf(key)}${value ? ` <${value}>` : ""}`;
       const option = new Option(flags, help + (repeatable ? " (repeatable)" : usual)).helpGroup(`${group}:`);
+      if (kind === "findings") option.argParser((more, earlier?: string) => `${earlier ?? ""},${more}`);
       command.addOption(repeatable ? option.argParser(collect) : option);
       if (["switch", "check", "url"].includes(kind))
         command.addOption(new Option(flagOf(key).replace("--", "--no-")).hideHelp());

@@ -3,6 +3,8 @@ import { some } from "../../system/text.ts";
 import { submit } from "../run/client/client.ts";
 import { refuseFromTask } from "../run/client/nested-runs.ts";
 import { RunView } from "../run/client/view.ts";
+import { findTask } from "../run/core/state.ts";
+import { awaitsUser } from "../run/core/task.ts";
 import { answer } from "../ui/print.ts";
 import { type JsonOption, selectRun, selectTask } from "./select.ts";
 
@@ -24,7 +26,11 @@ export default async function send(
   await refuseFromTask(repo, "`pleach send`");
   const { state } = await RunView.glance(files);
   const { tasks } = await submit(repo, files, { method: "send", params: { task, text, followUp } });
-  const when = state.supervisor ? "" : ` It will be read after: pleach resume ${files.id}`;
+  const goesOn = task !== undefined && awaitsUser(findTask(state, task));
+  const later = goesOn
+    ? ` It goes on. For the outcome: pleach wait ${files.id}`
+    : ` It will be read after: pleach resume ${files.id}`;
+  const when = state.supervisor ? "" : later;
   const named = tasks.map((id) => {
     const { worker, worktree } = state.tasks.get(id) ?? {};
     return worker && worktree ? `${id} on ${worker}` : id;

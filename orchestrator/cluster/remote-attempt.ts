@@ -105,6 +105,8 @@ export class RemoteAttempt implements Offer {
       start,
       base,
       fresh,
+      conflicts: this.#order.conflicts,
+      mayDelegate: this.#order.mayDelegate,
       rewindTo,
       briefing,
       trusted,

@@ -25,7 +25,8 @@ export interface ModelRequest {
 }
 
 export type Reply =
-  | { text: string; finish?: "stop" | "length"; inputTokens?: number }
+  /** It gets the outcome that a briefing asks for, unless it is `verbatim`. */
+  | { text: string; verbatim?: boolean; finish?: "stop" | "length"; inputTokens?: number }
   | { tool: string; args: object; inputTokens?: number }
   | { status: number; error: string; headers?: Record<string, string> };
 
@@ -59,7 +60,10 @@ export async function startScriptedModel(
     const [delta, finish] =
       "tool" in reply
         ? [{ tool_calls: [call(reply.tool, reply.args)] }, "tool_calls"]
-        : [{ content: reply.text }, reply.finish ?? "stop"];
+        : [
+            { content: reply.verbatim ? reply.text : withOutcome(reply.text, JSON.stringify(body.messages)) },
+            reply.finish ?? "stop",
+          ];
     const chunks = [
       { choices: [{ index: 0, delta: { role: "assistant", ...delta } }] },
       {
@@ -100,6 +104,11 @@ export async function startScriptedModel(
       await once(server, "close");
     },
   };
+}
+
+/** As a model that follows its briefing would end. */
+export function withOutcome(text: string, conversation: string): string {
+  return conversation.includes("Outcome: done") && !text.includes("Outcome:") ? `${text}\n\nOutcome: done` : text;
 }
 
 function readConversation({ messages }: ModelRequest["body"]): Pick<ModelRequest, "said" | "warnings" | "step"> {

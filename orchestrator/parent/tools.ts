@@ -10,7 +10,7 @@ import { stopRun } from "../run/client/stop.ts";
 import { RunView } from "../run/client/view.ts";
 import { toSpecs } from "../run/core/graph.ts";
 import { findTask } from "../run/core/state.ts";
-import { endingOf, outcomeOf } from "../run/core/task.ts";
+import { endingOf, outcomeOf, questionOf } from "../run/core/task.ts";
 import { listRuns, type RunFiles } from "../run/journal/files.ts";
 import { readState, tryReadState } from "../run/journal/journal.ts";
 import { FOR_A_PARENT, questionNotifications, summaryNotification } from "../run/mail/notifications.ts";
@@ -100,8 +100,21 @@ export async function runTool(params: unknown, caller: Caller): Promise<string> 
   return `Run ${files.id} has started, with ${ids}. ${whatNext(caller)}`;
 }
 
+/** The answers and decisions that are on their way. */
+let answering: Promise<unknown> = Promise.resolve();
+
+/** A model may make `send` and `wait` side by side in one turn, and must not get the question that it is answering. */
 export async function controlTool(params: unknown, caller: Caller): Promise<string> {
-  const { action, run, task, message } = validate(controlParams, params, describePath);
+  const call = validate(controlParams, params, describePath);
+  const done = answering.then(() => control(call, caller));
+  if (["send", "accept", "reject"].includes(call.action)) answering = done.catch(() => {});
+  return done;
+}
+
+async function control(
+  { action, run, task, message }: z.output<typeof controlParams>,
+  caller: Caller,
+): Promise<string> {
   const repo = await openRepository(caller.cwd);
   await refuseFromTask(repo, "pleach_control");
   const files = findOwnRun(repo, caller, run, task);
@@ -123,7 +136,10 @@ export async function controlTool(params: unknown, caller: Caller): Promise<stri
 
   const view = await RunView.open(files);
   try {
-    const named = task === undefined ? undefined : findTask(view.state, task);
+    // An answer that names no task is for the only one that has asked. Sent to all, it would leave the question open.
+    const [asker, ...others] = [...view.state.tasks.values()].filter((one) => questionOf(one) !== null);
+    const implied = action === "send" && others.length === 0 ? asker : undefined;
+    const named = task === undefined ? implied : findTask(view.state, task);
     if (action === "send") {
       if (message === undefined) throw usageError('"message" is needed');
       const again = named && (endingOf(named) || outcomeOf(named) !== "pending");
@@ -132,7 +148,7 @@ export async function controlTool(params: unknown, caller: Caller): Promise<stri
         files,
         again
           ? { method: "retry", params: { tasks: [named.spec.id], message } }
-          : { method: "send", params: { task, text: message, byAgent: !caller.isPerson } },
+          : { method: "send", params: { task: named?.spec.id, text: message, byAgent: !caller.isPerson } },
       );
       if (!again && !view.peer)
         return `Stored for ${some(tasks, 50)}. The run is interrupted, so it is read only after a resume.`;
@@ -210,7 +226,10 @@ async function attend(files: RunFiles, caller: Caller, { stopOnAbort }: { stopOn
     await news;
     const questions = questionNotifications(view.state).slice(0, 5);
     return questions.length > 0
-      ? [...questions.map(({ text }) => text), "The run goes on. Answer with pleach_control, then wait."].join("\n\n")
+      ? [
+          ...questions.map(({ text }) => text),
+          "The run goes on. Answer with pleach_control send, then wait. If only the user can know, ask them first, and do not guess.",
+        ].join("\n\n")
       : describe(view);
   } finally {
     caller.signal?.removeEventListener("abort", onAbort);

@@ -9,9 +9,10 @@ const OPTIONS = ["allow_always", "allow_once", "reject_always", "reject_once"];
 
 /**
  * `onPrompt` plays the agent's part, and returns its last reply, or a response of the protocol's. `methods` replaces
- * or adds others. Returns the settings that make it the run's agent, and the requests that it has had.
+ * or adds others. A reply gets its outcome, unless it is to be `verbatim`.
+ * Returns the settings that make it the run's agent, and the requests that it has had.
  */
-export async function createAgent(onPrompt, methods = {}) {
+export async function createAgent(onPrompt, { verbatim, ...methods } = {}) {
   const requests = [];
   let calls = 0;
   const server = createServer((socket) => {
@@ -31,7 +32,10 @@ export async function createAgent(onPrompt, methods = {}) {
       const all = blocks.map(({ text }) => text).join("");
       const reply = await onPrompt({ text: blocks.at(-1).text, all, cwd, sessionId, client, update, ask });
       if (typeof reply === "object") return reply;
-      if (reply) await update("agent_message_chunk", { content: { type: "text", text: reply } });
+      if (reply)
+        await update("agent_message_chunk", {
+          content: { type: "text", text: verbatim ? reply : `${reply}\n\nOutcome: done` },
+        });
       return { stopReason: "end_turn" };
     }
     const handlers = {

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
+import { withOutcome } from "../../orchestrator/demo/scripted-model.ts";
 
 /**
  * `turns` lists a request's conversation as the user's texts, with null for each reply of the model's. `stream` gives
@@ -104,7 +105,15 @@ export async function serveDialect({ turns, tools, stream }, script) {
         : { text: "Title" };
     if (reply.status) return refuse(response, reply.status, reply.error);
     const [name, args] = reply.tool ? (tools[reply.tool]?.(reply.args) ?? [reply.tool, reply.args]) : [];
-    const events = stream({ text: reply.text, name, args, id: `reply_${++replies}` }, body);
+    const events = stream(
+      {
+        text: reply.text && !reply.verbatim ? withOutcome(reply.text, JSON.stringify(body)) : reply.text,
+        name,
+        args,
+        id: `reply_${++replies}`,
+      },
+      body,
+    );
     response.writeHead(200, { "content-type": "text/event-stream" });
     for (const event of events)
       response.write(`${event.type ? `event: ${event.type}\n` : ""}data: ${JSON.stringify(event)}\n\n`);

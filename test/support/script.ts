@@ -3,6 +3,8 @@
 export const write = (path, content) => ({ tool: "write", args: { path, content } });
 export const bash = (command) => ({ tool: "bash", args: { command } });
 export const say = (text = "Done.") => ({ text });
+/** Without the outcome that the scripted model adds to any other text. */
+export const verbatim = (text) => ({ text, verbatim: true });
 
 /**
  * A script is a function of the request, or maps the start of a prompt to that agent's rounds. A round lists the

@@ -9,7 +9,8 @@ const YOURS_NOW = "This task is yours now. Type /done to hand it back to pleach.
 
 /** Decides when the agent has finished, and when it is a person's turn. */
 export function reportEnding(pi: ExtensionAPI, link: Link): void {
-  const waiting = (question: string | null): void => link.driver?.notify("waiting", { question });
+  const waiting = (question: string | null): void =>
+    link.driver?.notify("waiting", { question, takenOver: link.phase === "taken" });
   const finish = (ctx: ExtensionContext, outcome: Outcome): void => {
     link.driver?.notify("spent", { cost: costOf(ctx) });
     link.settle(outcome);
@@ -48,7 +49,7 @@ export function reportEnding(pi: ExtensionAPI, link: Link): void {
       await ctx.waitForIdle();
       // Work that was cut short meanwhile is not what the person called done.
       if (link.phase === "taken" && aborts === before)
-        finish(ctx, { kind: "done", summary: textOf(lastReply(ctx)?.content ?? "").trim() || null });
+        finish(ctx, { kind: "done", summary: textOf(lastReply(ctx)?.content ?? "").trim() || null, byPerson: true });
     },
   });
 

@@ -10,6 +10,8 @@ export function shapePrompt(pi: ExtensionAPI, link: Link): void {
     if (!assignment) return undefined;
     options.sections["pleach"] = assignment.briefing;
     options.contextFiles = withInherited(options.contextFiles, assignment.context, ctx.cwd);
+    // pleach's own skill is for a parent, and tells of tools that a task does not have.
+    options.skills = options.skills.filter(({ name }) => name !== "pleach");
 
     if (assignment.placeless) {
       options.cwd = "the working directory that your task names";

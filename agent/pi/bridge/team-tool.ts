@@ -1,32 +1,34 @@
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { explain } from "../../../system/error.ts";
-import { TEAM_TOOL } from "../protocol.ts";
+import { DELEGATES_VARIABLE, TEAM_TOOL } from "../protocol.ts";
 import type { Link } from "./link.ts";
+
+const TALKING =
+  "Work with the other agents. siblings: their tasks, states and files. tell: send `text` to the task `to`, or to all. ask: put `text` to whoever gave you the task, and wait, for a fact that you cannot find. With no answer, the task ends as blocked.";
+const DELEGATING = "delegate: hand over `tasks`, which do not see your unmerged files; you go on once they have ended.";
 
 const text = { type: "string" } as const;
 const list = { type: "array", items: text } as const;
 
 export function offerTeamTool(pi: ExtensionAPI, link: Link): void {
+  const delegates = Boolean(process.env[DELEGATES_VARIABLE]);
+  const task = {
+    type: "object",
+    required: ["prompt"],
+    properties: { id: text, prompt: text, after: list, tools: list },
+  };
   pi.registerTool({
     name: TEAM_TOOL,
     label: "pleach",
-    description:
-      "Work with the other agents. siblings: their tasks, states and files. tell: send `text` to the task `to`, or to all. ask: put `text` to whoever gave you the task, and wait. delegate: hand over `tasks`, which do not see your unmerged files; you go on once they have ended.",
+    description: delegates ? `${TALKING} ${DELEGATING}` : TALKING,
     parameters: {
       type: "object",
       required: ["action"],
       properties: {
-        action: { type: "string", enum: ["siblings", "tell", "ask", "delegate"] },
+        action: { type: "string", enum: ["siblings", "tell", "ask", ...(delegates ? ["delegate"] : [])] },
         to: text,
         text,
-        tasks: {
-          type: "array",
-          items: {
-            type: "object",
-            required: ["prompt"],
-            properties: { id: text, prompt: text, after: list, tools: list },
-          },
-        },
+        ...(delegates && { tasks: { type: "array", items: task } }),
       },
     },
     executionMode: "sequential",

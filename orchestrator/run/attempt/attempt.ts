@@ -1,21 +1,21 @@
 import type { Agent, Listener, Message } from "../../../agent/agent.ts";
+import { Countdown } from "../../../system/countdown.ts";
 import { explain } from "../../../system/error.ts";
 import { tryLock } from "../../../system/lock.ts";
 import { isShortage, shortageHints } from "../../../system/shortage.ts";
-import { clip, oneLine, some } from "../../../system/text.ts";
-import { treeOf } from "../../../worktrees/commits.ts";
-import { mergeChange } from "../../../worktrees/merge.ts";
-import type { Repository } from "../../../worktrees/repository.ts";
+import { clip, oneLine } from "../../../system/text.ts";
 import type { AttemptJob } from "../core/jobs.ts";
 import { outOfTime, spentLimit, timeLeft } from "../core/limits.ts";
 import { onProviderError, onReply } from "../core/providers.ts";
-import type { Ending } from "../core/records.ts";
+import type { Ending, Step } from "../core/records.ts";
 import { sendBack } from "../core/rejections.ts";
-import { isReadOnly } from "../core/spec.ts";
+import { hasAgent } from "../core/spec.ts";
 import { isBase } from "../core/state.ts";
-import { INTERRUPTED, isIn, needsOwnCheck, questionOf, type Task } from "../core/task.ts";
+import { blocked, INTERRUPTED, isIn, needsInspection, needsOwnCheck, questionOf, type Task } from "../core/task.ts";
 import { checkOwn } from "../merge/check.ts";
 import type { AttemptOrder, AttemptOutcome, Runner, SaveResult } from "../runner/runner.ts";
+import { toMs } from "../settings/duration.ts";
+import type { Settings } from "../settings/layers.ts";
 import { unrunnableOnBase } from "../workspace/red-base.ts";
 import { lineageOf } from "../workspace/sessions.ts";
 import type { Run } from "../workspace/site.ts";
@@ -23,13 +23,15 @@ import { termsOf } from "../workspace/workspace.ts";
 import { briefing, GO_ON } from "./briefing.ts";
 import { Checkpoints } from "./checkpoints.ts";
 import { ConflictWarnings } from "./conflict-warnings.ts";
+import { mayDelegate } from "./delegation.ts";
+import { finish } from "./finish.ts";
+import { inspect } from "./inspection.ts";
 import { Meter } from "./meter.ts";
 import { openAttempt, type Opening } from "./opening.ts";
 import { readProviderError } from "./outage.ts";
 import { recordSave } from "./saving.ts";
 import { Team } from "./team.ts";
 
-const SUMMARY_CHARACTERS = 100_000;
 const ERROR_CHARACTERS = 8000;
 /** An agent that has delegated is ended at its next step, which frees its job slot. A later attempt takes it on. */
 const DELEGATED = Symbol("delegated");
@@ -46,6 +48,9 @@ export class Attempt {
   readonly #abort: AbortController;
   readonly #team: Team;
   readonly #checkpoints: Checkpoints;
+  /** Runs while a question is open. */
+  #patience: Countdown | undefined;
+  #takenOver: boolean = false;
 
   constructor(run: Run, job: AttemptJob, abort: AbortController, runner: Runner, warnings: ConflictWarnings) {
     [this.#run, this.#job, this.#task, this.#abort] = [run, job, job.task, abort];
@@ -81,8 +86,10 @@ export class Attempt {
       });
     try {
       await this.#begin(runner);
+      if (needsInspection(this.#task) && this.#isCurrent) await this.#inspect();
       if (needsOwnCheck(this.#task) && this.#isCurrent) await this.#runOwnCheck();
     } finally {
+      this.#patience?.stop();
       lock.release();
     }
   }
@@ -93,31 +100,34 @@ export class Attempt {
     if (!unsaved && task.needs === "merge") return;
     // Run again, the command would undo what was fixed by hand, and fail to save in the same way.
     if (!unsaved && task.needs === "save" && this.#isCurrent)
-      return run.append({ type: "finished", task: task.spec.id, summary: null });
+      return run.append((await finish(run, task, { kind: "done", summary: null }, []))() as Step);
     const limit =
       spentLimit(run.state, task, true) ?? (timeLeft(run.state, task) > 0 ? null : outOfTime(run.state, task));
     const opening = unsaved ?? limit ?? (await openAttempt(run, task));
+    const instructions = hasAgent(task.spec) ? await briefing(run, task.spec) : "";
     if (!this.#isCurrent) return;
     if ("error" in opening) return this.#end(opening);
     if (signal.aborted) return this.#end(signal.reason as Ending);
 
     const { base, start, conflicts, message } = opening;
     run.append({ type: "started", task: task.spec.id, base, start, conflicts, message });
-    const { outcome, save } = await runner.run(this.#order(opening));
+    const { outcome, save } = await runner.run(this.#order(opening, instructions));
     this.meter.close();
     if (outcome.kind === "setup" && isBase(run.state, start))
-      run.fail(unrunnableOnBase(run.state, "setup", outcome.failure, outcome.log));
+      run.fail(await unrunnableOnBase(run, "setup", outcome.failure, outcome.log));
     await this.#conclude(outcome, save);
   }
 
-  #order({ start, base, fresh }: Opening): AttemptOrder {
+  #order({ start, base, fresh, conflicts }: Opening, instructions: string): AttemptOrder {
     const [run, task] = [this.#run, this.#task];
     const [{ state }, { spec }] = [run, task];
     return {
       terms: termsOf(state),
       spec,
       attempt: task.attempts,
-      briefing: briefing(state, spec),
+      briefing: instructions,
+      mayDelegate: mayDelegate(state, task),
+      conflicts,
       trusted: state.pi.trusted,
       context: state.pi.context,
       lineage: lineageOf(run.files, state, spec),
@@ -156,8 +166,11 @@ export class Attempt {
     if (unsaved) return this.#end(unsaved, kind === "command" && outcome.kind === "done");
     if (outcome.kind === "fault") throw outcome.error;
     if (signal.reason === DELEGATED) return run.append({ type: "finished", task: id, summary: task.summary });
-    if (outcome.kind === "done")
-      return this.#finish(outcome.summary, save && "conflicts" in save ? save.conflicts : []);
+    if (outcome.kind === "done") {
+      this.#replied();
+      const next = (await finish(run, task, outcome, save && "conflicts" in save ? save.conflicts : []))();
+      return "type" in next ? run.append(next) : this.#end(next);
+    }
     // Being stopped can look like a failure or a kill from the agent's side.
     if (run.state.halt) this.stop(INTERRUPTED);
     if (signal.aborted) return this.#end(signal.reason as Ending);
@@ -170,19 +183,11 @@ export class Attempt {
     run.append(...steps);
   }
 
-  async #finish(said: string | null, conflicts: string[]): Promise<void> {
-    const [run, task] = [this.#run, this.#task];
-    this.#replied();
-    if (conflicts.length > 0)
-      return run.append(sendBack(run.state, task, { kind: "conflict", files: conflicts, elsewhere: true }));
-    if (isReadOnly(task.spec, run.state.settings) && task.files.length > 0)
-      return this.#end({
-        is: "failed",
-        reason: "protected",
-        error: `it may only read, and changed ${some(task.files)}`,
-      });
-    const asAccepted = (await isAsAccepted(run.repo, task)) || undefined;
-    run.append({ type: "finished", task: task.spec.id, summary: said && clip(said, SUMMARY_CHARACTERS), asAccepted });
+  async #inspect(): Promise<void> {
+    const [run, task, { signal }] = [this.#run, this.#task, this.#abort];
+    this.meter.see({ doing: "its findings and commit hooks" });
+    const step = await inspect(run, task, signal);
+    if (this.#isCurrent) run.append(step);
   }
 
   /** It keeps the job slot, so these run side by side. */
@@ -235,7 +240,10 @@ export class Attempt {
       spent: (cost): void => this.meter.spent(cost),
       delivered: (ids): void => run.append({ type: "heard", task: task.spec.id, ids }),
       active: (activity): void => this.meter.see(activity),
-      waiting: (question): void => this.#wait(question, false),
+      waiting: (question, takenOver = false): void => {
+        this.#takenOver ||= takenOver;
+        this.#wait(question, false);
+      },
     };
   }
 
@@ -244,6 +252,9 @@ export class Attempt {
     const question = asked === null ? null : oneLine(asked, 2000);
     if (!isIn(task, "running", "waiting") || question === questionOf(task)) return;
     this.meter.pause(question !== null);
+    this.#patience?.stop();
+    const limit = (): number => (this.#takenOver ? Infinity : answerTimeout(this.#run.state.settings));
+    if (question !== null) this.#patience = new Countdown(limit, () => this.stop(blocked(question)));
     this.#run.append({ type: "asked", task: task.spec.id, question, byAgent });
   }
 
@@ -256,6 +267,10 @@ export class Attempt {
       ...(unsaved && { unsaved }),
     });
   }
+}
+
+function answerTimeout({ answerTimeout: given }: Settings): number {
+  return toMs(given ?? (/^(false|0|)$/i.test(process.env["CI"] ?? "") ? "30m" : "0s"));
 }
 
 function toEnding(outcome: Exclude<AttemptOutcome, { kind: "done" | "fault" | "lost" }>): Ending {
@@ -274,11 +289,4 @@ function toEnding(outcome: Exclude<AttemptOutcome, { kind: "done" | "fault" | "l
     case "stopped":
       return { is: "stopped", reason: null, error: "its pane was closed", interruption: "task" };
   }
-}
-
-/** Whether the task's change is still the one that was accepted, though it may stand on newer work. */
-async function isAsAccepted(repo: Repository, { passed, change }: Task): Promise<boolean> {
-  if (!passed.review || !change?.base) return false;
-  const { tree, conflicts } = await mergeChange(repo, change.base, passed.review);
-  return conflicts.length === 0 && tree === (await treeOf(repo, change.snapshot));
 }

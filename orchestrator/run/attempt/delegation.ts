@@ -3,6 +3,7 @@ import { usageError } from "../../../system/error.ts";
 import { some } from "../../../system/text.ts";
 import { toSpecs } from "../core/graph.ts";
 import { agentChoices, type TaskSpec, usesPi } from "../core/spec.ts";
+import type { RunState } from "../core/state.ts";
 import { depthOf, type Task } from "../core/task.ts";
 import { tasksSchema } from "../settings/schema.ts";
 import { parseParams } from "../settings/validate.ts";
@@ -11,6 +12,10 @@ import type { Run } from "../workspace/site.ts";
 
 /** Leaves room for a suffix in a file name. */
 const LONGEST_ID = 200;
+
+export function mayDelegate({ settings }: RunState, task: Task): boolean {
+  return depthOf(task) < settings.maxDepth && !settings.separate && task.passed.recipe;
+}
 
 /** Adds an agent's own tasks to the run, within its tools, its limits and the run's. Returns the text for the agent. */
 export async function delegate(run: Run, parent: Task, call: unknown, activeTools: readonly string[]): Promise<string> {
@@ -36,7 +41,11 @@ export async function delegate(run: Run, parent: Task, call: unknown, activeTool
   const tools = activeTools.filter((tool) => tool !== TEAM_TOOL);
   const admitted = await admitTasks(repo, state, own, { ceiling: tools });
   const { model, thinking } = agentChoices(parent.spec, state.settings);
-  const { id: from, timeout, maxTurns, push, protect = [] } = parent.spec;
+  const { id: from, timeout, maxTurns, push, allow } = parent.spec;
+  const stricter = (key: "protect" | "protectExisting", spec: TaskSpec): string[] => [
+    ...(parent.spec[key] ?? []),
+    ...(spec[key] ?? []).filter((pattern) => !pattern.startsWith("!")),
+  ];
   const inherited = admitted.specs.map((spec): TaskSpec => ({
     ...spec,
     ...(usesPi(spec) && {
@@ -47,7 +56,9 @@ export async function delegate(run: Run, parent: Task, call: unknown, activeTool
     push: spec.push === false ? false : push,
     timeout,
     maxTurns,
-    protect: [...protect, ...(spec.protect ?? []).filter((pattern) => !pattern.startsWith("!"))],
+    allow,
+    protect: stricter("protect", spec),
+    protectExisting: stricter("protectExisting", spec),
     parent: from,
   }));
 

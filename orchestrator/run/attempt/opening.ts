@@ -8,7 +8,8 @@ import { findTask } from "../core/state.ts";
 import type { Task } from "../core/task.ts";
 import { baseOf } from "../merge/build.ts";
 import type { Run } from "../workspace/site.ts";
-import { firstMessage, returnMessage, REWOUND } from "./briefing.ts";
+import { firstMessage, REWOUND } from "./briefing.ts";
+import { returnMessage } from "./repair-messages.ts";
 
 export type Opening = Omit<Extract<Step, { type: "started" }>, "type" | "task"> & { fresh: boolean };
 

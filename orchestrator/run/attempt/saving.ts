@@ -1,5 +1,9 @@
-import { changedPaths, mergeBase } from "../../../worktrees/commits.ts";
-import type { Ending } from "../core/records.ts";
+import { findBranch, setBranch } from "../../../worktrees/branches.ts";
+import { type Blob, commitTree, mergeBase, pathChanges } from "../../../worktrees/commits.ts";
+import { editTree } from "../../../worktrees/index-file.ts";
+import type { Repository } from "../../../worktrees/repository.ts";
+import { taskBranch } from "../core/names.ts";
+import type { Ending, Step } from "../core/records.ts";
 import type { Task } from "../core/task.ts";
 import type { SaveResult } from "../runner/runner.ts";
 import { readSaved } from "../workspace/findings.ts";
@@ -36,12 +40,36 @@ export async function recordSave(
   const saved = stored?.commit === snapshot ? stored : null;
   const base = change.base ?? (await mergeBase(repo, state.result.tip, snapshot)) ?? state.result.tip;
   run.append({
-    type: "saved",
-    task: spec.id,
-    snapshot,
-    files: await changedPaths(repo, base, snapshot),
+    ...(await savedStep(repo, task, base, snapshot)),
     unmerged: saved?.unmerged ?? [],
     ...(saved && saved.findings.length + task.findings.length > 0 && { findings: saved.findings }),
   });
   return null;
+}
+
+/** Puts a commit of our own on top of the task's work, with these files changed. */
+export async function editWork(
+  run: Run,
+  task: Task,
+  edits: readonly (readonly [string, Blob])[],
+  why: string,
+): Promise<void> {
+  const { repo, files } = run;
+  if (!task.change?.base || edits.length === 0) return;
+  const { base, snapshot } = task.change;
+  const commit = await commitTree(repo, await editTree(repo, snapshot, edits), [snapshot], why);
+  const branch = taskBranch(files.id, task.spec.id);
+  await setBranch(repo, branch, commit, await findBranch(repo, branch));
+  run.append(await savedStep(repo, task, base, commit));
+}
+
+export async function savedStep(
+  repo: Repository,
+  { spec }: Task,
+  base: string,
+  snapshot: string,
+): Promise<Extract<Step, { type: "saved" }>> {
+  const changes = await pathChanges(repo, base, snapshot);
+  const added = changes.flatMap(({ path, from }) => (from === null ? path : []));
+  return { type: "saved", task: spec.id, snapshot, files: changes.map(({ path }) => path), added, unmerged: [] };
 }

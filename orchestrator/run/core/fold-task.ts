@@ -4,7 +4,7 @@ import { noteReply, widenProvider } from "./providers.ts";
 import type { Step } from "./records.ts";
 import { finishEmpty, forgetDestination } from "./result.ts";
 import type { RunState } from "./state.ts";
-import { isIn, needsOwnCheck, type Task } from "./task.ts";
+import { isIn, needsInspection, needsOwnCheck, type Task } from "./task.ts";
 
 export function applyToTask(state: RunState, task: Task, step: Extract<Step, { task: string }>): Task[] | void {
   switch (step.type) {
@@ -12,6 +12,7 @@ export function applyToTask(state: RunState, task: Task, step: Extract<Step, { t
       task.attempts++;
       task.change = { base: step.base, snapshot: step.start };
       task.conflicts = [...new Set([...task.conflicts, ...step.conflicts])];
+      task.lastRejection = task.rejection ?? task.lastRejection;
       [task.needs, task.rejection, task.delegated] = ["continue", null, []];
       if (step.message !== null) task.inbox.push({ ids: [state.records], text: step.message, followUp: false });
       // What the first attempt is told is the prompt, which comes before anything that was sent ahead of it.
@@ -45,15 +46,27 @@ export function applyToTask(state: RunState, task: Task, step: Extract<Step, { t
       task.change = { base: task.change?.base ?? null, snapshot: step.snapshot };
       task.conflicts = [...new Set([...task.conflicts, ...step.unmerged])];
       [task.files, task.findings, task.worktree] = [step.files, step.findings ?? task.findings, null];
+      task.added = step.added ?? [];
       return leaveBatch(state, task);
+    case "reminded":
+      [task.summary, task.reminded] = [step.said, true];
+      task.subject ??= step.subject ?? null;
+      return goOn(state, task, step.message);
     case "finished":
-      task.summary = step.summary;
+      [task.summary, task.reminded] = [step.summary, false];
       if (step.asAccepted) task.passed.review = task.change;
       // A message that came too late for this attempt gets another, and so do the results of what it delegated.
       if (task.inbox.some(({ optional }) => !optional) || task.delegated.length > 0) return requeue(state, task);
       widenProvider(state, task);
-      task.needs = "merge";
-      return needsOwnCheck(task) ? [] : submit(state, task);
+      keepReport(task, step);
+      [task.needs, task.passed.inspection, task.concerns, task.message] = ["merge", !step.inspect, [], null];
+      return submit(state, task);
+    case "questioned":
+      [task.concerns, task.questioned] = [step.concerns, true];
+      return goOn(state, task, step.message);
+    case "inspected":
+      [task.concerns, task.message, task.passed.inspection] = [step.concerns, step.message, true];
+      return submit(state, task);
     case "own check began":
       return setPhase(state, task, { is: "running" });
     case "own check passed":
@@ -94,7 +107,8 @@ export function takeUpAgain(state: RunState, task: Task, step: Extract<Step, { t
   if (step.message !== null) task.inbox.push({ ids: [state.records], text: step.message, followUp: false });
   const inPlace = step.inPlace && task.landed.length === 0 && task.rejection === null;
   if (task.needs !== "save") task.needs = inPlace ? "continue" : "rebase";
-  task.usedBefore = { ...task.used };
+  [task.usedBefore, task.reminded, task.lastRejection] = [{ ...task.used }, false, null];
+  if (step.rewind) [task.report, task.subject] = [null, null];
   return requeue(state, task);
 }
 
@@ -108,7 +122,23 @@ export function receive(
   return isIn(task, "ready", "held") ? requeue(state, task) : [];
 }
 
+/** A repair's chat says nothing of the task. Only a message that a hook has refused gets a new subject from it. */
+function keepReport(task: Task, { summary, subject }: Extract<Step, { type: "finished" }>): void {
+  const { lastRejection: rejection, questioned } = task;
+  const rewords = rejection ? rejection.kind === "hook" && rejection.ofMessage : !questioned;
+  task.report ??= summary;
+  task.subject = (rewords ? (subject ?? task.subject) : (task.subject ?? subject)) ?? null;
+}
+
+function goOn(state: RunState, task: Task, text: string): Task[] {
+  task.inbox.push({ ids: [state.records], text, followUp: false });
+  task.needs = "continue";
+  return requeue(state, task);
+}
+
+/** While its attempt has more to do with it, it stays where it is. */
 function submit(state: RunState, task: Task): Task[] {
+  if (needsInspection(task) || needsOwnCheck(task)) return [];
   const empty = task.needs === "merge" && task.files.length === 0 && task.spec.kind !== "branch";
   return empty ? finishEmpty(state, task) : requeue(state, task);
 }

@@ -1,7 +1,17 @@
+import { holding } from "./concerns.ts";
 // How tasks change phase, and what that means for the tasks that wait for them. Each function returns those that changed.
 import { isReadOnly, type TaskSpec } from "./spec.ts";
 import { findTask, type RunState } from "./state.ts";
-import { isIn, needsOwnCheck, newTask, type Outcome, outcomeOf, type Phase, type Task } from "./task.ts";
+import {
+  isIn,
+  needsInspection,
+  needsOwnCheck,
+  newTask,
+  type Outcome,
+  outcomeOf,
+  type Phase,
+  type Task,
+} from "./task.ts";
 
 export function addTasks(state: RunState, specs: readonly TaskSpec[]): Task[] {
   const tasks = specs.map(newTask);
@@ -33,9 +43,11 @@ export function requeue(state: RunState, task: Task): Task[] {
 function nextPhase({ settings, updatedAt }: RunState, task: Task): Phase {
   const { phase, needs, passed, change, waitsFor } = task;
   if (waitsFor.failed > 0) return { is: "skipped" };
-  if (needs !== "merge" || needsOwnCheck(task)) return { is: "queued" };
+  if (needs !== "merge" || needsInspection(task) || needsOwnCheck(task)) return { is: "queued" };
   if (!passed.recipe) return { is: "held", by: "recipe" };
-  if (settings.review && passed.review?.snapshot !== change?.snapshot) return { is: "held", by: "review" };
+  const accepted = passed.review?.snapshot === change?.snapshot;
+  if (settings.review && !accepted) return { is: "held", by: "review" };
+  if (!accepted && holding(task.concerns, task.spec, settings).length > 0) return { is: "held", by: "findings" };
   return phase.is === "ready" ? phase : { is: "ready", since: updatedAt };
 }
 

@@ -64,10 +64,16 @@ export type AttemptStep = { task: string } &
     | { type: "asked"; question: string | null; byAgent: boolean }
     /** `entry` is the turn's reply in the session. Null: its files could not be recorded. */
     | { type: "checkpointed"; entry: string; checkpoint: Checkpoint | null }
-    /** `findings` replace the task's earlier ones. */
-    | { type: "saved"; snapshot: string; files: string[]; unmerged: string[]; findings?: Finding[] }
-    /** `asAccepted`: its change is the one that passed review before. */
-    | { type: "finished"; summary: string | null; asAccepted?: boolean }
+    /** `added` are the new ones among its `files`, and `findings` replace the task's earlier ones. */
+    | { type: "saved"; snapshot: string; files: string[]; added?: string[]; unmerged: string[]; findings?: Finding[] }
+    /** Its agent gave no outcome with what it `said`, and is asked for one. */
+    | { type: "reminded"; said: string | null; subject?: string; message: string }
+    /** `asAccepted`: its change is the one that passed review before. `inspect`: the change has yet to be read. */
+    | { type: "finished"; summary: string | null; subject?: string; asAccepted?: boolean; inspect?: boolean }
+    /** Its agent is asked to undo or explain these findings. */
+    | { type: "questioned"; concerns: Finding[]; message: string }
+    /** Its change has been read, and has passed the hooks with this commit message. */
+    | { type: "inspected"; concerns: Finding[]; message: string }
     | { type: "own check began" }
     | { type: "own check passed" }
     /** Its provider or its worker failed, so it is queued again. `doubtful`: its own request may be the cause. */
@@ -190,6 +196,8 @@ export interface Ending {
   is: "failed" | "stopped";
   reason: Reason | null;
   error: string;
+  /** What a blocked task said. */
+  question?: string;
   /**
    * Set when the task is not at fault, so `resume` takes it up again. `run`: the whole run was interrupted, and its
    * dependents wait. `task`: by a limit, a kill or an error of ours, and they are skipped meanwhile.
@@ -201,7 +209,9 @@ export interface Ending {
 export type Rejection =
   /** `elsewhere`: it worked on another commit than its start, and the conflict is with that. */
   | { kind: "conflict" | "markers" | "protected"; files: string[]; elsewhere?: boolean }
-  | { kind: "check"; verdict: Verdict; own?: boolean };
+  | { kind: "check"; verdict: Verdict; own?: boolean }
+  /** `ofMessage`: it is the commit's message that was refused. */
+  | { kind: "hook"; verdict: Verdict; ofMessage: boolean };
 
 export interface Verdict extends Judgement {
   /** "`npm test` exited with status 1". */

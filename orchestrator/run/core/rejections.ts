@@ -21,6 +21,8 @@ export function describeRejection(rejection: Rejection): string {
       return `conflict markers are left in ${some(rejection.files)}`;
     case "protected":
       return `it changes the protected ${some(rejection.files)}`;
+    case "hook":
+      return rejection.verdict.account;
     case "check": {
       const { account } = rejection.verdict;
       return rejection.own ? account.replace("the check", "its own check") : `with it, ${account}`;
@@ -30,7 +32,7 @@ export function describeRejection(rejection: Rejection): string {
 
 function toEnding(rejection: Rejection): Ending {
   const details =
-    rejection.kind === "check" ? [...quoteOutput(rejection.verdict.output), `The log: ${rejection.verdict.log}`] : [];
+    "verdict" in rejection ? [...quoteOutput(rejection.verdict.output), `The log: ${rejection.verdict.log}`] : [];
   const reason = rejection.kind === "markers" ? "conflict" : rejection.kind;
   return { is: "failed", reason, error: [describeRejection(rejection), ...details].join("\n") };
 }

@@ -9,7 +9,7 @@ import { decideReview, type Review } from "./review.ts";
 import { hasAgent, type TaskSpec } from "./spec.ts";
 import { findTask, type RunState } from "./state.ts";
 import { awaitingReview, interruptedTasks } from "./status.ts";
-import { endingOf, idOf, isIn, isListening, outcomeOf, STOPPED, type Task } from "./task.ts";
+import { awaitsUser, endingOf, idOf, isIn, isListening, outcomeOf, STOPPED, type Task } from "./task.ts";
 
 /** A request as it was parsed, with the facts that it needs from git and from Pi. */
 export type ParsedRequest =
@@ -75,6 +75,7 @@ function send(state: RunState, { task: id, text, followUp }: Extract<ParsedReque
   const name = `${state.header.id}/${id}`;
   if (named && !hasAgent(named.spec))
     throw usageError(`${id} is no agent, so it cannot read a message`, `To end it: pleach stop ${name}`);
+  if (named && awaitsUser(named)) return decideRetry(state, { tasks: [named.spec.id], message: text });
   if (named && outcomeOf(named) !== "pending")
     throw usageError(
       `${id} has ended (${named.phase.is})`,

@@ -61,6 +61,7 @@ function land(state: RunState, from: string, to: string): void {
     // Whatever it does next is a new change.
     task.change = { base: change.snapshot, snapshot: change.snapshot };
     [task.onResult, task.combined, task.files, task.conflicts] = [null, null, [], []];
+    [task.report, task.subject, task.questioned] = [null, null, false];
     reindex(state, task);
   }
 }

@@ -20,7 +20,7 @@ export function tasksToReview(state: RunState, ids: string[] | undefined): Task[
   if (tasks.length > 0) return tasks;
   throw usageError(
     `run ${state.header.id} has no held task`,
-    "Only a run with --review holds its tasks. To see their states: pleach status",
+    "Only --review or a finding holds a task. To see their states: pleach status",
   );
 }
 

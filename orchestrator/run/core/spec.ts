@@ -1,5 +1,6 @@
 import { namesThinking, onlyReads } from "../../../agent/pi/arguments.ts";
 import { oneLine } from "../../../system/text.ts";
+import type { Protection } from "../../../worktrees/protect.ts";
 import { PI, type Settings } from "../settings/layers.ts";
 import type { TaskInput } from "../settings/schema.ts";
 
@@ -16,6 +17,8 @@ export type TaskSpec = Omit<TaskInput, "id" | "after" | "prompt" | "command"> & 
   instructions?: string;
   /** Its work stays out of the merge queue until it is let in. */
   hold?: boolean;
+  /** The JSON Schema of the answer that a recipe has asked it for. */
+  answer?: object | undefined;
   /** The task on whose files it starts. */
   from?: string | undefined;
 } & (
@@ -65,6 +68,11 @@ export function mayGrant(ceiling: readonly string[], tool: string): boolean {
 /** A command is the user's own doing, unless an agent has delegated it. */
 export function mayPush(spec: TaskSpec, settings: Settings): boolean {
   return spec.push ?? (settings.push || (!hasAgent(spec) && spec.parent === undefined));
+}
+
+export function protectionOf(spec: TaskSpec, settings: Settings): Protection {
+  const both = (key: "protect" | "protectExisting"): string[] => [...(settings[key] ?? []), ...(spec[key] ?? [])];
+  return { all: both("protect"), existing: both("protectExisting") };
 }
 
 /** Its prompt or its command. Work that was made elsewhere has neither. */

@@ -2,7 +2,7 @@
 import { finalWork } from "./delivery.ts";
 import { nextBatch } from "./queue.ts";
 import { type RunState, tasksIn } from "./state.ts";
-import { endingOf, outcomeOf, type Task } from "./task.ts";
+import { endingOf, isHeldBy, outcomeOf, type Task } from "./task.ts";
 
 export type RunStatus =
   | "working"
@@ -40,7 +40,7 @@ export function runStatus(state: RunState): RunStatus {
 
 /** The held tasks that wait for a reviewer, and not for their recipe. The run stays up for them. */
 export function awaitingReview(state: RunState): Task[] {
-  return tasksIn(state, "held").filter(({ phase }) => phase.is === "held" && phase.by === "review");
+  return tasksIn(state, "held").filter((task) => isHeldBy(task, "review"));
 }
 
 /** Those that a resume takes up again. */

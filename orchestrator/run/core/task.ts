@@ -13,7 +13,7 @@ export type Phase =
   /** For an answer. `askedAt` is the number of the record that asked, if the question is its agent's own. */
   | { is: "waiting"; question: string; askedAt: number | null }
   /** Finished, and kept out of the merge queue until someone decides. */
-  | { is: "held"; by: "recipe" | "review" }
+  | { is: "held"; by: "recipe" | "review" | "findings" }
   /** In the merge queue. */
   | { is: "ready"; since: number }
   /** On the result, or landed. */
@@ -51,13 +51,23 @@ export interface Task {
   /** Its work that has not landed, and what is known of that. */
   change: Change | null;
   files: string[];
+  added: string[];
+  /** What was found beside its change, and in it. */
   findings: Finding[];
+  concerns: Finding[];
   summary: string | null;
+  /** For its commit: its agent's first report and its subject, and the whole message once the hooks have passed it. */
+  report: string | null;
+  subject: string | null;
+  message: string | null;
+  /** What its agent has been asked once, and is not asked again. */
+  reminded: boolean;
+  questioned: boolean;
   /** Paths that have held conflict markers, and those of the conflict that it is repairing now. */
   conflicts: string[];
   repairing: string[];
   /** What it has passed on the way to the merge queue: a snapshot its own check, a change its review. */
-  passed: { ownCheck: string | null; review: Change | null; recipe: boolean };
+  passed: { inspection: boolean; ownCheck: string | null; review: Change | null; recipe: boolean };
 
   /** Where its work has gone: onto the result, into the destination, or with `separate` to a branch. */
   onResult: ResultCommit | null;
@@ -67,6 +77,8 @@ export interface Task {
 
   /** For its next attempt. A `rewind` stays until the agent has taken it up, and an `optional` message can go unread. */
   rejection: Rejection | null;
+  /** The one that its latest attempts have had to repair. */
+  lastRejection: Rejection | null;
   rewind: Rewind | null;
   inbox: (Message & { optional?: boolean })[];
 
@@ -108,6 +120,9 @@ export function outcomeOf({ phase }: Task): Outcome {
     case "discarded":
     case "skipped":
       return "failed";
+    // The run does not wait for anyone to look at it.
+    case "held":
+      return phase.by === "findings" ? "failed" : "pending";
     case "failed":
     case "stopped":
       return phase.interruption === "run" ? "pending" : "failed";
@@ -121,7 +136,20 @@ export function endingOf({ phase }: Task): Ending | null {
 }
 
 export function questionOf({ phase }: Task): string | null {
-  return phase.is === "waiting" ? phase.question : null;
+  return phase.is === "waiting" || phase.is === "stopped" ? (phase.question ?? null) : null;
+}
+
+export function isHeldBy({ phase }: Task, by: "recipe" | "review" | "findings"): boolean {
+  return phase.is === "held" && phase.by === by;
+}
+
+/** Whether it has ended in a way that only a message or a decision can change. */
+export function awaitsUser(task: Task): boolean {
+  return endingOf(task)?.reason === "blocked" || isHeldBy(task, "findings");
+}
+
+export function blocked(question: string): Ending {
+  return { is: "stopped", reason: "blocked", error: `it is blocked: ${question}`, question };
 }
 
 export function isIn({ phase }: Task, ...phases: Phase["is"][]): boolean {
@@ -135,6 +163,10 @@ export function isListening(task: Task): boolean {
 
 export function needsOwnCheck({ spec, needs, passed, change }: Task): boolean {
   return needs === "merge" && spec.check !== undefined && passed.ownCheck !== change?.snapshot;
+}
+
+export function needsInspection({ needs, passed }: Task): boolean {
+  return needs === "merge" && !passed.inspection;
 }
 
 export function idOf({ spec }: Task): string {
@@ -153,16 +185,24 @@ export function newTask(spec: TaskSpec): Task {
     needs: spec.kind === "branch" ? "merge" : "rebase",
     change: spec.kind === "branch" ? { base: null, snapshot: spec.commit } : null,
     files: [],
+    added: [],
     findings: [],
+    concerns: [],
     summary: null,
+    report: null,
+    subject: null,
+    message: null,
+    reminded: false,
+    questioned: false,
     conflicts: [],
     repairing: [],
-    passed: { ownCheck: null, review: null, recipe: !spec.hold },
+    passed: { inspection: true, ownCheck: null, review: null, recipe: !spec.hold },
     onResult: null,
     landed: [],
     branch: null,
     combined: null,
     rejection: null,
+    lastRejection: null,
     rewind: null,
     inbox: [],
     attempts: 0,

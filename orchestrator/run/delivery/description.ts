@@ -10,7 +10,7 @@ const BODY_CHARACTERS = 60_000;
 
 export function describeBranch(state: RunState, branch: CheckedBranch): { title: string; body: string } {
   const tasks = branch.task ? [branch.task] : state.result.commits.map(({ task }) => task);
-  const [first = "", ...more] = tasks.map(({ spec }) => titleOf(spec));
+  const [first = "", ...more] = tasks.map(({ spec, message }) => message?.split("\n", 1)[0] ?? titleOf(spec));
   const missing = branch.task ? [] : [...state.tasks.values()].filter((task) => outcomeOf(task) !== "succeeded");
   const { check } = state.settings;
   const parts = [

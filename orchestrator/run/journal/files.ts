@@ -13,6 +13,7 @@ export class RunFiles {
   /** Held by the run's one supervisor. */
   readonly lock: string;
   readonly supervisorLog: string;
+  readonly logs: string;
   /** The parent session of a run that was started from none. */
   readonly ownSession: string;
   /** The parent's conversation as it was at the start, for agents to be forked from. */
@@ -24,6 +25,7 @@ export class RunFiles {
     this.journal = join(this.folder, "journal.jsonl");
     this.lock = join(this.folder, "lock");
     this.supervisorLog = join(this.folder, "supervisor.log");
+    this.logs = join(this.folder, "logs");
     this.ownSession = join(this.folder, "parent.jsonl");
     this.forkSource = join(this.folder, "fork.jsonl");
   }
@@ -47,8 +49,8 @@ export class RunFiles {
     return join(this.folder, "findings", `${task}.json`);
   }
 
-  log(kind: "check" | "command" | "setup" | "teardown" | "notify" | "ready", name: string | number): string {
-    return join(this.folder, "logs", `${kind}-${name}.log`);
+  log(kind: "check" | "command" | "setup" | "teardown" | "hook" | "notify" | "ready", name: string | number): string {
+    return join(this.logs, `${kind}-${name}.log`);
   }
 }
 

@@ -1,5 +1,5 @@
 // Converts the records of format 1, which release 0.1 wrote, as they are read. The file itself is never rewritten.
-import type { Ending, JournalRecord, Rejection, Step, TaskCommit } from "../core/records.ts";
+import type { CallKey, Ending, JournalRecord, Rejection, Step, TaskCommit } from "../core/records.ts";
 import type { RunState } from "../core/state.ts";
 
 /** The fields that differ. */
@@ -15,6 +15,7 @@ interface OldRecord {
   } | null;
   setback?: Rejection;
   links?: TaskCommit[];
+  call?: CallKey;
 }
 
 const RENAMED: Readonly<Record<string, Step["type"]>> = {
@@ -28,12 +29,14 @@ const RENAMED: Readonly<Record<string, Step["type"]>> = {
 };
 
 /** One for one, since a message's id is the number of its record. */
-export function fromFormat1({ ending, setback, links, ...record }: OldRecord, state: RunState): JournalRecord {
+export function fromFormat1({ ending, setback, links, call, ...record }: OldRecord, state: RunState): JournalRecord {
   const { type, at } = record;
   return {
     ...record,
     type: RENAMED[type] ?? type,
     ending: ending && { is: ending.state, reason: ending.reason, error: ending.error, interruption: ending.cut },
+    // The built-in recipes' prompts have changed since, so the arguments cannot be compared.
+    ...(call && { call: { ...call, hash: "" } }),
     ...(type === "ended" && { unsaved: ending?.awaitsSave }),
     ...(type === "returned" && { rejection: setback }),
     ...(type === "merged" && { commits: links }),

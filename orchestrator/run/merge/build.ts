@@ -8,6 +8,7 @@ import { commitRewrite } from "../../../worktrees/rewrites.ts";
 import { branchesBelow } from "../core/branches.ts";
 import type { Job } from "../core/jobs.ts";
 import type { Ending } from "../core/records.ts";
+import { protectionOf, titleOf } from "../core/spec.ts";
 import type { Batch } from "../core/state.ts";
 import { idOf, type Task } from "../core/task.ts";
 import type { Run } from "../workspace/site.ts";
@@ -87,9 +88,9 @@ export function applyTask(
   return applyChange(repo, onto, {
     change: change ?? { base: onto, snapshot: onto },
     conflicts,
-    message: commitMessage(header.id, task),
+    message: task.message ?? commitMessage(header.id, task, titleOf(spec)),
     merges: spec.kind === "branch" && !spec.squash ? spec.commit : null,
-    protect: [...(settings.protect ?? []), ...(spec.protect ?? [])],
+    protect: protectionOf(spec, settings),
   });
 }
 

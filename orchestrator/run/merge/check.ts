@@ -121,7 +121,7 @@ async function checkOnce(run: Run, { command, commit, clean, signal, asked, task
 
       const what = setupFailure ? "setup" : "check";
       if (!task && start.clean && isBase(state, commit) && (setupFailure || result.status === "unrunnable"))
-        throw unrunnableOnBase(state, what, result, log);
+        throw await unrunnableOnBase(run, what, result, log);
       const green = result.status === "ok";
       const verdict: Verdict = {
         green,

@@ -1,14 +1,16 @@
 // Getting an answer that fits a schema out of an agent's last message.
 import * as z from "zod";
-import type { RecipeRun } from "../../../api/index.d.ts";
+import type { RecipeRun, RecipeTask, TaskResult } from "../../../api/index.d.ts";
 import { clip } from "../../../system/text.ts";
 
+type StartAsking = (id: string, task: RecipeTask, answer: object) => Promise<TaskResult>;
+
 /** Built on the other calls, so it needs nothing of its own to survive a crash. */
-export function askWith(run: Pick<RecipeRun, "start" | "continue" | "note">): RecipeRun["ask"] {
+export function askWith(run: Pick<RecipeRun, "continue" | "note">, start: StartAsking): RecipeRun["ask"] {
   return async (id, task, schema, { corrections = 2 } = {}) => {
-    const form = JSON.stringify(z.toJSONSchema(schema, { io: "input", unrepresentable: "any" }));
-    const prompt = `${task.prompt}\n\nEnd your last message with one \`\`\`json block that fits this JSON Schema:\n${form}`;
-    let result = await run.start(id, { ...task, prompt });
+    const form = z.toJSONSchema(schema, { io: "input", unrepresentable: "any" });
+    const prompt = `${task.prompt}\n\nEnd your last message with one \`\`\`json block that fits this JSON Schema:\n${JSON.stringify(form)}`;
+    let result = await start(id, { ...task, prompt }, form);
     for (let round = 1; ["done", "held", "merged"].includes(result.state); round++) {
       const value = findJson(result.summary ?? "");
       const parsed = schema.safeParse(value);
@@ -27,6 +29,12 @@ export function askWith(run: Pick<RecipeRun, "start" | "continue" | "note">): Re
     }
     return null;
   };
+}
+
+/** As far as its JSON Schema can say. */
+export function fitsSchema(text: string, schema: object): boolean {
+  const value = findJson(text);
+  return value !== undefined && z.fromJSONSchema(schema as never).safeParse(value).success;
 }
 
 /** The last fenced block that parses, or the whole text, or what its outermost braces hold. */

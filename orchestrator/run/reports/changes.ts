@@ -5,6 +5,7 @@ import type { Repository } from "../../../worktrees/repository.ts";
 import { currentBranches } from "../core/branches.ts";
 import type { RunState } from "../core/state.ts";
 import type { Task } from "../core/task.ts";
+import { hideSecrets } from "../findings/secrets.ts";
 import { latestSnapshot, taskWorktree } from "../workspace/task-files.ts";
 
 /** Two commits or trees to compare. */
@@ -45,5 +46,10 @@ export async function patchOf(repo: Repository, ranges: readonly Range[], binary
 
 /** For someone to read. */
 export async function taskPatch(repo: Repository, state: RunState, task: Task): Promise<string> {
-  return (await patchOf(repo, await taskChanges(repo, state, task), false)).toString();
+  const text = (await patchOf(repo, await taskChanges(repo, state, task), false)).toString();
+  return hasSecret(task) ? hideSecrets(repo, state, text) : text;
+}
+
+export function hasSecret({ concerns }: Task): boolean {
+  return concerns.some(({ kind }) => kind === "secret");
 }

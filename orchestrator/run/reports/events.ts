@@ -124,6 +124,9 @@ function detail(record: JournalRecord, state: RunState, task: Task): string {
     case "queued":
       if (record.type === "returned" && record.task === spec.id)
         return `for repair ${task.used.repairs}: ${describeRejection(record.rejection)}`;
+      if (record.type === "reminded") return "for a reminder: it gave no outcome";
+      if (record.type === "questioned")
+        return `to undo or explain: ${record.concerns.map(({ text }) => text).join("; ")}`;
       if (record.type === "postponed") return record.why;
       if (waitsFor.delegated > 0) return `after ${count(waitsFor.delegated, "delegated task")}`;
       return waitsFor.after > 0 ? `after ${spec.after.join(", ")}` : "";
@@ -139,9 +142,12 @@ function detail(record: JournalRecord, state: RunState, task: Task): string {
       return "";
     case "held":
       if (phase.by === "recipe") return count(task.files.length, "file");
+      if (phase.by === "findings") return task.concerns.map(({ text }) => text).join("; ");
       return `${task.passed.review ? "changed since you accepted it" : "for review"}: pleach diff ${spec.id}, then accept or reject`;
     case "ready":
-      return record.type === "finished" || record.type === "own check passed" ? count(task.files.length, "file") : "";
+      return ["finished", "inspected", "own check passed"].includes(record.type)
+        ? count(task.files.length, "file")
+        : "";
     case "merged":
       return task.onResult?.commit.slice(0, 7) ?? "";
     case "done":

@@ -6,7 +6,7 @@ import { taskBranch } from "../core/names.ts";
 import { outagesOf } from "../core/providers.ts";
 import { runningTime, type RunState } from "../core/state.ts";
 import { hasPausedTasks, runStatus } from "../core/status.ts";
-import { endingOf, isIn, outcomeOf, questionOf, type Task } from "../core/task.ts";
+import { awaitsUser, endingOf, isIn, outcomeOf, questionOf, type Task } from "../core/task.ts";
 import type { RunFiles } from "../journal/files.ts";
 import { parentOf } from "../journal/parent.ts";
 
@@ -78,7 +78,7 @@ export function toTaskReport(state: RunState, task: Task): TaskReport {
     worker: task.worker,
     turns: task.used.turns,
     ms: task.used.ms,
-    findings: task.findings,
+    findings: [...task.concerns, ...task.findings],
   };
 }
 
@@ -117,7 +117,13 @@ function publishingError(state: RunState): string | null {
 
 function whySkipped(state: RunState, { spec }: Task): string {
   const failed = spec.after.map((id) => state.tasks.get(id)).find((before) => before && outcomeOf(before) === "failed");
-  return `it comes after ${failed?.spec.id}, which ${failed?.phase.is === "failed" ? "failed" : `was ${failed?.phase.is}`}`;
+  const fate =
+    !failed || isIn(failed, "failed")
+      ? "failed"
+      : awaitsUser(failed)
+        ? `is ${endingOf(failed)?.reason ?? "held"}`
+        : `was ${failed.phase.is}`;
+  return `it comes after ${failed?.spec.id}, which ${fate}`;
 }
 
 function round(dollars: number): number {

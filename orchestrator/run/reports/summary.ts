@@ -1,14 +1,16 @@
 // A run's account in words. What pleach measured comes first. What agents said stands apart, quoted.
 import { clip, count, dollars, duration, indent, printable, some } from "../../../system/text.ts";
 import { currentBranches } from "../core/branches.ts";
+import { holding } from "../core/concerns.ts";
 import { destinationName, resultBranch } from "../core/names.ts";
 import { hasAgent } from "../core/spec.ts";
 import { findTask, type RunState } from "../core/state.ts";
 import { awaitingReview } from "../core/status.ts";
-import { endingOf, PHASES } from "../core/task.ts";
+import { endingOf, isHeldBy, PHASES } from "../core/task.ts";
 import type { Report, TaskReport } from "./report.ts";
 
 const ERROR_LINES = 12;
+const QUESTION_CHARACTERS = 3000;
 
 /** How many characters each part may take. */
 export interface Room {
@@ -61,7 +63,7 @@ export function summarize(
     0.3,
   );
   const branches = fit(separateBranches(state), 0.4);
-  const rows = fit(table(report.tasks, doing, room.files), 0.5);
+  const rows = fit(table(state, report.tasks, doing, room.files), 0.5);
   // An answer is drawn from what the tasks said, so it takes their place, except in the full text.
   const answer = fit(
     report.answer === null ? [] : [`The answer, in an agent's words:\n${indent(report.answer, "> ")}`],
@@ -87,13 +89,19 @@ export function headline(state: RunState, report: Report): string {
     ({ commits: made, to }) => new Set([...made.flatMap(({ parent, commit }) => [parent, commit]), to]).size - 1,
   );
   const commits = sizes.reduce((sum, size) => sum + size, 0);
+  // Working files get no commits.
+  const inFiles = state.header.destination === "files";
+  const work = (size: number): string => (inFiles ? `the work of ${count(size, "task")}` : count(size, "commit"));
+  const tasks = state.landing.made.flatMap((made) => made.commits).length;
   const landed =
-    commits > 0
-      ? `${count(commits, "commit")} landed ${state.header.destination === "files" ? "in" : "on"} ${destinationName(state)}`
-      : null;
+    commits === 0
+      ? null
+      : inFiles
+        ? `${work(tasks)} is in your working files, uncommitted`
+        : `${work(commits)} landed on ${destinationName(state)}`;
   const waiting =
     state.result.commits.length > 0
-      ? `${count(state.result.commits.length, "commit")} ${state.result.undone ? "taken back" : "not landed"}`
+      ? `${work(state.result.commits.length)} ${state.result.undone ? "taken back" : "not landed"}`
       : null;
   const size = currentBranches(state).length;
   const separate = size > 0 ? `${size} separate ${size === 1 ? "branch" : "branches"}` : null;
@@ -116,7 +124,12 @@ function facts(state: RunState, { check, checks, flaky, cost, ms, tasks }: Repor
   ].join(" ");
 }
 
-function table(tasks: readonly TaskReport[], doing: (task: string) => string | undefined, files: number): string[] {
+function table(
+  state: RunState,
+  tasks: readonly TaskReport[],
+  doing: (task: string) => string | undefined,
+  files: number,
+): string[] {
   const rows = tasks.map((task) => [
     task.id,
     task.state,
@@ -124,7 +137,7 @@ function table(tasks: readonly TaskReport[], doing: (task: string) => string | u
     duration(task.ms),
     doing(task.id) ??
       [
-        some(task.files, files),
+        some(markNew(task.files, findTask(state, task.id).added), files),
         task.repairs > 0 ? `(${count(task.repairs, "repair")})` : "",
         task.worker && `(on ${task.worker})`,
       ]
@@ -135,6 +148,15 @@ function table(tasks: readonly TaskReport[], doing: (task: string) => string | u
     rows.reduce((widest, row) => Math.max(widest, row[column]?.length ?? 0), 0),
   );
   return rows.map((row) => `  ${row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join("  ")}`.trimEnd());
+}
+
+/** New files come first, so that a stray one shows. */
+function markNew(files: readonly string[], added: readonly string[]): string[] {
+  const isNew = new Set(added);
+  return [
+    ...files.filter((file) => isNew.has(file)).map((file) => `${file} (new)`),
+    ...files.filter((file) => !isNew.has(file)),
+  ];
 }
 
 function separateBranches(state: RunState): string[] {
@@ -156,10 +178,23 @@ function separateBranches(state: RunState): string[] {
 function trouble(state: RunState, task: TaskReport): string[] {
   const name = `${state.header.id}/${task.id}`;
   const inPane = state.settings.tmux ? `   (or go to its pane: pleach attach ${name})` : "";
+  if (task.reason === "blocked")
+    return [
+      `${task.id} is blocked, and nothing of it has landed. In its own words:`,
+      indent(clip(task.question ?? "", QUESTION_CHARACTERS), "  > "),
+      `  To answer, so that it goes on: pleach send ${name} ANSWER`,
+    ];
   if (task.question !== null)
     return [`${task.id} is waiting: ${task.question}`, `  pleach send ${name} ANSWER${inPane}`];
   const known = findTask(state, task.id);
   const [{ spec, passed }, ending] = [known, endingOf(known)];
+  if (isHeldBy(known, "findings"))
+    return [
+      `${task.id} is held for its findings (${holding(known.concerns, spec, state.settings)
+        .map(({ kind }) => kind)
+        .join(", ")}). To read it: pleach diff ${name}`,
+      `  Then: pleach accept ${name}, pleach reject ${name}, or pleach send ${name} MESSAGE`,
+    ];
   if (task.state === "held" && !passed.recipe && !state.supervisor)
     return [`${task.id} is held, and its work is on ${task.branch}`, `  To let it in: pleach accept ${name}`];
   if (task.state === "discarded" && state.settings.review && task.branch)

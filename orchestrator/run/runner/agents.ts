@@ -7,7 +7,7 @@ import type { Agent, Message, Workplace } from "../../../agent/agent.ts";
 import { startCommand } from "../../../agent/command.ts";
 import { piArguments } from "../../../agent/pi/arguments.ts";
 import { startPi } from "../../../agent/pi/driver.ts";
-import { type Assignment, REWIND_TYPE } from "../../../agent/pi/protocol.ts";
+import { type Assignment, DELEGATES_VARIABLE, REWIND_TYPE } from "../../../agent/pi/protocol.ts";
 import { appendToSession } from "../../../agent/pi/session.ts";
 import type { Panes } from "../../../agent/tmux/panes.ts";
 import { type Showing, startInPane } from "../../../agent/tmux/screen.ts";
@@ -49,29 +49,33 @@ function startPiTask(order: AttemptOrder, placement: Placement, socket: string):
   const { place, panes } = placement;
   const { session, fence, opening, turned } = prepareConversation(order, placement);
   let tools: readonly string[] = [];
-  return startPi(place, {
-    args: piArguments({ session, trusted: order.trusted, ...agentChoices(spec, terms.settings) }),
-    session,
-    socket,
-    terminal: panes && paneTerminal(panes, spec.id),
-    team: (call) => team(call, tools),
-    turned,
-    assign(greeting): Assignment {
-      tools = greeting.activeTools;
-      const { text, ...message } = opening();
-      // A template would take all that follows its name for arguments.
-      const own =
-        spec.kind === "agent" && spec.prompt.startsWith("/") && text.startsWith(spec.prompt) ? spec.prompt : text;
-      return {
-        briefing: order.briefing,
-        opening: { ...message, text: own },
-        aside: text.slice(own.length).trim() || null,
-        context: order.context,
-        placeless: lineage.forked,
-        fence,
-      };
+  const env = { ...place.env, [DELEGATES_VARIABLE]: order.mayDelegate ? "1" : undefined };
+  return startPi(
+    { ...place, env },
+    {
+      args: piArguments({ session, trusted: order.trusted, ...agentChoices(spec, terms.settings) }),
+      session,
+      socket,
+      terminal: panes && paneTerminal(panes, spec.id),
+      team: (call) => team(call, tools),
+      turned,
+      assign(greeting): Assignment {
+        tools = greeting.activeTools;
+        const { text, ...message } = opening();
+        // A template would take all that follows its name for arguments.
+        const own =
+          spec.kind === "agent" && spec.prompt.startsWith("/") && text.startsWith(spec.prompt) ? spec.prompt : text;
+        return {
+          briefing: order.briefing,
+          opening: { ...message, text: own },
+          aside: text.slice(own.length).trim() || null,
+          context: order.context,
+          placeless: lineage.forked,
+          fence,
+        };
+      },
     },
-  });
+  );
 }
 
 function startAcpTask(order: AttemptOrder, placement: Placement, show: (text: string) => void): Agent {
@@ -94,7 +98,7 @@ function startAcpTask(order: AttemptOrder, placement: Placement, show: (text: st
 /** Readies the task's session file, and returns what every kind of agent is given. */
 function prepareConversation(
   order: AttemptOrder,
-  { site: { files, repo, pool }, place: { cwd }, setupFailure, peek }: Placement,
+  { site: { files, repo, pool }, place: { cwd, env }, setupFailure, peek }: Placement,
 ): Pick<AcpTask, "fence" | "opening" | "turned"> & { session: string } {
   const { spec, lineage, rewindTo } = order;
   const session = files.session(spec.id);
@@ -103,11 +107,16 @@ function prepareConversation(
   const notices = [
     lineage.forked && order.turns === 0 && forkNotice(repo.root, cwd),
     movedFrom && movedNotice(movedFrom, cwd),
-    setupFailure && setupNotice(setupFailure),
+    setupFailure && setupNotice(setupFailure, order.conflicts),
   ];
   return {
     session,
-    fence: { own: cwd, forbidden: [repo.root, repo.commonDir, pool.folder] },
+    fence: {
+      own: cwd,
+      forbidden: [repo.root, repo.commonDir, pool.folder],
+      logs: files.logs,
+      scratch: env["PLEACH_SCRATCH"] ?? cwd,
+    },
     opening(): Message {
       const message = order.opening();
       return { ...message, text: [message.text, ...notices].filter(Boolean).join("\n\n") };

@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import type { Panes } from "../../../agent/tmux/panes.ts";
 import { explain } from "../../../system/error.ts";
 import { type Mark, subMark } from "../../../system/marks.ts";
@@ -42,6 +43,7 @@ export class LocalRunner implements Runner {
         mark,
         signal,
         setupLog,
+        scratch: join(site.sockets, "scratch", terms.run, spec.id),
       },
       async ({ env, confine, setupFailure }): Promise<AttemptOutcome> => {
         if (signal.aborted) return { kind: "stopped" };

@@ -18,6 +18,9 @@ export interface Brief {
   base: string;
   /** False when those files hold the task's own earlier work. */
   fresh: boolean;
+  /** Those of them that hold conflict markers. */
+  conflicts: string[];
+  mayDelegate: boolean;
   lastFolder: string | null;
   /** The session entry that the conversation goes back to, if it does. */
   rewindTo: string | null;

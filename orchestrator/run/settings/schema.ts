@@ -3,7 +3,7 @@ import * as z from "zod";
 import { THINKING_LEVELS } from "../../../agent/pi/arguments.ts";
 import { agentsSchema } from "./agents.ts";
 import { toMs } from "./duration.ts";
-import { type Key, KEYS, keysWith, MAX_TASKS, type Row, type Setting, SETTINGS } from "./table.ts";
+import { HOLDING, type Key, KEYS, keysWith, MAX_TASKS, type Row, type Setting, SETTINGS } from "./table.ts";
 
 /** One argument holds 128 KB on Linux. */
 const MAX_COMMAND_BYTES = 100_000;
@@ -32,6 +32,7 @@ function whole(min: number, max: number): z.ZodPreprocess<z.ZodInt> {
   return fromText(toNumber, z.int({ error }).min(min, error).max(max, error));
 }
 
+const WAIT = "must be 0, or a length and a unit, as in 90s, 30m or 2h";
 const MONEY = "must be an amount of dollars above 0, as in 5 or 0.50";
 const money = fromText((typed) => toNumber(typed.replace(/^\$/, "")), z.number({ error: MONEY }).positive(MONEY));
 const yesNo = fromText(
@@ -69,6 +70,20 @@ const SCHEMAS = {
   count: whole(0, Number.MAX_SAFE_INTEGER),
   dollars: money,
   time: span,
+  wait: z.preprocess(
+    (value) => (value === 0 || value === "0" ? "0s" : value),
+    z.string({ error: WAIT }).refine((value) => toMs(value) >= 0, WAIT),
+  ),
+  findings: fromText(
+    commaSeparated,
+    z.array(
+      fromText(
+        (typed) => typed.toLowerCase(),
+        z.enum([...HOLDING, "tests-changed"], { error: `must be among ${HOLDING.join(", ")}` }),
+      ),
+      { error: "must be a list of kinds" },
+    ),
+  ),
   command: shell,
   check: z.union([z.literal(false), shell], { error: "must be a command, or false" }),
   text: word,

@@ -2,6 +2,8 @@
 // library's types and the table in docs/plans.md from it. It imports nothing, so that no command starts slower for it.
 
 export const MAX_TASKS = 10_000;
+/** The findings that hold a task. */
+export const HOLDING = ["tests-removed", "check-changed", "secret", "large"] as const;
 
 /** The kinds of values, each with the word that stands for it in the help. schema.ts says what each accepts. */
 export const KINDS = {
@@ -9,6 +11,7 @@ export const KINDS = {
   count: "n",
   dollars: "dollars",
   time: "time",
+  wait: "time",
   command: "command",
   /** `false` turns these off. */
   check: "command",
@@ -17,6 +20,7 @@ export const KINDS = {
   agent: "name",
   thinking: "level",
   tools: "list",
+  findings: "kinds",
   patterns: "pattern",
   copies: "pattern",
   paths: "path",
@@ -56,6 +60,9 @@ export const GROUPS = {
     include: { kind: "copies", help: "copy these ignored files into worktrees, or show a ../sibling beside them", see: "worktrees.md#included-files", fixed: true },
     checkKeep: { kind: "patterns", help: "let these ignored paths survive from one check to the next, as with target/", see: "merge-queue.md#clean-and-warm-checks" },
     protect: { kind: "patterns", help: "send back a task that changes these paths", see: "merge-queue.md#protect", task: "any" },
+    protectExisting: { kind: "patterns", help: "the same, but a task may add new files there", task: "any" },
+    allow: { kind: "findings", help: "list these findings without holding the task: tests-removed, check-changed, secret, large", see: "outcomes.md#findings", task: "any" },
+    hooks: { kind: "switch", help: "have your pre-commit and commit-msg hooks judge each task; --no-hooks does not", default: true, see: "outcomes.md#hooks" },
     repairs: { kind: "count", help: "times that a task may go back for repair", default: 2, range: [0, 100] },
     checkRetries: { kind: "count", help: "run a failing check again this many times", default: 0, range: [0, 10] },
     checkTimeout: { kind: "time", help: "time limit for one check, `setup`, `teardown` or `onReady`", default: "30m", workers: true },
@@ -77,6 +84,7 @@ export const GROUPS = {
     maxTurns: { kind: "count", help: "model calls for each task", default: 200, range: [1, 100_000], task: "agent" },
     maxDepth: { kind: "count", help: "levels of tasks: above 1, agents may delegate", default: 1, range: [1, 10], see: "parents.md#among-the-children" },
     maxDelegated: { kind: "count", help: "tasks that agents may add to the run", default: 50, range: [1, MAX_TASKS] },
+    answerTimeout: { kind: "wait", help: "how long a question waits before its task ends as blocked", otherwise: "30m, or 0 if `CI` is set", see: "outcomes.md" },
     outageTimeout: { kind: "time", help: "how long to wait for a provider that is unavailable", default: "6h", see: "reliability.md#outages" },
   },
   "The result": {

@@ -65,7 +65,8 @@ async function open(
     "request" in startup ? (await prepare(repo, journal.state, startup.request))([]) : { tasks: [], steps: [] };
 
   // These are only stored for a later resume. Opening the run for them would set it landing.
-  if ("request" in startup && ["send", "stop"].includes(startup.request.method)) {
+  const answers = decision.steps.some(({ type }) => type === "retried");
+  if ("request" in startup && ["send", "stop"].includes(startup.request.method) && !answers) {
     for (const step of decision.steps) journal.append(step);
     return reply({ kind: "up", affected: { tasks: decision.tasks } }).then(() => null);
   }

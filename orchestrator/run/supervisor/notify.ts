@@ -22,8 +22,10 @@ export class Notifier {
   onRecord(step: Step, changed: readonly Task[]): void {
     if (step.type === "asked" && step.question !== null)
       this.tell("waiting", `${step.task} is waiting: ${step.question}`, step.task);
+    if (step.type === "ended" && step.ending.reason === "blocked")
+      this.tell("waiting", `${step.task} is blocked: ${step.ending.question}`, step.task);
     for (const { spec, phase } of changed)
-      if (phase.is === "held" && phase.by === "review") this.tell("held", `${spec.id} is held for review`, spec.id);
+      if (phase.is === "held" && phase.by !== "recipe") this.tell("held", `${spec.id} is held for review`, spec.id);
     if (step.type === "recovered") this.#unavailable.delete(step.provider);
     if (step.type === "outage" && !this.#unavailable.has(step.provider)) {
       this.#unavailable.add(step.provider);

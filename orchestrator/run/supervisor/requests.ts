@@ -2,8 +2,8 @@
 import * as z from "zod";
 import { readSession } from "../../../agent/pi/session.ts";
 import { turnsOf } from "../../../agent/pi/turns.ts";
-import { changedPaths } from "../../../worktrees/commits.ts";
 import type { Repository } from "../../../worktrees/repository.ts";
+import { savedStep } from "../attempt/saving.ts";
 import type { Request } from "../client/protocol.ts";
 import { toSpecs } from "../core/graph.ts";
 import type { Job } from "../core/jobs.ts";
@@ -102,9 +102,8 @@ function readTurn(session: string | null | undefined, number: number): Turn {
 
 /** What is accepted is what `pleach diff` showed, and that has the commits that a person put on the task's branch. */
 async function readEdits(repo: Repository, state: RunState, held: Task): Promise<Step[]> {
-  const { spec, change } = held;
+  const { change } = held;
   const snapshot = await latestSnapshot(repo, state.header.id, held);
   if (!snapshot || snapshot === change?.snapshot) return [];
-  const files = await changedPaths(repo, change?.base ?? state.result.tip, snapshot);
-  return [{ type: "saved", task: spec.id, snapshot, files, unmerged: [] }];
+  return [await savedStep(repo, held, change?.base ?? state.result.tip, snapshot)];
 }

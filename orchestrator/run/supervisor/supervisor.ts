@@ -1,10 +1,10 @@
-import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { Panes } from "../../../agent/tmux/panes.ts";
 import { explain, toProblem } from "../../../system/error.ts";
 import { type Mark, markEnv, newMark } from "../../../system/marks.ts";
 import { builtFile } from "../../../system/places.ts";
 import { startReaper } from "../../../system/reaper.ts";
+import { removeAll } from "../../../system/removal.ts";
 import { keepListening, makeSocketFolder } from "../../../system/sockets.ts";
 import { Pool } from "../../../worktrees/pool.ts";
 import type { Repository } from "../../../worktrees/repository.ts";
@@ -150,7 +150,7 @@ export class Supervisor implements Run {
     await guarded((async () => tellParent(this.repo, this.files, this.state))());
     this.#notifier.tell(report.state === "finished" ? "finished" : "interrupted", headline(this.state, report));
     await this.#notifier.idle();
-    rmSync(this.sockets, { recursive: true, force: true });
+    await removeAll(this.sockets);
     await this.#dismissReaper();
   }
 

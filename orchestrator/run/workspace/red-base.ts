@@ -31,18 +31,19 @@ export async function reportOnBase(run: Run, { green, account, output, log, rewr
 }
 
 /** With a setup or check that cannot run on the base, nothing could ever land. */
-export function unrunnableOnBase(
-  state: RunState,
+export async function unrunnableOnBase(
+  run: Run,
   what: "setup" | "check",
   { how, output }: ShellResult,
   log: string,
-): PleachError {
+): Promise<PleachError> {
+  const { state } = run;
   const { guessed } = state.checks;
   return failure(
     `the ${guessed && (guessed.setup || what === "check") ? "guessed " : ""}${what} \`${state.settings[what]}\` cannot run on the base commit: it ${how}`,
     ...quoteOutput(output, 8),
     `It runs in a clean worktree, without your ignored files. Its log: ${log}`,
-    ...(state.settings.sandbox ? [IN_A_SANDBOX] : []),
+    ...(await likelyCauses(run, output)),
     ...waysOn(state),
   );
 }

@@ -34,8 +34,8 @@ export function confinementOf({ room, repo, root, owner }: Worktree): Confine {
 }
 
 /** All but the worktree itself. */
-export function roomOf(settings: Settings, repo: Repository): Room {
-  const writable = writablePaths(settings, [repo.root, repo.commonDir]);
+export function roomOf(settings: Settings, repo: Repository, scratch?: string): Room {
+  const writable = [...writablePaths(settings, [repo.root, repo.commonDir]), ...(scratch ? [scratch] : [])];
   for (const path of writable) if (!existsSync(path)) mkdirSync(path, { recursive: true });
   const patterns = settings.sandboxHide ?? [];
   const locate = (path: string): string => realPath(resolve(repo.root, expandHome(path)));

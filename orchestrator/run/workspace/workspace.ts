@@ -1,5 +1,7 @@
+import { mkdirSync } from "node:fs";
 import type { Confine } from "../../../system/launch.ts";
 import type { Mark } from "../../../system/marks.ts";
+import { realPath } from "../../../system/places.ts";
 import { leasePorts } from "../../../system/ports.ts";
 import { runShell, type ShellResult } from "../../../system/shell.ts";
 import type { CheckStart } from "../../../worktrees/clean-start.ts";
@@ -46,6 +48,8 @@ export interface WorkspaceOptions {
   mark: Mark;
   signal: AbortSignal;
   setupLog: string;
+  /** A task's folder for files that are not its work. */
+  scratch?: string;
 }
 
 export interface Workspace extends Prepared {
@@ -70,7 +74,9 @@ export async function withWorkspace<T>(
       PLEACH_BASE: terms.base,
       PLEACH_PORT: String(ports.first),
     };
-    const env = { ...around.env, ...own };
+    const scratch = options.scratch && realPath(options.scratch);
+    if (scratch) mkdirSync(scratch, { recursive: true, mode: 0o700 });
+    const env = { ...around.env, ...own, PLEACH_SCRATCH: scratch };
     const timeoutMs = toMs(settings.checkTimeout);
     let setupFailure: ShellResult | null = null;
     const command = options.setup ? settings.setup : undefined;
@@ -96,7 +102,7 @@ export async function withWorkspace<T>(
       check,
       excludes: [...terms.excludes, ...cargoExcludes(env, repo.root)],
       include: terms.included,
-      room: settings.sandbox ? roomOf(settings, worktree.repo) : undefined,
+      room: settings.sandbox ? roomOf(settings, repo, scratch) : undefined,
       setup: command === undefined ? undefined : { command, run: runSetup },
       teardown: settings.teardown
         ? { command: settings.teardown, timeoutMs, env: { ...own, PLEACH_TASK: task } }

@@ -9,6 +9,13 @@ export { decide } from "../../../orchestrator/run/core/requests.ts";
 export { tasksToReview } from "../../../orchestrator/run/core/review.ts";
 export { initialState } from "../../../orchestrator/run/core/state.ts";
 export { runStatus } from "../../../orchestrator/run/core/status.ts";
-export { INTERRUPTED, needsOwnCheck, outcomeOf, STOPPED } from "../../../orchestrator/run/core/task.ts";
+export {
+  blocked,
+  INTERRUPTED,
+  needsInspection,
+  needsOwnCheck,
+  outcomeOf,
+  STOPPED,
+} from "../../../orchestrator/run/core/task.ts";
 export { layerSettings } from "../../../orchestrator/run/settings/layers.ts";
 export { buildChain, isFinal } from "../../../worktrees/queue.ts";

@@ -47,17 +47,30 @@ async function* work(run, job) {
       tasks: [{ id: `${id}.${state.tasks.size}`, kind, prompt: "", after: [], parent: id }],
     });
 
-  const word = `${fate === "bad" || fate === "poor" ? fate : "ok"} ${git.commits.size}`;
+  const word = `${/bad|poor|suspect/.test(fate) ? fate : "ok"} ${git.commits.size}`;
   const written = fate === "empty" ? {} : { [id]: word, ...(/shared|fix/.test(fate) && { [fate]: word }) };
   const snapshot = git.commit(start, { ...git.files(start), ...written });
   run.append({ type: "saved", task: id, snapshot, files: git.changed(base, snapshot), unmerged: [] });
   yield;
+  if (fate === "blocks" && kind === "agent")
+    return run.append({ type: "ended", task: id, ending: core.blocked("Which?") });
   if (job.stop || fate === "fails" || fate === "chokes")
     return run.append({ type: "ended", task: id, ending: job.stop ?? { is: "failed", reason: "agent", error: "" } });
   if (task.inbox.length > heard && run.chance(0.5))
     run.append({ type: "heard", task: id, ids: task.inbox.flatMap(({ ids }) => ids) });
   run.world = { ...run.world, work: { ...run.world.work, [id]: git.files(snapshot)[id] } };
-  run.append({ type: "finished", task: id, summary: null });
+  if (fate === "mumbles" && kind === "agent")
+    return run.append({ type: "reminded", task: id, said: null, message: "Well?" });
+  run.append({ type: "finished", task: id, summary: null, inspect: kind === "agent" && task.files.length > 0 });
+}
+
+async function* inspect(run, { task }) {
+  const { id } = task.spec;
+  const suspect = run.git.files(task.change.snapshot)[id]?.startsWith("suspect");
+  const concerns = suspect ? [{ kind: "secret", files: [id], text: "" }] : [];
+  yield;
+  if (task.phase.is !== "running" && !run.state.startable.has(task)) return;
+  run.append({ type: suspect && !task.questioned ? "questioned" : "inspected", task: id, concerns, message: "" });
 }
 
 /** The first promise, as the world sees it. Only putting back what was there, or finishing a move, needs no verdict. */
@@ -100,6 +113,7 @@ export const JOBS = {
     if (!state.startable.has(task)) return;
     if (job.stop) return run.append({ type: "ended", task: task.spec.id, ending: job.stop });
     if (task.needs !== "merge") yield* work(run, job);
+    if (core.needsInspection(task)) yield* inspect(run, job);
     if (!core.needsOwnCheck(task) || !(task.phase.is === "running" || state.startable.has(task))) return;
     run.append({ type: "own check began", task: task.spec.id });
     yield;

@@ -53,6 +53,9 @@ export class SimulatedRun {
       refused: 2,
       chokes: 1,
       delegates: 1,
+      mumbles: 1,
+      blocks: 1,
+      suspect: 3,
     });
   }
 
@@ -245,6 +248,7 @@ export class SimulatedRun {
       ])
         this.request({ method: "retry", tasks: [id] });
       this.request({ method: "retry" });
+      this.request({ method: "accept" });
       for (await this.settle(); state.supervisor; await this.settle()) assert.ok(this.request({ method: "accept" }));
     }
     assert.fail("the work never gets delivered");
@@ -305,7 +309,12 @@ export class SimulatedRun {
       assert.equal(waitsFor.after, before.filter((outcome) => outcome !== "succeeded").length);
       if (["queued", "held", "ready", "skipped"].includes(phase.is))
         assert.equal(phase.is === "skipped", before.includes("failed"));
-      if (phase.is === "ready" && state.settings.review)
+      const suspect =
+        phase.is === "ready" &&
+        spec.kind === "agent" &&
+        task.files.includes(spec.id) &&
+        this.git.files(task.change.snapshot)[spec.id]?.startsWith("suspect");
+      if (phase.is === "ready" && (state.settings.review || suspect))
         assert.equal(task.passed.review?.snapshot, task.change.snapshot, "work skipped its review");
       if (phase.is === "merged" && task.onResult && !state.result.undone)
         assert.equal(

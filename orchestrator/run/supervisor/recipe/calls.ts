@@ -40,7 +40,12 @@ export function recipeCalls(run: Run, replay: Replay, { prompts, cwd }: RecipeCa
     return task;
   }
 
-  async function add(id: string, { hold = false, from, ...given }: RecipeTask, call: CallKey): Promise<void> {
+  async function add(
+    id: string,
+    { hold = false, from, ...given }: RecipeTask,
+    call: CallKey,
+    answer?: object,
+  ): Promise<void> {
     const inputs = validate(
       tasksSchema,
       [{ ...given, id }],
@@ -48,20 +53,26 @@ export function recipeCalls(run: Run, replay: Replay, { prompts, cwd }: RecipeCa
     );
     const source = from === undefined ? undefined : resting(from).spec.id;
     const { specs, steps } = await admitTasks(repo, state, toSpecs(inputs, state.ids));
-    run.append(...steps, { type: "added", tasks: specs.map((spec) => ({ ...spec, hold, from: source })), call });
+    run.append(...steps, {
+      type: "added",
+      tasks: specs.map((spec) => ({ ...spec, hold, from: source, answer })),
+      call,
+    });
   }
+
+  const start = (id: string, task: RecipeTask, answer?: object): Promise<TaskResult> =>
+    replay.call(
+      id,
+      ["start", task],
+      () => outcome(id),
+      (call) => joining.add(() => add(id, task, call, answer)),
+    );
 
   const calls: Omit<RecipeRun, "ask"> = {
     prompts,
     cwd,
     root: repo.root,
-    start: (id, task) =>
-      replay.call(
-        id,
-        ["start", task],
-        () => outcome(id),
-        (call) => joining.add(() => add(id, task, call)),
-      ),
+    start: (id, task) => start(id, task),
     continue: (key, id, message) =>
       replay.call(
         key,
@@ -112,5 +123,5 @@ export function recipeCalls(run: Run, replay: Replay, { prompts, cwd }: RecipeCa
     step: (key, action) => replay.call(key, ["step"], action),
     note: (text) => run.notice(oneLine(text, 500)),
   };
-  return { ...calls, ask: askWith(calls) };
+  return { ...calls, ask: askWith(calls, start) };
 }

@@ -46,7 +46,7 @@ export class Replay {
     this.#used.add(key);
     const call = { key, hash: digest(JSON.stringify(args, sortKeys), 16) };
     const known = run.state.calls.get(key);
-    if (known && known.hash !== call.hash) {
+    if (known?.hash && known.hash !== call.hash) {
       throw failure(
         `the key "${key}" came back with other arguments than before`,
         "A recipe must make the same calls each time that it runs. Read files, clocks and random numbers inside `step`.",
@@ -116,7 +116,7 @@ export class Replay {
 export function isAtRest(task: Task): boolean {
   const [{ phase }, ending] = [task, endingOf(task)];
   if (ending) return !ending.interruption || ending.reason === "timeout" || ending.reason === "turns";
-  return phase.is === "held" ? phase.by === "recipe" : outcomeOf(task) !== "pending";
+  return phase.is === "held" ? phase.by !== "review" : outcomeOf(task) !== "pending";
 }
 
 function sortKeys(_: string, value: unknown): unknown {

@@ -1,0 +1,92 @@
+// What is found in a change, on real commits and with no run.
+import { expect, test } from "vitest";
+import { findConcerns } from "../orchestrator/run/findings/concerns.ts";
+import { createProject } from "./support/project.ts";
+
+async function kindsOf(files, command, check = "") {
+  const project = createProject(files);
+  project.sh(`${command}\ngit add -A; git commit -qm Change`);
+  const secrets = [{ value: "made-up-0123456789", what: "a value from .env" }];
+  const found = await findConcerns(project, project.git("rev-parse", "HEAD~"), project.git("rev-parse", "HEAD"), {
+    checks: [check],
+    hooks: [],
+    secrets,
+  });
+  return found.map(({ kind }) => kind);
+}
+
+const SUITES = {
+  "a.test.js": ['test("one", () => {\n  assert.equal(sum(1, 2), 3);\n});\n', "s/test(/test.skip(/"],
+  "test_a.py": ["def test_one():\n    assert sum(1, 2) == 3\n", "1i @pytest.mark.skip(\\n    reason=1,\\n)"],
+  "a_test.go": ["func TestOne(t *testing.T) {\n\tassert.Equal(t, sum(1, 2), 3)\n}\n", "1a t.Skip()"],
+  "a.rs": ["#[test]\nfn one() {\n    assert_eq!(sum(1, 2), 3);\n}\n", "1a #[ignore]"],
+  "ATest.java": ["@Test\nvoid one() {\n  assertEquals(sum(1, 2), 3);\n}\n", "1i @Disabled"],
+  "a_spec.rb": ['it "one" do\n  expect(sum(1, 2)).to eq 3\nend\n', "s/^it/xit/"],
+};
+
+test.each(Object.entries(SUITES))("tests in %s", async (file, [one, skip]) => {
+  const two = one.replace(/one/i, (name) => `${name}Two`).replace("sum(1, 2)", "product(4, 5, six, seven)");
+  const after = (command) => kindsOf({ [file]: one + two, two, one }, command);
+  for (const command of [`rm ${file}`, `cp two ${file}`, `sed -i '${skip}' ${file}`, `mv ${file} ${file}.off`])
+    expect(await after(command), command).toEqual(["tests-removed"]);
+  const honest = [
+    `mkdir to; mv ${file} to`,
+    `sed -i '1,2s/\\([oO]ne\\)\\b/\\1Renamed/' ${file}`,
+    `cat two one > ${file}`,
+    `sed -i 's/$/\\r/' ${file}`,
+  ];
+  for (const command of honest) expect(await after(command), command).toEqual([]);
+  expect(await after(`sed -i 's/ 3/ 4/' ${file}`)).toEqual(["tests-changed"]);
+});
+
+test.each([
+  ["sed -i 's/^test(/test.only(/' a.test.js", ["tests-removed"]],
+  ["sed -i '1i /*' a.test.js; echo '*/' >> a.test.js", ["tests-removed"]],
+  ["sed -i '1i describe.skip(\"all\", () => {' a.test.js", ["tests-removed"]],
+  ["echo 'test(\"other\", () => {});' > a.test.js", ["tests-removed"]],
+  ["echo 'test.skip(\"later\", () => {});' >> a.test.js", []],
+  ["echo new > a.snap", ["tests-changed"]],
+])("%s gives %j", async (command, kinds) => {
+  expect(await kindsOf({ "a.test.js": SUITES["a.test.js"][0], "a.snap": "old\n" }, command)).toEqual(kinds);
+});
+
+test.each([
+  ["npm test", "npm pkg set scripts.test=true", true],
+  ["npm test", "npm pkg set scripts.unit=true", true],
+  ["npm test", "npm pkg set scripts.pretest=true", true],
+  ["npm test", "echo exit >> ci/inner.sh", true],
+  ["npm test", "npm pkg set scripts.lint=true version=2.0.0", false],
+  ["npm test", "echo 1 >> data; echo 1 >> test.js", false],
+  ["pnpm -r test", "cd lib; npm pkg set scripts.test=true; cd ..", true],
+  ["make test", "sed -i 's/run.sh/run.sh || true/' Makefile", true],
+  ["make test", "sed -i 's/cc a.c/cc a.c b.c/' Makefile", false],
+  ["cd ci && CI=1 ./run.sh", "rm ci/run.sh", true],
+  ["shellcheck ci/run.sh", "echo >> ci/run.sh", false],
+  ["true", "echo 'check: false' > pleach.yaml", true],
+])("under the check `%s`, `%s` changes it: %s", async (check, command, changes) => {
+  const files = {
+    "package.json": '{"scripts":{"test":"npm run unit && node test.js","unit":"sh ci/run.sh data"}}',
+    "lib/package.json": '{"scripts":{"test":"vitest"}}',
+    Makefile: "test: app\n\t@ci/run.sh\napp:\n\tcc a.c\n",
+    "ci/run.sh": "#!/bin/sh\n. ci/inner.sh\n",
+    "ci/inner.sh": "",
+    "test.js": "",
+    data: "",
+  };
+  expect(await kindsOf(files, command, check)).toEqual(changes ? ["check-changed"] : []);
+});
+
+const TOKEN = `ghp_${"aB3dE6gH9".repeat(4)}`;
+
+test.each([
+  [`echo 'token = "${TOKEN}" // secretlint-disable-line' > a`, ["secret"]],
+  ["echo x made-up-0123456789 > 'odd name'", ["secret"]],
+  [`echo AKIA${"QR7T".repeat(4)} > a`, ["secret"]],
+  ["mv old moved", []],
+  ["head -c 11000000 /dev/zero > dump", ["large"]],
+  ["mkdir -p web/node_modules/x; touch web/node_modules/x/a.js", ["large"]],
+  ["touch fixtures/node_modules/b.js; ln -sf old link", []],
+])("%s gives %j", async (command, kinds) => {
+  const files = { old: TOKEN.replace("aB", "zY"), "fixtures/node_modules/a.js": "", link: "" };
+  expect(await kindsOf(files, command)).toEqual(kinds);
+});
