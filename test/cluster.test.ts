@@ -61,7 +61,7 @@ onCluster("a run on a cluster", () => {
     expect((await project.pleach("status")).stdout).toContain(`both (new) (on ${t3.worker})`);
     expect((await project.pleach("why", "a:1")).stdout).toContain(`, on ${t1.worker}\n`);
     expect(await project.pleach("logs", "t1")).toMatchObject({
-      stdout: expect.stringMatching(/> one[^]*\* bash[^]*Wrote a\.$/),
+      stdout: expect.stringMatching(/> one[^]*\* bash[^]*Wrote a\.\n\nOutcome: done$/),
       stderr: `t1 was on ${t1.worker}.`,
     });
     expect((await project.pleach("logs", "t3")).stdout).toBe("joined");

@@ -68,7 +68,9 @@ describe("steering a run", () => {
     gate.open();
 
     const [agent, command] = await Promise.all(followers);
-    expect(agent.stdout).toMatch(/^\s*> work\n\n-- turn 1\n\* bash .*\n {4}result\n-- turn 2\nAll done\.$/);
+    expect(agent.stdout).toMatch(
+      /^\s*> work\n\n-- turn 1\n\* bash .*\n {4}result\n-- turn 2\nAll done\.\n\nOutcome: done$/,
+    );
     expect(command.stdout).toBe("early\nlate");
     expect((await project.pleach("logs", "t1")).stdout).toBe(agent.stdout);
   });

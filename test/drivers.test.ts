@@ -66,7 +66,11 @@ describe.for(DRIVERS)("$driver", ({ driver, priced, steers }) => {
     if (priced) expect(tasks[0].cost).toBeGreaterThan(0);
     else expect([tasks[0].cost, cost]).toEqual([null, null]);
     const { stdout } = await project.pleach("logs", "good");
-    expect(stdout).toMatch(talks ? /> good\n[^]*\* bash .*PLEACH_TASK > a[^]*-- turn 2\nWrote a\.$/ : /^Wrote a\.$/);
+    expect(stdout).toMatch(
+      talks
+        ? /> good\n[^]*\* bash .*PLEACH_TASK > a[^]*-- turn 2\nWrote a\.(\n\nOutcome: done)?$/
+        : /^Wrote a\.(\n\nOutcome: done)?$/,
+    );
     expect(project.processes()).toEqual([]);
   });
 

@@ -159,10 +159,12 @@ describe("what a task inherits", () => {
       PATH: `${venv}/bin:${project.env.PATH}`,
       PYTHONPATH: `${project.root}/src:/opt/lib`,
     };
-    const input = JSON.stringify(plan({ work: 'echo "$VIRTUAL_ENV,$PYTHONPATH,$PATH" > seen' }));
+    const input = JSON.stringify(plan({ work: 'echo "$VIRTUAL_ENV,$PYTHONPATH,$PATH" > seen; pwd > own' }));
     await project.json("run", "-f", "-", { env, input });
 
-    expect(project.read("seen")).toBe(`,/opt/lib,${stays ? env.PATH : project.env.PATH}\n`);
+    expect(project.read("seen")).toBe(
+      `,${project.read("own").trim()}/src:/opt/lib,${stays ? env.PATH : project.env.PATH}\n`,
+    );
   });
 });
 

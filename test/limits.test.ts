@@ -189,7 +189,7 @@ describe("the guard", () => {
       "~/my repo/x",
       "~/my\u00a0repo/x",
       `file://${encodeURI(root)}/x`,
-      "../../../../../../my repo/new/x",
+      "../../../my repo/new/x",
       "link/x",
       "dangling",
       "../work-9/x",

@@ -32,7 +32,7 @@ export async function findHooks(repo: Repository): Promise<Hooks | null> {
   const path = relative(repo.root, folder);
   if (!path || !isInside(folder, repo.root) || isInside(folder, repo.commonDir)) return { files: [], scripts: [] };
   return {
-    files: [...filesIn(repo.root, path).map((item) => item.path)],
+    files: Array.from(filesIn(repo.root, path), (item) => item.path),
     scripts: [path, dirname(path)].flatMap((inner) => NAMES.map((name) => join(inner, name))),
   };
 }

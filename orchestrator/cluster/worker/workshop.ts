@@ -5,9 +5,11 @@ import { tryLock } from "../../../system/lock.ts";
 import { type Mark, newMark, subMark } from "../../../system/marks.ts";
 import { homeFolder } from "../../../system/places.ts";
 import { startReaper } from "../../../system/reaper.ts";
+import { removeAll } from "../../../system/removal.ts";
 import { makeSocketFolder } from "../../../system/sockets.ts";
 import { taskBranch } from "../../run/core/names.ts";
 import { RunFiles } from "../../run/journal/files.ts";
+import { scratchFolder } from "../../run/runner/local-runner.ts";
 import { workEnvironment } from "../../run/workspace/environment.ts";
 import type { Site } from "../../run/workspace/site.ts";
 import { taskWorktree } from "../../run/workspace/task-files.ts";
@@ -64,6 +66,7 @@ export class Workshop {
     } finally {
       for (const folder of [commonDir, join(new RunFiles(repo, run).folder, "sandbox", task)])
         rmSync(folder, { recursive: true, force: true });
+      await removeAll(scratchFolder(this.#sockets, run, task));
       await taskWorktree(pool, run, task)?.release();
       await mirror.forget(taskBranch(run, task));
     }

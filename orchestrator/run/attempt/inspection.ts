@@ -1,10 +1,11 @@
 // A finished task's change is read for findings and put to the repository's hooks, before it may join the queue.
 import { trailersBetween } from "../../../worktrees/history.ts";
 import { findHooks } from "../../../worktrees/hooks.ts";
+import { protectedChanges } from "../../../worktrees/protect.ts";
 import { holding } from "../core/concerns.ts";
 import type { Step } from "../core/records.ts";
 import { sendBack } from "../core/rejections.ts";
-import { titleOf } from "../core/spec.ts";
+import { protectionOf, titleOf } from "../core/spec.ts";
 import type { Task } from "../core/task.ts";
 import { findConcerns } from "../findings/concerns.ts";
 import { knownSecrets } from "../findings/secrets.ts";
@@ -28,6 +29,9 @@ export async function inspect(run: Run, task: Task, signal: AbortSignal): Promis
     byAgent ? trailersBetween(repo, base, snapshot) : [],
   ]);
   const held = holding(concerns, spec, settings);
+  // What is forbidden is not for the agent to explain.
+  const files = held.length > 0 ? await protectedChanges(repo, base, snapshot, protectionOf(spec, settings)) : [];
+  if (files.length > 0) return sendBack(state, task, { kind: "protected", files });
   if (held.length > 0 && !task.questioned)
     return { type: "questioned", task: spec.id, concerns, message: concernMessage(held) };
 

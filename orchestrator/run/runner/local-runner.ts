@@ -11,6 +11,11 @@ import { withWorkspace } from "../workspace/workspace.ts";
 import { startAgent } from "./agents.ts";
 import type { AttemptOrder, AttemptOutcome, Runner, SaveResult } from "./runner.ts";
 
+/** Beside the sockets, so that it goes with them. */
+export function scratchFolder(sockets: string, run: string, task: string): string {
+  return join(sockets, "scratch", run, task);
+}
+
 /** Runs attempts on this machine, in worktrees of the pool. */
 export class LocalRunner implements Runner {
   readonly #site: Site;
@@ -43,7 +48,7 @@ export class LocalRunner implements Runner {
         mark,
         signal,
         setupLog,
-        scratch: join(site.sockets, "scratch", terms.run, spec.id),
+        scratch: scratchFolder(site.sockets, terms.run, spec.id),
       },
       async ({ env, confine, setupFailure }): Promise<AttemptOutcome> => {
         if (signal.aborted) return { kind: "stopped" };
