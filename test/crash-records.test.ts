@@ -117,6 +117,7 @@ test("a landing that fails at first", async () => {
     ["good"],
     "",
   ]);
+  expect(project.sh("find .git -name index.lock")).toBe("");
   expectAll();
 });
 

@@ -27,13 +27,16 @@ export function moveBranch(repo: Repository, branch: string, move: Move, reason:
       move.onStep?.("done");
       return true;
     }
+    // The end is told once the index is unlocked, since after a crash only a move that has not ended is cleared up.
+    let ending: "done" | "undone" | undefined;
+    const onStep: Move["onStep"] = (step) => (step === "started" ? move.onStep?.(step) : void (ending = step));
     return withIndexLock(checkout, async () => {
       // Under the lock HEAD stands still, but it may have been switched just before.
       const [name, current] = await Promise.all([currentBranch(checkout), branchTip(repo, branch)]);
       if (name !== branch || (current !== null && current !== move.from)) return false;
-      await switchFiles(checkout, move, () => moveRef(current));
+      await switchFiles(checkout, { ...move, onStep }, () => moveRef(current));
       return true;
-    });
+    }).finally(() => ending && move.onStep?.(ending));
   });
 }
 
