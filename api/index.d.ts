@@ -165,7 +165,8 @@ export interface Finding {
     | "check-changed"
     | "secret"
     | "large"
-    | "tests-changed";
+    | "tests-changed"
+    | "auto-merged";
   files: string[];
   text: string;
 }

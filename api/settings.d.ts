@@ -23,6 +23,8 @@ export interface RunSettings extends TaskSettings {
   checkKeep?: readonly string[];
   hooks?: boolean;
   repairs?: number;
+  autoMerge?: boolean;
+  checkJobs?: number;
   checkRetries?: number;
   checkTimeout?: string;
   deferCheck?: boolean;

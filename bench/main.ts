@@ -3,6 +3,7 @@ import { writeFileSync } from "node:fs";
 import { cpus } from "node:os";
 import { parseArgs } from "node:util";
 import { agents } from "./cases/agents.ts";
+import { lanes } from "./cases/lanes.ts";
 import { pool } from "./cases/pool.ts";
 import { queue } from "./cases/queue.ts";
 import { refs } from "./cases/refs.ts";
@@ -14,7 +15,7 @@ import { toChart } from "./chart.ts";
 import { type Case, type Reading, short, sumUp, toTable } from "./figures.ts";
 import { Lab } from "./lab.ts";
 
-const CASES: Readonly<Record<string, Case>> = { agents, queue, subagents, scale, status, streams, pool, refs };
+const CASES: Readonly<Record<string, Case>> = { agents, queue, lanes, subagents, scale, status, streams, pool, refs };
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,

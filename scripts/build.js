@@ -10,6 +10,8 @@ const shared = {
   outdir: "dist",
   jsx: "automatic",
   logLevel: "warning",
+  // Its main file loads its parts in a way that no bundler can follow.
+  alias: { "jsonc-parser": "jsonc-parser/lib/esm/main.js" },
   // Bundled CommonJS libraries still call require() for Node's own modules.
   banner: { js: 'import { createRequire as __req } from "node:module"; const require = __req(import.meta.url);' },
 };

@@ -18,7 +18,23 @@ export function tryLock(path: string): Lock | null {
   return null;
 }
 
-const RETRY_MS = 5;
+const [FIRST_RETRY_MS, LONGEST_RETRY_MS] = [5, 50];
+
+/** Waits for the lock. A `shared` one keeps out only those that are not. */
+export async function takeLock(
+  path: string,
+  { shared = false, signal }: { shared?: boolean; signal?: AbortSignal } = {},
+): Promise<Lock> {
+  const fd = open(path);
+  // The library's own wait starts a thread, and never returns if the limit on processes forbids that.
+  for (let ms = FIRST_RETRY_MS; !native().tryLock(fd, { shared }); ms = Math.min(ms * 1.02, LONGEST_RETRY_MS)) {
+    await delay(ms);
+    if (!signal?.aborted) continue;
+    closeSync(fd);
+    throw signal.reason;
+  }
+  return held(fd);
+}
 
 // Callers within this process queue up, so that only one of them keeps trying.
 const turns = new Map<string, PQueue>();
@@ -27,11 +43,8 @@ export function withLock<T>(path: string, work: () => Promise<T>): Promise<T> {
   const queue = turns.get(path) ?? new PQueue({ concurrency: 1 });
   turns.set(path, queue);
   return queue.add(async () => {
-    const fd = open(path);
-    const lock = held(fd);
+    const lock = await takeLock(path);
     try {
-      // The library's own wait starts a thread, and never returns if the limit on processes forbids that.
-      while (!native().tryLock(fd)) await delay(RETRY_MS);
       return await work();
     } finally {
       lock.release();
@@ -41,7 +54,7 @@ export function withLock<T>(path: string, work: () => Promise<T>): Promise<T> {
 
 function open(path: string): number {
   mkdirSync(dirname(path), { recursive: true });
-  return openSync(path, "a");
+  return openSync(path, "a+");
 }
 
 function held(fd: number): Lock {

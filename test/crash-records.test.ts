@@ -15,10 +15,11 @@ const TYPES = {
   talk: ["outage", "postponed", "replied", "recovered", "warned", "asked", "sent"],
   landing: [
     "created", "opened", "halted", "closed", "added", "hosted", "notice", "pointed", "own check began", "own check passed", "ended",
-    "batched", "built", "checking", "checked", "merged", "found unchanged", "moving", "abandoned", "undelivered", "resumed", "moved",
+    "built", "checking", "checked", "merged", "turn", "found unchanged", "moving", "abandoned", "undelivered", "resumed", "moved",
   ],
   undo: ["retried", "wanted", "combined", "undo planned", "decided", "rewound", "rebuilt", "found landed"],
   honest: ["guessed", "reminded", "questioned", "left out", "amended"],
+  lanes: ["suspected", "cleared"],
   branches: ["answered", "concluded", "cancelled", "branched", "published", "republish", "compared"],
 };
 
@@ -93,6 +94,26 @@ test("an agent that forgets its outcome and skips a test, under a guessed check 
   const tasks = [{ command: "touch broken" }, { command: "touch fixed" }];
   project.write({ "../plan.json": JSON.stringify({ check: "test -e fixed -a ! -e broken", jobs: 1, tasks }) });
   expect((await survive("run", "-f", "../plan.json")).states).toEqual({ t1: "failed", t2: "merged" });
+  expectAll();
+});
+
+test("a check whose output names the wrong task", async () => {
+  const project = createProject();
+  const { survive, expectAll } = killingAt(project, TYPES.lanes);
+  project.sh(
+    "for b in one two bad; do git checkout -qb $b main; touch $b; git add .; git commit -qm $b; done; git checkout -q main",
+  );
+  const report = await survive(
+    "merge",
+    "one",
+    "two",
+    "bad",
+    "--check",
+    "echo error in two; test ! -e bad",
+    "--check-jobs",
+    "3",
+  );
+  expect([report.task.bad.state, project.landedTasks().sort()]).toEqual(["failed", ["one", "two"]]);
   expectAll();
 });
 

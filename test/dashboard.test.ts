@@ -44,7 +44,7 @@ describe.skipIf(!installed("tmux"))("the dashboard", () => {
     await Promise.all([gate.reached(), check.reached()]);
 
     const screen = await terminal.shows(
-      /cleanup +waiting[^]*deps +failed[^]*parser +running.*npm test[^]*export +ready[^]*running for/,
+      /cleanup +waiting[^]*deps +failed[^]*parser +running.*npm test[^]*export +ready[^]*1 task: export/,
     );
     expect(screen.split("\n")).toEqual([
       expect.stringMatching(/^\S+ → main · 1 waiting, 1 failed, 1 running, 1 ready, 1 queued$/),
@@ -54,8 +54,9 @@ describe.skipIf(!installed("tmux"))("the dashboard", () => {
       expect.stringMatching(/^ {2}parser +running +\S+s +2 +25% +\$0\.17 +1 +bash : npm test/),
       expect.stringMatching(/^ {2}export +ready +\S+s +2 +\$0\.0200 +1 +Add --json to export$/),
       expect.stringMatching(/^ {2}docs +queued +after parser$/),
-      ...Array(12).fill(""),
-      expect.stringMatching(/^0 to land · queue: export · check: running for \S+: test ! -f/),
+      ...Array(11).fill(""),
+      expect.stringMatching(/^0 to land · queue: export · check: running: test ! -f/),
+      expect.stringMatching(/^ {2}check +\S+s {2}1 task: export$/),
       expect.stringMatching(/^█{4}░{16} 1\/5 ended · \$0\.20 of \$5\.00 · \S+s$/),
       "cleanup: Allow rm -r legacy? (yes or no)",
       "",

@@ -1,9 +1,9 @@
+import { autoMerge, type UpdateLockfiles } from "./auto-merge/auto-merge.ts";
 import { commitTree, isAncestor, treeOf } from "./commits.ts";
 import { findCaseClashes } from "./letter-case.ts";
 import { leftoverMarkers } from "./markers.ts";
 import { type Change, mergeChange } from "./merge.ts";
 import { protectedChanges, type Protection } from "./protect.ts";
-import type { Applied } from "./queue.ts";
 import type { Repository } from "./repository.ts";
 
 export interface Submission {
@@ -14,6 +14,8 @@ export interface Submission {
   protect: Protection;
   /** Paths in which it has had conflicts. */
   conflicts: readonly string[];
+  /** With this, conflicts that need no model are resolved. */
+  autoMerge?: UpdateLockfiles | undefined;
 }
 
 export interface Refusal {
@@ -21,15 +23,24 @@ export interface Refusal {
   files: string[];
 }
 
+export type Outcome =
+  | { kind: "committed"; commit: string; autoMerged?: string[] | undefined }
+  | { kind: "empty" }
+  | { kind: "rejected"; rejection: Refusal };
+
 /** Makes the one commit that puts a submission on top of `onto`. It moves no ref. */
-export async function applyChange(repo: Repository, onto: string, submission: Submission): Promise<Applied<Refusal>> {
+export async function applyChange(repo: Repository, onto: string, submission: Submission): Promise<Outcome> {
   const { change, message, merges } = submission;
-  const { tree, conflicts } = await mergeChange(repo, onto, change);
-  const refuse = (kind: Refusal["kind"], files: string[]): Applied<Refusal> => ({
+  const merged = await mergeChange(repo, onto, change);
+  const conflicts = merged.conflicts.length > 0 ? merged.conflicts : undefined;
+  const refuse = (kind: Refusal["kind"], files: string[]): Outcome => ({
     kind: "rejected",
     rejection: { kind, files },
   });
-  if (conflicts.length > 0) return refuse("conflict", conflicts);
+  const tree = conflicts
+    ? submission.autoMerge && (await autoMerge(repo, onto, merged, submission.autoMerge))
+    : merged.tree;
+  if (!tree) return refuse("conflict", merged.conflicts);
 
   const addsHistory = merges !== null && !(await isAncestor(repo, merges, onto));
   if (!addsHistory && tree === (await treeOf(repo, onto))) return { kind: "empty" };
@@ -39,5 +50,6 @@ export async function applyChange(repo: Repository, onto: string, submission: Su
   if (marked.length > 0) return refuse("markers", marked);
   const guarded = await protectedChanges(repo, onto, tree, submission.protect);
   if (guarded.length > 0) return refuse("protected", guarded);
-  return { kind: "committed", commit: await commitTree(repo, tree, addsHistory ? [onto, merges] : [onto], message) };
+  const commit = await commitTree(repo, tree, addsHistory ? [onto, merges] : [onto], message);
+  return { kind: "committed", commit, autoMerged: conflicts };
 }

@@ -1,6 +1,6 @@
 // Reads whose output git formats for people. simple-git parses those; plumbing goes through git.ts.
 import { type SimpleGit, simpleGit } from "simple-git";
-import { toBytes } from "../system/file-names.ts";
+import { toBytes, toGlob } from "../system/file-names.ts";
 import { git, gitLines, gitList } from "./git.ts";
 import type { Checkout } from "./repository.ts";
 
@@ -22,6 +22,19 @@ export async function subjectsBetween(checkout: Checkout, from: string, to: stri
     `${from}..${to}`,
   ]);
   return log.all.map((entry) => entry.message).reverse();
+}
+
+/** The whole messages of the newest commits that `to` has, `from` lacks, and that change these files. Oldest first. */
+export async function messagesAbout(
+  checkout: Checkout,
+  { from, to }: Record<"from" | "to", string>,
+  files: readonly string[],
+  max: number,
+): Promise<string[]> {
+  const flags = [`--max-count=${max}`, "--no-commit-header", "--no-merges", "--encoding=UTF-8", "--format=%B%x00"];
+  const paths = files.slice(0, 100).map((file) => `./${toGlob(file)}`);
+  const messages = await gitList(checkout, ["--glob-pathspecs", "rev-list", ...flags, to, `^${from}`, "--", ...paths]);
+  return messages.map((message) => message.trim()).reverse();
 }
 
 /** The newest first. Merges and pleach's own commits say little of how the project words its subjects. */

@@ -14,10 +14,24 @@ export interface Merged {
   conflicts: string[];
   /** Git's words for each conflict. */
   notes: string[];
+  /** The conflicts again, if each is only about what a plain file holds. */
+  contents?: ContentConflict[] | undefined;
+}
+
+/** The ids of a file's three versions. `base` is null if both sides have added it. */
+export interface ContentConflict {
+  path: string;
+  mode: string;
+  base: string | null;
+  ours: string;
+  theirs: string;
+  /** By its content, or by its attributes. */
+  binary: boolean;
 }
 
 /** How far back to look in a branch for commits that have gone in by another way. */
 const COMMITS_TRIED = 50;
+const [CONTENTS, BINARY] = ["CONFLICT (contents)", "CONFLICT (binary)"];
 
 /** Merges in memory: no file, index or ref is touched. */
 export async function mergeChange(place: Place, onto: string, { base, snapshot }: Change): Promise<Merged> {
@@ -57,7 +71,7 @@ async function mergeBranch(place: Place, onto: string, branch: string): Promise<
 }
 
 async function mergeCommits(place: Place, ours: string, theirs: string): Promise<Merged> {
-  const args = ["merge-tree", "--write-tree", "--name-only", "-z", ours, theirs];
+  const args = ["merge-tree", "--write-tree", "-z", ours, theirs];
   const result = await tryGit(place, args);
   const [tree = "", ...fields] = result.stdout.split("\0");
   if (result.code > 1 || tree === "") throw gitFailure(args, result);
@@ -65,16 +79,31 @@ async function mergeCommits(place: Place, ours: string, theirs: string): Promise
 
   const end = fields.indexOf("");
   const notes: string[] = [];
-  const paths: string[] = [];
+  const byType = new Map<string, string[]>();
   // Each message is: a count, that many paths, a type, a text.
   for (let at = end + 1; at < fields.length - 1; at += Number(fields[at]) + 3) {
     const after = at + 1 + Number(fields[at]);
-    if (!fields[after]?.startsWith("CONFLICT")) continue;
-    paths.push(...fields.slice(at + 1, after));
+    const type = fields[after] ?? "";
+    if (!type.startsWith("CONFLICT")) continue;
+    if (!byType.has(type)) byType.set(type, []);
+    byType.get(type)?.push(...fields.slice(at + 1, after));
     notes.push((fields[after + 1] ?? "").trim().replaceAll(ours, "the merged work").replaceAll(theirs, "this change"));
   }
+  const stages = Map.groupBy(fields.slice(0, end), (field) => field.slice(field.indexOf("\t") + 1));
+  const contents = [...stages].flatMap(([path, lines]) => toContentConflict(path, lines, byType.get(BINARY)) ?? []);
+  const plain = contents.length === stages.size && byType.keys().every((type) => type === CONTENTS || type === BINARY);
   // Some conflicts, such as a folder renamed two ways, leave no unmerged file.
-  return { tree, conflicts: end > 0 ? fields.slice(0, end) : [...new Set(paths)], notes };
+  const conflicts = end > 0 ? [...stages.keys()] : [...new Set([...byType.values()].flat())];
+  return { tree, conflicts, notes, contents: plain ? contents : undefined };
+}
+
+/** Each line is `MODE ID STAGE`, a tab and the path. */
+function toContentConflict(path: string, lines: readonly string[], binary: string[] = []): ContentConflict | null {
+  const stages = new Map(lines.map((line) => line.split(/[ \t]/, 3)).map(([mode, id, stage]) => [stage, { mode, id }]));
+  const [base, ours, theirs] = ["1", "2", "3"].map((stage) => stages.get(stage));
+  const mode = ours?.mode === base?.mode ? theirs?.mode : ours?.mode;
+  if (!ours?.id || !theirs?.id || !mode || stages.values().some((stage) => !stage.mode?.startsWith("100"))) return null;
+  return { path, mode, base: base?.id ?? null, ours: ours.id, theirs: theirs.id, binary: binary.includes(path) };
 }
 
 /** A throwaway commit with the same files and other parents. */

@@ -15,7 +15,7 @@ import { type Lease, UNKNOWN_OWNER, Worktree } from "./worktree.ts";
  * How many idle worktrees of each kind `trim` keeps for a repository. The kinds never mix, so no ignored file that
  * someone left in a `work` slot can sway a check, and none that was written in a sandbox is run outside one.
  */
-export const POOL_CAP = { work: 16, check: 2, "sandbox-work": 16, "sandbox-check": 2 } as const;
+export const POOL_CAP = { work: 16, check: 4, "sandbox-work": 16, "sandbox-check": 4 } as const;
 
 export type SlotKind = keyof typeof POOL_CAP;
 

@@ -11,7 +11,7 @@ export interface Chained<Task> {
   commit: string;
 }
 
-/** A task that it does not name conflicts only with the chain, and waits for the next batch. It names at least one. */
+/** A task that it does not name makes no commit on the chain, and waits for the next. It names at least one. */
 export interface Chain<Task, Rejection> {
   commits: Chained<Task>[];
   /** They add nothing to the base. */
@@ -37,11 +37,10 @@ export async function buildChain<Task, Rejection>(
       continue;
     }
     leftOut.push(task);
-    if (!applied || chain.commits.some((below) => needs(task, below.task))) continue;
     // The chain is unchecked and may yet be rejected, so only the base can count against a task.
-    const alone = parent === base ? applied : await apply(base, task);
-    if (alone.kind === "empty") chain.empty.push(task);
-    if (alone.kind === "rejected") chain.rejected.push({ task, rejection: alone.rejection });
+    if (!applied || parent !== base) continue;
+    if (applied.kind === "empty") chain.empty.push(task);
+    else chain.rejected.push({ task, rejection: applied.rejection });
   }
   return chain;
 }
@@ -90,6 +89,18 @@ export function search<Commit extends Chained<unknown>, Verdict extends Judgemen
   if (!isSettled(bad)) return check(bad, true);
   if (!isSettled(good)) return check(good, true);
   return { accepted: good, culprit: { ...(chain[good] as Commit), verdict: verdict(bad) as Verdict } };
+}
+
+/** Up to `count` new whole numbers between the ascending `marks`, so that the longest gap is as short as can be. */
+export function splitEvenly(marks: readonly number[], count: number): number[] {
+  const gaps = marks.slice(1).map((to, at) => ({ from: marks[at] ?? 0, size: to - (marks[at] ?? 0), parts: 1 }));
+  for (let left = count; left > 0; left--) {
+    const widest = gaps.reduce((one, other) => (other.size / other.parts > one.size / one.parts ? other : one));
+    if (widest.parts < widest.size) widest.parts++;
+  }
+  return gaps.flatMap(({ from, size, parts }) =>
+    Array.from({ length: parts - 1 }, (_, at) => from + Math.floor((size * (at + 1)) / parts)),
+  );
 }
 
 /** On a red base, one task may fix the check and another break it. This many are tried, each by leaving it out. */

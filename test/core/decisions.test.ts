@@ -102,7 +102,7 @@ describe("verdicts", () => {
 
   test("a check is cancelled when its task is stopped", async () => {
     const run = begin({ tasks: agents(1) });
-    await until(run, () => run.state.batches.size > 0 && run.state.checks.running.size > 0);
+    await until(run, () => run.state.checks.running.values().some(({ tasks }) => tasks.length > 0));
     run.request({ method: "stop", task: "t0" });
     expect(core.next(run.state, run.running, run.now).cancel).toMatchObject([{ is: "check" }]);
   });

@@ -1,5 +1,5 @@
 import { commitTree, mergeBase, treeOf } from "../../../worktrees/commits.ts";
-import { subjectsBetween } from "../../../worktrees/history.ts";
+import { messagesAbout, subjectsBetween } from "../../../worktrees/history.ts";
 import { separateCases } from "../../../worktrees/letter-case.ts";
 import { mergeChange } from "../../../worktrees/merge.ts";
 import type { Ending, Step } from "../core/records.ts";
@@ -74,11 +74,13 @@ export async function openAttempt(run: Run, task: Task): Promise<Opening | Endin
   const merged = await separateCases(repo, tip, await mergeChange(repo, tip, change));
   const since = task.landed.at(-1)?.commit ?? change.base ?? (await mergeBase(repo, tip, change.snapshot)) ?? tip;
   const subjects = since === tip ? [] : await subjectsBetween(repo, since, tip, 30);
+  const rivals =
+    merged.conflicts.length > 0 ? await messagesAbout(repo, { from: since, to: tip }, merged.conflicts, 5) : [];
   const start =
     change.base === tip && merged.conflicts.length === 0
       ? change.snapshot
       : await onTipAfter(merged.tree, change.snapshot, "Bring in the work merged meanwhile");
-  const message = [...first, returnMessage(state, task, { merged, subjects, tip, snapshot: change.snapshot })]
+  const message = [...first, returnMessage(state, task, { merged, subjects, rivals, tip, snapshot: change.snapshot })]
     .filter(Boolean)
     .join("\n\n");
   return { base: tip, start, conflicts: merged.conflicts, fresh: false, message: message || null };

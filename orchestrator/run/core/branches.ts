@@ -6,11 +6,11 @@ import { isIn, type Task } from "./task.ts";
 
 /** Returns the tasks whose phase changed. */
 export function addBranch(state: RunState, step: Extract<Step, { type: "branched" }>): Task[] {
-  const { branch: name, commit, parent, into, of } = step;
+  const { branch: name, commit, parent, into, of, autoMerged } = step;
   const task = of === null ? null : findTask(state, of);
   const before = state.branches.get(name);
   const replaces = before ? [...before.replaces, before.commit] : [];
-  const branch: CheckedBranch = { name, task, commit, parent, into, replaces, error: null };
+  const branch: CheckedBranch = { name, task, commit, parent, into, replaces, autoMerged, error: null };
   if (before) state.unpublished.delete(before);
   state.branches.set(name, branch);
   state.unpublished.add(branch);

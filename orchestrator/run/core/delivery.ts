@@ -44,6 +44,7 @@ export function finalWork(state: RunState): Wanted {
   if (state.conflicts === null) return [{ is: "compare" }];
   if (result.commits.length === 0 || (landing.when === "never" && result.undone)) return [];
 
+  if (landing.when !== "never" && landing.turn !== "held") return [{ is: "hold turn" }];
   // Working files never stand still. Once merged with them, only the paths that we write have to be unchanged.
   const known = landing.stage.is === "up to date" || (header.destination === "files" && landing.rebuilds > 0);
   if (landing.when !== "never" && !known) return [{ is: "read destination" }];
@@ -59,11 +60,11 @@ export function finalWork(state: RunState): Wanted {
 }
 
 function publish(state: RunState, branch: CheckedBranch): Wanted {
-  const { task, name, commit, parent, into } = branch;
+  const { task, name, commit, parent, into, autoMerged } = branch;
   const proved = (proof: Proof): Wanted =>
     proof.commit === commit
       ? deliver({ to: "branch", proof, branch })
-      : [{ type: "branched", of: task?.spec.id ?? null, branch: name, commit: proof.commit, parent, into }];
+      : [{ type: "branched", of: task?.spec.id ?? null, branch: name, commit: proof.commit, parent, into, autoMerged }];
   const refused = (verdict: Verdict): Wanted => (task ? [sendBack(state, task, { kind: "check", verdict })] : []);
   return withProof(state, commit, proved, refused);
 }

@@ -1,9 +1,11 @@
 // What the records about one task do to it. Each function returns the tasks whose phase changed.
-import { leaveBatch, requeue, setPhase } from "./phases.ts";
+import { renewEntry } from "./line.ts";
+import { requeue, setPhase } from "./phases.ts";
 import { noteReply, widenProvider } from "./providers.ts";
 import type { Step } from "./records.ts";
 import { finishEmpty, forgetDestination } from "./result.ts";
 import type { RunState } from "./state.ts";
+import { clearSuspect, isSuspect } from "./suspects.ts";
 import { isIn, needsInspection, needsOwnCheck, type Task } from "./task.ts";
 
 export function applyToTask(state: RunState, task: Task, step: Extract<Step, { task: string }>): Task[] | void {
@@ -47,7 +49,7 @@ export function applyToTask(state: RunState, task: Task, step: Extract<Step, { t
       task.conflicts = [...new Set([...task.conflicts, ...step.unmerged])];
       [task.files, task.findings, task.worktree] = [step.files, step.findings ?? task.findings, null];
       task.added = step.added ?? [];
-      return leaveBatch(state, task);
+      return renewEntry(state, task);
     case "reminded":
       [task.summary, task.reminded] = [step.said, true];
       task.subject ??= step.subject ?? null;
@@ -84,10 +86,13 @@ export function applyToTask(state: RunState, task: Task, step: Extract<Step, { t
     case "returned":
       [task.rejection, task.needs] = [step.rejection, "rebase"];
       if (task.branch) state.conflicts = null;
+      if (isSuspect(state, task)) state.queue.named = 0;
       if (step.ending) return setPhase(state, task, step.ending);
       task.used = { ...task.used, repairs: task.used.repairs + 1 };
       if (step.rejection.kind === "conflict") task.repairing = step.rejection.files;
       return requeue(state, task);
+    case "cleared":
+      return clearSuspect(state, task);
     case "combined":
       task.combined = step;
       break;

@@ -3,13 +3,14 @@ import { layerSettings } from "../settings/layers.ts";
 import type { SettingsInput } from "../settings/schema.ts";
 import { addBranch, failedBranches, publishAgain } from "./branches.ts";
 import { applyToTask, receive, takeUpAgain } from "./fold-task.ts";
+import { renewLine } from "./line.ts";
 import { addTasks, requeue, setPhase } from "./phases.ts";
 import type { JournalRecord, Step } from "./records.ts";
 import { completeMove, extendResult, forgetDestination, rewindResult, setTip } from "./result.ts";
 import { findTask, runningTime, type RunState, tasksIn } from "./state.ts";
 import { interruptedTasks, runStatus } from "./status.ts";
 import { INTERRUPTED, type Task } from "./task.ts";
-import { forgetRedVerdicts, forgetVerdicts, keepAmendment, keepVerdict } from "./verdicts.ts";
+import { forgetRedVerdicts, forgetVerdicts, keepAmendment, keepVerdict, noteCheck } from "./verdicts.ts";
 
 export function apply(state: RunState, record: JournalRecord): Task[] {
   state.records++;
@@ -21,7 +22,6 @@ export function apply(state: RunState, record: JournalRecord): Task[] {
     const answer = record.type === "answered" ? { answered: true, value: record.value } : { answered: false };
     state.calls.set(record.call.key, { hash: record.call.hash, ...answer });
   }
-  if ("batch" in record && record.batch !== undefined && !state.batches.has(record.batch)) return [];
   return (
     ("task" in record ? applyToTask(state, findTask(state, record.task), record) : applyToRun(state, record)) ?? []
   );
@@ -31,7 +31,7 @@ export function apply(state: RunState, record: JournalRecord): Task[] {
 export const CRASH: readonly Step[] = [{ type: "halted", cause: "crash", error: null }, { type: "closed" }];
 
 function applyToRun(state: RunState, step: Exclude<Step, { task: string }>): Task[] | void {
-  const { checks, result, landing } = state;
+  const { queue, checks, result, landing } = state;
   const named = (ids: readonly string[]): Task[] => ids.map((id) => findTask(state, id));
   const interrupt = (tasks: Task[]): Task[] => tasks.flatMap((task) => setPhase(state, task, INTERRUPTED));
 
@@ -42,7 +42,7 @@ function applyToRun(state: RunState, step: Exclude<Step, { task: string }>): Tas
     case "opened":
       state.supervisor = { pid: step.pid, socket: step.socket };
       state.marks.push(step.mark);
-      [state.halt, result.onBranch] = [null, null];
+      [state.halt, result.onBranch, checks.cores] = [null, null, step.cores ?? 1];
       if (landing.when === "now") landing.when = "at the end";
       return tryAgain(state);
     case "halted": {
@@ -54,9 +54,10 @@ function applyToRun(state: RunState, step: Exclude<Step, { task: string }>): Tas
       if (state.halt !== "crash") state.marks = [];
       // A stop that came when all was done has interrupted nothing.
       if (state.halt === "stop" && runStatus({ ...state, halt: null }) === "done") state.halt = null;
-      state.supervisor = null;
-      // Nothing keeps a batch's commits from git's garbage collection, and a new supervisor gives providers a new chance.
-      for (const map of [state.batches, checks.running, state.providers, state.strikes]) map.clear();
+      [state.supervisor, landing.turn] = [null, "none"];
+      // Nothing keeps the chain's commits from git's garbage collection, and a new supervisor gives providers a new chance.
+      renewLine(state);
+      for (const map of [checks.running, state.providers, state.strikes]) map.clear();
       return interrupt(tasksIn(state, "queued", "running", "waiting"));
     case "notice":
       if (!state.notices.includes(step.text)) state.notices.push(step.text);
@@ -112,19 +113,22 @@ function applyToRun(state: RunState, step: Exclude<Step, { task: string }>): Tas
         step.branches.flatMap((name) => state.branches.get(name) ?? []),
       );
 
-    case "batched":
-      state.batches.set(state.records, { id: state.records, tasks: new Set(named(step.tasks)), build: null });
+    case "built":
+      for (const build of step.builds) {
+        const builds = queue.entries.get(findTask(state, build.task))?.builds;
+        // Checks may be under way on the first.
+        if (!builds?.has(build.onto)) builds?.set(build.onto, build);
+        if (build.kind === "committed") checks.trees.set(build.made.commit, build.tree);
+      }
       break;
-    case "built": {
-      const batch = state.batches.get(step.batch);
-      if (batch) batch.build = step;
-      for (const [commit, tree] of Object.entries(step.trees)) checks.trees.set(commit, tree);
+    case "suspected":
+      for (const entry of named(step.tasks).flatMap((task) => queue.entries.get(task) ?? []))
+        queue.suspects.set(entry, new Set([result.tip]));
+      if (step.named) queue.named += step.tasks.length;
+      else queue.searched = true;
       break;
-    }
     case "checking":
-      checks.count++;
-      checks.running.set(step.commit, state.updatedAt);
-      break;
+      return noteCheck(state, step);
     case "checked":
       return keepVerdict(state, step);
     case "cancelled":
@@ -160,6 +164,9 @@ function applyToRun(state: RunState, step: Exclude<Step, { task: string }>): Tas
     }
     case "compared":
       state.conflicts = step.conflicts;
+      break;
+    case "turn":
+      landing.turn = step.turn;
       break;
     case "found unchanged":
       landing.stage = { is: "up to date" };
@@ -201,6 +208,7 @@ function resume(state: RunState, given: SettingsInput): Task[] {
   else if (setup !== undefined && state.checks.guessed) state.checks.guessed.setup = false;
   state.settings = layerSettings(state.settings, given);
   tryAgain(state);
+  renewLine(state);
   if (check !== undefined || setup !== undefined) forgetVerdicts(state);
   if (land !== undefined && (!land || state.landing.when === "never"))
     state.landing.when = land ? "at the end" : "never";

@@ -1,9 +1,10 @@
 // What must be done next, decided from the state alone.
 import { attemptsToStart } from "./attempts.ts";
 import { finalWork, moveWork, publishWork } from "./delivery.ts";
-import { isCancellable, isExclusive, isSameJob, type Job, type Wanted } from "./jobs.ts";
+import { isCancellable, isCheck, isExclusive, isSameJob, type Job, type Wanted } from "./jobs.ts";
+import { fillLanes } from "./lanes.ts";
 import { awaitedOutages, giveUpOn } from "./providers.ts";
-import { batchWaitsUntil, queueWork } from "./queue.ts";
+import { type AtWork, queueWork } from "./queue.ts";
 import type { Step } from "./records.ts";
 import type { ResultCommit, RunState } from "./state.ts";
 import { runStatus } from "./status.ts";
@@ -23,13 +24,16 @@ export function next(state: RunState, running: readonly Job[], now: number): Nex
   if (state.halt) return { steps: [], start: [], cancel: [...running], wakeAt: Infinity, over: running.length === 0 };
 
   const attempts = attemptsToStart(state, running, now);
-  const atWork = [...running, ...attempts].filter(({ is }) => is === "attempt" || is === "recipe");
-  const holdUntil = atWork.some(({ is }) => is === "attempt") ? batchWaitsUntil(state) : 0;
+  const has = (kind: Job["is"]): boolean => [...running, ...attempts].some(({ is }) => is === kind);
   const exclusive = running.some(isExclusive);
-  const wanted = exclusive ? [] : resultWork(state, running, { idle: atWork.length === 0, mayBatch: holdUntil <= now });
+  const wanted = exclusive
+    ? []
+    : resultWork(state, running, has("attempt") ? "attempts" : has("recipe") ? "recipe" : "nothing");
 
   const steps = wanted.filter((item) => "type" in item);
-  const jobs = wanted.filter((item) => "is" in item);
+  const checks = wanted.filter(isCheck);
+  const lanes = fillLanes(state, checks, running.filter(isCheck), now);
+  const jobs = [...wanted.filter((item) => "is" in item).filter((job) => !isCheck(job)), ...lanes.keep, ...lanes.start];
   const among = (others: readonly Job[]) => (job: Job) => others.some((other) => isSameJob(job, other));
   const start = steps.length > 0 ? [] : [...attempts, ...jobs.filter((job) => !among(running)(job))];
   const cancel = steps.length > 0 || exclusive ? [] : running.filter((job) => isCancellable(job) && !among(jobs)(job));
@@ -37,17 +41,13 @@ export function next(state: RunState, running: readonly Job[], now: number): Nex
   const outages = awaitedOutages(state);
   const quiet = running.length + start.length + steps.length === 0;
   if (quiet) steps.push(...giveUpOn(state, outages));
-  const times = [holdUntil, ...outages.map(({ until }) => until)];
+  const times = [...checks.map(({ notBefore = 0 }) => notBefore), ...outages.map(({ until }) => until)];
   const over = quiet && outages.length === 0 && runStatus(state) !== "in review";
   return { steps, start, cancel, wakeAt: Math.min(...times.filter((time) => time > now)), over };
 }
 
-/** All that bears on the result, the most urgent first. `idle`: neither an attempt nor the recipe is at work. */
-function resultWork(
-  state: RunState,
-  running: readonly Job[],
-  { idle, mayBatch }: Record<"idle" | "mayBatch", boolean>,
-): Wanted {
+/** All that bears on the result, the most urgent first. */
+function resultWork(state: RunState, running: readonly Job[], atWork: AtWork): Wanted {
   const { result, landing } = state;
   // Until a move that has begun is completed or given up, the result must stay what that move was about.
   if (landing.stage.is === "moving" || landing.undo) return moveWork(state);
@@ -58,6 +58,9 @@ function resultWork(
   // A commit of the user's on the result's branch stops the run, and must be found before anything leaves it.
   const pointed = result.onBranch === result.tip && !running.some(({ is }) => is === "point");
   const upkeep: Wanted = pointed ? publishWork(state) : [{ is: "point", commit: result.tip }];
-  const work = [...upkeep, ...queueWork(state, running, { idle, mayBatch })];
-  return work.length === 0 && idle && runStatus(state) === "delivering" ? finalWork(state) : work;
+  const work = [...upkeep, ...queueWork(state, running, atWork)];
+  if (atWork !== "nothing") return work;
+  if (work.length === 0 && runStatus(state) === "delivering") work.push(...finalWork(state));
+  // The turn lasts through a rebuild and its checks. Other runs need not wait for a repair.
+  return work.length > 0 && landing.turn === "held" ? [...work, { is: "hold turn" }] : work;
 }

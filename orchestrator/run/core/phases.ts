@@ -1,5 +1,6 @@
-import { holding } from "./concerns.ts";
 // How tasks change phase, and what that means for the tasks that wait for them. Each function returns those that changed.
+import { holding } from "./concerns.ts";
+import { renewEntry } from "./line.ts";
 import { isReadOnly, type TaskSpec } from "./spec.ts";
 import { findTask, type RunState } from "./state.ts";
 import {
@@ -61,7 +62,7 @@ export function setPhase(state: RunState, task: Task, phase: Phase): Task[] {
     if (current.phase.is !== was) {
       state.byPhase[was].delete(current);
       changed.push(current);
-      if (was === "ready") leaveBatch(state, current);
+      renewEntry(state, current);
     }
     state.byPhase[current.phase.is].add(current);
     reindex(state, current);
@@ -76,17 +77,12 @@ export function setPhase(state: RunState, task: Task, phase: Phase): Task[] {
       tally(dependent, before, -1);
       tally(dependent, after, 1);
       reindex(state, dependent);
-      if (before === "succeeded") leaveBatch(state, dependent);
+      if (before === "succeeded") renewEntry(state, dependent);
       if (dependent.waitsFor.failed > 0 ? isIn(dependent, "queued", "held", "ready") : isIn(dependent, "skipped"))
         affected.push(dependent);
     }
   }
   return changed;
-}
-
-/** The others in its batch were built on it, or may have been, so the whole batch goes. */
-export function leaveBatch({ batches }: RunState, task: Task): void {
-  for (const { id, tasks } of batches.values()) if (tasks.has(task)) batches.delete(id);
 }
 
 export function reindex({ startable, result }: RunState, task: Task): void {

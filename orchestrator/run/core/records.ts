@@ -20,7 +20,7 @@ export type RunStep =
   /** The first record. One without a header marks where a newer format begins. */
   | { type: "created"; format: number; header?: RunHeader }
   /** A supervisor takes the run on, may be told to stop, and lets go of it. */
-  | { type: "opened"; pid: number; socket: string; mark: Mark }
+  | { type: "opened"; pid: number; socket: string; mark: Mark; cores?: number }
   | { type: "halted"; cause: "stop" | "crash" | "error"; error: string | null }
   | { type: "closed" }
   | { type: "notice"; text: string }
@@ -79,17 +79,15 @@ export type AttemptStep = { task: string } &
     /** Its provider or its worker failed, so it is queued again. `doubtful`: its own request may be the cause. */
     | { type: "postponed"; why: string; doubtful?: boolean }
     /** `unsaved`: a command succeeded, and only saving its files failed. */
-    | { type: "ended"; ending: Ending; unsaved?: boolean; batch?: number }
+    | { type: "ended"; ending: Ending; unsaved?: boolean }
     /** Its work was rejected. With an ending, it has no repair left. */
     | { type: "returned"; rejection: Rejection; ending: Ending | null }
   );
 
-/** A record with a `batch` has no effect once that batch is gone. */
 export type QueueStep =
-  /** The batch's id is the number of this record. */
-  | { type: "batched"; tasks: string[] }
-  | ({ type: "built"; batch: number } & Build)
-  | { type: "checking"; commit: string; log: string }
+  | { type: "built"; builds: Build[] }
+  /** `tasks` are those in the queue whose work the commit holds. */
+  | { type: "checking"; commit: string; log: string; tasks?: string[] }
   /** `version` is that of the commands that it ran. `reused`: the verdict on its tree was known, so nothing ran. */
   | { type: "checked"; commit: string; tree: string; version: number; verdict: Verdict; flaky: boolean; reused?: true }
   | { type: "cancelled"; commit: string }
@@ -97,6 +95,9 @@ export type QueueStep =
   | { type: "amended"; of: string; commit: string }
   /** The result at `tip` without this task's commit. Null if the others do not go together then. */
   | { type: "left out"; task: string; tip: string; commit: string | null }
+  /** They step out of the chain for a trial, and back into it. `named`: only the check's output speaks against them. */
+  | { type: "suspected"; tasks: string[]; named: boolean }
+  | { type: "cleared"; task: string }
   | { type: "merged"; commits: TaskCommit[]; empty: string[] }
   /** The result keeps its first `keep` commits that have not landed. The tasks of the others queue up again, `last` last. */
   | { type: "rewound"; keep: number; last?: string }
@@ -114,10 +115,12 @@ export type DeliveryStep =
       commit: string;
       parent: string;
       into: string | null;
-      batch?: number;
+      autoMerged?: string[];
     }
   | { type: "published"; branch: string; error: string | null }
   | { type: "compared"; conflicts: Overlap[] }
+  /** Runs that land on one branch take turns. */
+  | { type: "turn"; turn: "awaited" | "held" | "none" }
   /** The destination holds the result's base, or holds the result because someone has merged it by hand. */
   | { type: "found unchanged" }
   | { type: "found landed" }
@@ -207,8 +210,8 @@ export interface Ending {
 
 /** Why a change was not merged. The next attempt is told. */
 export type Rejection =
-  /** `elsewhere`: it worked on another commit than its start, and the conflict is with that. */
-  | { kind: "conflict" | "markers" | "protected"; files: string[]; elsewhere?: boolean }
+  /** `elsewhere`: it worked on another commit than its start, and the conflict is with that. `tried`: an auto-merge was red. */
+  | { kind: "conflict" | "markers" | "protected"; files: string[]; elsewhere?: boolean; tried?: boolean }
   | { kind: "check"; verdict: Verdict; own?: boolean }
   /** `ofMessage`: it is the commit's message that was refused. */
   | { kind: "hook"; verdict: Verdict; ofMessage: boolean };
@@ -224,6 +227,11 @@ export interface Verdict extends Judgement {
   /** How long it took, with its setup, and the ignored files that earlier checks had left. */
   ms?: number;
   leftovers?: string[];
+  /** The tasks in the queue whose files its output names. */
+  names?: string[];
+  /** No other check could run beside it, or one did. */
+  alone?: boolean;
+  crowded?: boolean;
 }
 
 export interface TaskCommit {
@@ -231,19 +239,16 @@ export interface TaskCommit {
   parent: string;
   commit: string;
   files: string[];
+  /** Those of them in which pleach has resolved a conflict. */
+  autoMerged?: string[] | undefined;
 }
 
-/** What git made of a batch. A task that it does not name conflicts only with the others, and waits for the next batch. */
-export interface Build {
-  /** Each is on top of the one before. */
-  commits: TaskCommit[];
-  /** By commit. */
-  trees: Record<string, string>;
-  empty: string[];
-  rejected: { task: string; rejection: Rejection }[];
-  /** The branch that they are meant for. */
-  into: string | null;
-}
+/** What git made of a task's change on top of a commit. `into` is the branch that it is meant for. */
+export type Build = { task: string; onto: string } & (
+  | { kind: "committed"; made: TaskCommit; tree: string; into: string | null }
+  | { kind: "empty" }
+  | { kind: "rejected"; rejection: Rejection }
+);
 
 export interface Outage {
   why: string;

@@ -4,7 +4,7 @@ import { checkJob, type Wanted } from "./jobs.ts";
 import { hasRepairsLeft } from "./limits.ts";
 import { destinationName, resultBranch } from "./names.ts";
 import type { Verdict } from "./records.ts";
-import { sendBack } from "./rejections.ts";
+import { blame, sendBack } from "./rejections.ts";
 import { hasAgent } from "./spec.ts";
 import type { RunState } from "./state.ts";
 import { verdictOf } from "./verdicts.ts";
@@ -26,7 +26,9 @@ export function redResult(state: RunState, verdict: Verdict): Wanted {
   const searching = settings.deferCheck ? [] : findCulprit(state);
   if (searching.length > 0) return searching;
 
-  // Nobody is to blame, but the last agent gets to try.
+  // Nobody is to blame. But a conflict may have been resolved wrongly, and failing that the last agent gets to try.
+  const resolved = result.commits.findLast(({ autoMerged }) => autoMerged);
+  if (resolved && settings.deferCheck) return [blame(state, resolved, verdict)];
   const last = result.commits.findLast(({ task }) => hasAgent(task.spec))?.task;
   if (last && hasRepairsLeft(state, last)) return [sendBack(state, last, { kind: "check", verdict })];
   const base = verdictOf(state, result.base);
@@ -46,7 +48,7 @@ function findCulprit(state: RunState): Wanted {
   const { result, checks } = state;
   const found = search(result.commits, (commit) => verdictOf(state, commit));
   if ("check" in found) return [checkJob(state, found.check, found.clean)];
-  if (found.culprit) return [sendBack(state, found.culprit.task, { kind: "check", verdict: found.culprit.verdict })];
+  if (found.culprit) return [blame(state, found.culprit, found.culprit.verdict)];
 
   // The base is red. One task may have fixed that, and another broken it again.
   for (const [task, commit] of result.without) {

@@ -1,9 +1,9 @@
 // What becomes of a task whose work is not merged.
 import { quoteOutput, some } from "../../../system/text.ts";
 import { hasRepairsLeft } from "./limits.ts";
-import type { Ending, Rejection, Step } from "./records.ts";
+import type { Ending, Rejection, Step, TaskCommit, Verdict } from "./records.ts";
 import { hasAgent } from "./spec.ts";
-import type { RunState } from "./state.ts";
+import { findTask, type ResultCommit, type RunState } from "./state.ts";
 import type { Task } from "./task.ts";
 
 /** An agent can repair anything. A command can only be run again on the new tip, which cures a conflict at most. */
@@ -11,6 +11,13 @@ export function sendBack(state: RunState, task: Task, rejection: Rejection): Ste
   const curable = hasAgent(task.spec) || (task.spec.kind === "command" && rejection.kind === "conflict");
   const ending = curable && hasRepairsLeft(state, task) ? null : toEnding(rejection);
   return { type: "returned", task: task.spec.id, rejection, ending };
+}
+
+/** For a commit that turns the check red. If pleach has resolved conflicts in it, the task gets those, and no more. */
+export function blame(state: RunState, made: TaskCommit | ResultCommit, verdict: Verdict): Step {
+  const { task, autoMerged: files } = made;
+  const rejection: Rejection = files ? { kind: "conflict", files, tried: true } : { kind: "check", verdict };
+  return sendBack(state, typeof task === "string" ? findTask(state, task) : task, rejection);
 }
 
 export function describeRejection(rejection: Rejection): string {

@@ -1,9 +1,11 @@
 // How the result grows, shrinks, lands and is taken back. What returns tasks returns those whose phase changed.
 import { dropBranch, dropBranchOf } from "./branches.ts";
+import { renewLine } from "./line.ts";
 import { resultBranch } from "./names.ts";
 import { reindex, requeue, setPhase } from "./phases.ts";
 import type { TaskCommit } from "./records.ts";
 import { findTask, type Landing, type RunState } from "./state.ts";
+import { noteMerge } from "./suspects.ts";
 import { isIn, type Task } from "./task.ts";
 
 export function extendResult(state: RunState, commits: readonly TaskCommit[], empty: readonly Task[]): Task[] {
@@ -13,6 +15,7 @@ export function extendResult(state: RunState, commits: readonly TaskCommit[], em
     task.repairing = [];
     state.result.commits.push(task.onResult);
     setTip(state, made.commit);
+    noteMerge(state, task, made.commit);
     return setPhase(state, task, { is: "merged" });
   });
   return [...merged, ...empty.flatMap((task) => finishEmpty(state, task))];
@@ -26,6 +29,7 @@ export function finishEmpty(state: RunState, task: Task): Task[] {
 
 export function rewindResult(state: RunState, keep: number, tip: string, last?: Task): Task[] {
   setTip(state, tip);
+  renewLine(state);
   // After two undos a task may be there twice. Its later work may build on the work in between, which goes in first.
   const removed = state.result.commits.splice(keep).map(({ task }) => task);
   return [...new Set([...(last ? [last] : []), ...removed.reverse()])].reverse().flatMap((task) => {
@@ -92,7 +96,6 @@ export function setTip(state: RunState, tip: string): void {
   state.result.tip = tip;
   state.result.tips.add(tip);
   state.result.without.clear();
-  state.batches.clear();
   dropBranch(state, resultBranch(state.header.id));
   forgetDestination(state);
 }

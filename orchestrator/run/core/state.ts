@@ -49,8 +49,7 @@ export interface RunState {
   providers: Map<string, { limit: number; outage: Outage | null }>;
   strikes: Map<Task, number>;
 
-  /** The merge queue: the ready tasks that are being built and checked, by the batch's id. */
-  batches: Map<number, Batch>;
+  queue: Queue;
   checks: Checks;
   result: Result;
   landing: Landing;
@@ -61,11 +60,26 @@ export interface RunState {
   conflicts: Overlap[] | null;
 }
 
-/** It is dropped when one of its tasks changes, or the commit below it does. */
-export interface Batch {
-  id: number;
-  tasks: Set<Task>;
-  build: Build | null;
+export interface Queue {
+  /** One for each ready task, in the order of their numbers. */
+  entries: Map<Task, Entry>;
+  arrivals: number;
+  /** Each with the commits of the result on which it may be judged. */
+  suspects: Map<Entry, Set<string>>;
+  /** How many the check's output has had set aside since the last culprit. */
+  named: number;
+  /** There has been a red that no name explained, so the next may take a search too. */
+  searched: boolean;
+}
+
+/** A task's place in the merge queue. It is replaced when the task's work changes. */
+export interface Entry {
+  task: Task;
+  number: number;
+  /** By the commit that each is on top of. */
+  builds: Map<string, Build>;
+  /** It has been a suspect, so its name in the check's output no longer counts. */
+  cleared: boolean;
 }
 
 export interface Checks {
@@ -87,8 +101,13 @@ export interface Checks {
   leftOut: number;
   /** The latest green verdict of each kind. */
   latest: { clean?: Verdict; warm?: Verdict };
-  /** When each that is under way began, by its commit. */
-  running: Map<string, number>;
+  /** Those that are under way, by commit. `crowded`: another has run beside it. */
+  running: Map<string, { since: number; tasks: string[]; crowded: boolean }>;
+  /** The supervisor's machine has this many. */
+  cores: number;
+  /** Whether the check can run beside itself. It is `doubted` once a red has failed to repeat. */
+  sharing: "unknown" | "works" | "doubted" | "fails";
+  lastPass: { since: number; until: number } | null;
   last: { ms: number; endedAt: number };
   count: number;
   flaky: number;
@@ -128,6 +147,7 @@ export interface Landing {
     | { is: "moving"; purpose: "land" | "undo"; from: string; to: string };
   /** How often the destination has changed under this landing. */
   rebuilds: number;
+  turn: "awaited" | "held" | "none";
   made: { from: string; to: string; commits: ResultCommit[] }[];
 }
 
@@ -142,6 +162,7 @@ export interface CheckedBranch {
   into: string | null;
   /** Earlier commits of ours, at which the branch may still be. */
   replaces: string[];
+  autoMerged?: string[] | undefined;
   /** Why the branch could not be made, or `onReady` failed. */
   error: string | null;
 }
@@ -175,7 +196,7 @@ export function initialState(header: RunHeader, at: number): RunState {
     spent: 0,
     providers: new Map(),
     strikes: new Map(),
-    batches: new Map(),
+    queue: { entries: new Map(), arrivals: 0, suspects: new Map(), named: 0, searched: false },
     checks: {
       version: 0,
       trees: new Map(),
@@ -188,6 +209,9 @@ export function initialState(header: RunHeader, at: number): RunState {
       leftOut: 0,
       latest: {},
       running: new Map(),
+      cores: 1,
+      sharing: "unknown",
+      lastPass: null,
       last: { ms: 0, endedAt: 0 },
       count: 0,
       flaky: 0,
@@ -207,6 +231,7 @@ export function initialState(header: RunHeader, at: number): RunState {
       undo: false,
       stage: { is: "idle" },
       rebuilds: 0,
+      turn: "none",
       made: [],
     },
     branches: new Map(),

@@ -1,6 +1,6 @@
 // The one answer to whether a run is over, and if not, why.
 import { finalWork } from "./delivery.ts";
-import { nextBatch } from "./queue.ts";
+import { frontOf } from "./line.ts";
 import { type RunState, tasksIn } from "./state.ts";
 import { endingOf, isHeldBy, outcomeOf, type Task } from "./task.ts";
 
@@ -25,10 +25,7 @@ export function runStatus(state: RunState): RunStatus {
   if (!supervisor) return halt || isIncomplete(state) ? "interrupted" : "finished";
   if (halt) return "stopping";
   if (!error && (landing.stage.is === "moving" || landing.undo)) return "delivering";
-  if (
-    byPhase.running.size + byPhase.waiting.size + state.batches.size + result.outdated.size > 0 ||
-    nextBatch(state).length > 0
-  )
+  if (byPhase.running.size + byPhase.waiting.size + result.outdated.size > 0 || frontOf(state).length > 0)
     return "working";
   if (!error && landing.when === "now" && result.commits.length > 0) return "delivering";
   if (state.startable.size > 0) return "working";

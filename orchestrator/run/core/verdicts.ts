@@ -1,11 +1,12 @@
-import { some } from "../../../system/text.ts";
 // What the check has said, and the proof that a delivery needs.
+import { some } from "../../../system/text.ts";
 import { isFinal } from "../../../worktrees/queue.ts";
 import { checkJob, type Wanted } from "./jobs.ts";
+import { needsRepeatAlone, noteFalseRed, notePass } from "./lanes.ts";
 import type { Step, Verdict } from "./records.ts";
 import { isBase, type RunState } from "./state.ts";
 
-export const UNCHECKED: Verdict = { green: true, clean: true, account: "no check is set", output: "", log: "" };
+const UNCHECKED: Verdict = { green: true, clean: true, account: "no check is set", output: "", log: "" };
 
 declare const proved: unique symbol;
 
@@ -53,14 +54,21 @@ export function verdictOf({ settings, checks }: RunState, commit: string): Verdi
   return settings.check ? checks.verdicts.get(checks.trees.get(commit) ?? "") : UNCHECKED;
 }
 
+export function noteCheck({ checks, updatedAt }: RunState, { commit, tasks = [] }: Step & { type: "checking" }): void {
+  checks.count++;
+  checks.running.set(commit, { since: updatedAt, tasks, crowded: checks.running.get(commit)?.crowded ?? false });
+  if (checks.running.size > 1) for (const check of checks.running.values()) check.crowded = true;
+}
+
 export function keepVerdict(state: RunState, step: Extract<Step, { type: "checked" }>): void {
   const { checks, updatedAt } = state;
   const began = checks.running.get(step.commit);
   checks.running.delete(step.commit);
   if (step.version !== checks.version) return;
   checks.trees.set(step.commit, step.tree);
-  if (!step.reused) weigh(state, step);
-  if (began !== undefined) checks.last = { ms: updatedAt - began, endedAt: updatedAt };
+  if (!step.reused) weigh(state, { ...step, verdict: { ...step.verdict, crowded: began?.crowded ?? false } });
+  if (began) checks.last = { ms: updatedAt - began.since, endedAt: updatedAt };
+  if (began && step.verdict.green) notePass(checks, began.since, updatedAt);
 
   const verdict = checks.verdicts.get(step.tree);
   const { green, rewrite } = step.verdict;
@@ -100,12 +108,19 @@ function weigh({ checks, settings }: RunState, { tree, verdict, flaky }: Extract
   const turned = before && before.green !== verdict.green;
   // A warm check may have failed on what a red tree had left behind.
   const explained = (): boolean => checks.verdicts.entries().some(([other, { green }]) => other !== tree && !green);
-  if (flaky || (turned && verdict.green && (before.clean || !explained()))) checks.flaky++;
+  const redWasFalse = flaky || (turned && verdict.green);
+  // Where the red was warm, what it found lying there is the likelier cause.
+  const crowded = flaky ? verdict.crowded : before?.clean && before.crowded;
+  if (redWasFalse && noteFalseRed(checks, Boolean(crowded && verdict.alone))) {
+    for (const [other, known] of checks.verdicts) if (!known.green && !isFinal(known)) checks.verdicts.delete(other);
+  } else if (flaky || (redWasFalse && (before?.clean || !explained()))) checks.flaky++;
   if (turned && verdict.clean && !before.clean) {
     checks.distrustsWarm = true;
     for (const [other, { clean }] of checks.verdicts) if (!clean) checks.verdicts.delete(other);
   }
-  const repeated = !verdict.green && (before?.green === false || settings.checkRetries > 0);
+  const counts = verdict.alone || !needsRepeatAlone(checks, verdict);
+  const again = before?.green === false || settings.checkRetries > 0;
+  const repeated = !verdict.green && ((counts && again) || (before !== undefined && !before.green && isFinal(before)));
   checks.verdicts.set(tree, { ...verdict, repeated });
   if (verdict.green) checks.latest[verdict.clean ? "clean" : "warm"] = verdict;
 }

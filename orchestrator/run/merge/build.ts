@@ -1,18 +1,20 @@
 // Makes the commits that put tasks' changes on the result, or on the branches that they are stacked on. No ref moves.
 import { some } from "../../../system/text.ts";
-import { applyChange } from "../../../worktrees/apply.ts";
+import { applyChange, type Outcome } from "../../../worktrees/apply.ts";
 import { commitTree, isAncestor, treeOf, withChangedPaths } from "../../../worktrees/commits.ts";
 import { mergeChange } from "../../../worktrees/merge.ts";
 import { type Applied, buildChain } from "../../../worktrees/queue.ts";
 import { commitRewrite } from "../../../worktrees/rewrites.ts";
 import { branchesBelow } from "../core/branches.ts";
 import type { Job } from "../core/jobs.ts";
-import type { Ending } from "../core/records.ts";
-import { protectionOf, titleOf } from "../core/spec.ts";
-import type { Batch } from "../core/state.ts";
-import { idOf, type Task } from "../core/task.ts";
+import { isInLine } from "../core/line.ts";
+import type { Build, Ending, Rejection } from "../core/records.ts";
+import { hasAgent, protectionOf, titleOf } from "../core/spec.ts";
+import type { Entry } from "../core/state.ts";
+import type { Task } from "../core/task.ts";
 import type { Run } from "../workspace/site.ts";
 import { commitMessage } from "./commit-message.ts";
+import { updateLockfiles } from "./lockfiles.ts";
 
 /** What a task's work goes on top of, and the branch that has that. */
 export interface Base {
@@ -20,49 +22,59 @@ export interface Base {
   branch: string | null;
 }
 
-export async function buildBatch(run: Run, batch: Batch, signal: AbortSignal): Promise<void> {
-  const { repo } = run;
-  const tasks = [...batch.tasks];
-  const [first] = tasks as [Task];
-  const base = await baseOf(run, first);
-  if ("error" in base) return run.append({ type: "ended", task: first.spec.id, ending: base, batch: batch.id });
-
-  const apply = (onto: string, task: Task): ReturnType<typeof applyChange> => {
-    signal.throwIfAborted();
-    return applyTask(run, onto, task);
-  };
-  const chain = await buildChain(base.commit, tasks, apply, comesAfter);
-  for (const made of chain.commits) {
-    // Work that came back as it was keeps its commit, so that nothing has to be pushed again.
-    const { branch } = made.task;
-    if (branch?.parent === made.parent && (await treeOf(repo, branch.commit)) === (await treeOf(repo, made.commit)))
-      made.commit = branch.commit;
+export async function build(run: Run, job: Extract<Job, { is: "build" }>, signal: AbortSignal): Promise<void> {
+  const { repo, state } = run;
+  const [first] = job.entries as [Entry];
+  const base = state.settings.separate
+    ? await baseOf(run, first.task)
+    : { commit: job.onto, branch: state.header.target };
+  if ("error" in base) {
+    if (isInLine(state, first)) run.append({ type: "ended", task: first.task.spec.id, ending: base });
+    return;
   }
-  run.append({
-    type: "built",
-    batch: batch.id,
-    commits: await withChangedPaths(
-      repo,
-      chain.commits.map((made) => ({ ...made, task: made.task.spec.id })),
-    ),
-    trees: Object.fromEntries(
-      await Promise.all(chain.commits.map(async ({ commit }) => [commit, await treeOf(repo, commit)])),
-    ),
-    empty: chain.empty.map(idOf),
-    rejected: chain.rejected.map(({ task, rejection }) => ({ task: task.spec.id, rejection })),
-    into: base.branch,
-  });
+
+  const fresh: { entry: Entry; parent: string; applied: Outcome }[] = [];
+  const apply = async (parent: string, entry: Entry): Promise<Applied<Rejection>> => {
+    signal.throwIfAborted();
+    // Checks may be under way on what has been built before.
+    const known = entry.builds.get(parent);
+    if (known) return known.kind === "committed" ? { kind: known.kind, commit: known.made.commit } : known;
+    const applied = await keepingBranch(run, entry.task, parent, await applyTask(run, parent, entry.task, signal));
+    fresh.push({ entry, parent, applied });
+    return applied;
+  };
+  await buildChain(base.commit, job.entries, apply, (entry, other) => comesAfter(entry.task, other.task));
+
+  const commits = fresh.flatMap(({ parent, applied }) => (applied.kind === "committed" ? { ...applied, parent } : []));
+  const changed = new Map((await withChangedPaths(repo, commits)).map(({ commit, files }) => [commit, files]));
+  const builds = await Promise.all(
+    fresh.map(async ({ entry, parent, applied }): Promise<Build> => {
+      const place = { task: entry.task.spec.id, onto: state.settings.separate ? job.onto : parent };
+      if (applied.kind !== "committed") return { ...place, ...applied };
+      const { kind, commit, autoMerged } = applied;
+      const made = { task: place.task, parent, commit, files: changed.get(commit) ?? [], autoMerged };
+      return { ...place, kind, made, tree: await treeOf(repo, commit), into: base.branch };
+    }),
+  );
+  run.append({ type: "built", builds: builds.filter((_, at) => fresh[at] && isInLine(state, fresh[at].entry)) });
+}
+
+/** Work that came back as it was keeps its commit, so that nothing has to be pushed again. */
+async function keepingBranch({ repo }: Run, { branch }: Task, parent: string, applied: Outcome): Promise<Outcome> {
+  if (applied.kind !== "committed" || branch?.parent !== parent) return applied;
+  const same = (await treeOf(repo, branch.commit)) === (await treeOf(repo, applied.commit));
+  return same ? { ...applied, commit: branch.commit } : applied;
 }
 
 /** Builds the result without the task, and so without those that come after it. */
-export async function leaveOut(run: Run, left: Task): Promise<void> {
+export async function leaveOut(run: Run, left: Task, signal: AbortSignal): Promise<void> {
   const { commits, tip } = run.state.result;
   const at = commits.findIndex(({ task }) => task === left);
   const gone = [left];
   let commit: string | null = commits[at]?.parent ?? null;
   for (const { task } of commits.slice(at + 1)) {
     const applied: Applied<unknown> | null =
-      commit && !gone.some((other) => comesAfter(task, other)) ? await applyTask(run, commit, task) : null;
+      commit && !gone.some((other) => comesAfter(task, other)) ? await applyTask(run, commit, task, signal) : null;
     if (!applied) gone.push(task);
     else if (applied.kind !== "empty") commit = applied.kind === "committed" ? applied.commit : null;
   }
@@ -79,13 +91,13 @@ function comesAfter({ spec }: Task, other: Task): boolean {
   return spec.after.includes(other.spec.id);
 }
 
-export function applyTask(
-  { repo, state: { header, settings } }: Run,
-  onto: string,
-  task: Task,
-): ReturnType<typeof applyChange> {
+export function applyTask(run: Run, onto: string, task: Task, signal: AbortSignal): Promise<Outcome> {
+  const { header, settings } = run.state;
   const { spec, change, conflicts } = task;
-  return applyChange(repo, onto, {
+  // A command is run again on the tip, which is sure to be right.
+  const autoMerges = (settings.autoMerge ?? Boolean(settings.check)) && hasAgent(spec);
+  return applyChange(run.repo, onto, {
+    autoMerge: autoMerges ? (tree, lockfiles) => updateLockfiles(run, tree, lockfiles, signal) : undefined,
     change: change ?? { base: onto, snapshot: onto },
     conflicts,
     message: task.message ?? commitMessage(header.id, task, titleOf(spec)),

@@ -1,27 +1,32 @@
 // Runs checks: the run's, whose verdicts are journalled, and a task's own.
+import { join } from "node:path";
+import { stripVTControlCharacters } from "node:util";
 import PQueue from "p-queue";
-import { subMark } from "../../../system/marks.ts";
+import { readIfExists } from "../../../system/files.ts";
+import { takeLock } from "../../../system/lock.ts";
 import { runShell } from "../../../system/shell.ts";
 import { clip } from "../../../system/text.ts";
 import { treeOf } from "../../../worktrees/commits.ts";
 import { isFinal } from "../../../worktrees/queue.ts";
 import { checkUntilSettled } from "../../../worktrees/rewrites.ts";
-import type { Job } from "../core/jobs.ts";
+import { namedTasks } from "../core/hints.ts";
+import { type CheckJob, checkJob } from "../core/jobs.ts";
+import { lanesOf, needsRepeatAlone } from "../core/lanes.ts";
+import { heldBy } from "../core/line.ts";
 import type { Verdict } from "../core/records.ts";
 import { isBase } from "../core/state.ts";
 import type { Task } from "../core/task.ts";
 import { verdictOf } from "../core/verdicts.ts";
 import { toMs } from "../settings/duration.ts";
 import { unrunnableOnBase, reportOnBase } from "../workspace/red-base.ts";
-import { slotKind } from "../workspace/sandbox.ts";
 import type { Run } from "../workspace/site.ts";
-import { tearDown } from "../workspace/teardown.ts";
-import { termsOf, withWorkspace } from "../workspace/workspace.ts";
+import { withCheckWorkspace } from "./check-workspace.ts";
 
 interface Trial {
   command: string;
   commit: string;
   clean: boolean;
+  alone: boolean;
   signal: AbortSignal;
   /** The commit that the run asked about. `commit` may add the check's own changes to it. */
   asked?: string;
@@ -37,14 +42,16 @@ interface Outcome {
 }
 
 const MOST_LEFTOVERS = 5;
+const ONE_LANE =
+  "the check failed beside another run of itself, and passed alone, so checks now run one at a time. If it needs a port, $PLEACH_PORT is its own. To start that way: checkJobs: 1";
 
-/** The queue and a recipe may both ask, and a process has one run. */
-const turns = new PQueue();
+/** The core fills the lanes, but a recipe's calls must fit in too. A process has one run. */
+const lanes = new PQueue();
 let started = 0;
 
-export async function checkForQueue(run: Run, job: Extract<Job, { is: "check" }>, signal: AbortSignal): Promise<void> {
+export async function checkForQueue(run: Run, job: CheckJob, signal: AbortSignal): Promise<void> {
   const { tried } = run.state.checks;
-  await check(run, job.commit, job.clean, signal);
+  await check(run, job, signal);
   const verdict = verdictOf(run.state, job.commit);
   if (!tried && verdict && isFinal(verdict) && isBase(run.state, job.commit)) await reportOnBase(run, verdict);
 }
@@ -54,22 +61,21 @@ export async function finalVerdict(run: Run, commit: string, signal: AbortSignal
   for (;;) {
     const verdict = verdictOf(run.state, commit);
     if (verdict && isFinal(verdict)) return verdict;
-    await check(run, commit, true, signal);
+    await check(run, checkJob(run.state, commit, true), signal);
   }
 }
 
 /** It may be all that stands between the work and a landing, so it starts clean. A red one must repeat. */
 export async function checkOwn(run: Run, task: Task, signal: AbortSignal): Promise<Verdict> {
   const commit = task.change?.snapshot ?? run.state.result.tip;
-  const trial = { command: task.spec.check ?? "", commit, clean: true, signal, task };
+  const trial = { command: task.spec.check ?? "", commit, clean: true, alone: false, signal, task };
   return (await withRetries(run, trial, Math.max(1, run.state.settings.checkRetries))).verdict;
 }
 
-function check(run: Run, asked: string, clean: boolean, signal: AbortSignal): Promise<void> {
+function check(run: Run, { commit: asked, clean, alone }: CheckJob, signal: AbortSignal): Promise<void> {
   const { repo, state } = run;
-  // Separate branches owe nothing to each other's verdicts.
-  turns.concurrency = state.settings.separate ? state.settings.jobs : 1;
-  return turns.add(async () => {
+  lanes.concurrency = lanesOf(state);
+  return lanes.add(async () => {
     const tree = await treeOf(repo, asked);
     const [{ version, verdicts }, { check: command, checkRetries }] = [state.checks, state.settings];
     const [known, record] = [verdicts.get(tree), { type: "checked", commit: asked, tree, version } as const];
@@ -78,13 +84,17 @@ function check(run: Run, asked: string, clean: boolean, signal: AbortSignal): Pr
       return run.append({ ...record, verdict: known, flaky: false, reused: true });
     let flaky = false;
     const trial = async (commit: string): Promise<Outcome> => {
-      const outcome = await withRetries(run, { command, commit, clean, signal, asked }, checkRetries);
+      const outcome = await withRetries(run, { command, commit, clean, alone, signal, asked }, checkRetries);
       flaky ||= outcome.flaky;
       return outcome;
     };
     try {
       const verdict = await checkUntilSettled(repo, asked, trial, { isBase: isBase(state, asked) });
-      run.append({ ...record, verdict, flaky });
+      const output = verdict.green ? "" : stripVTControlCharacters(readIfExists(verdict.log) ?? "");
+      const names = output ? namedTasks(output, heldBy(state, asked)) : undefined;
+      const before = lanesOf(state);
+      run.append({ ...record, verdict: { ...verdict, names }, flaky });
+      if (lanesOf(state) < before) run.notice(ONE_LANE);
     } finally {
       if (state.checks.running.has(asked)) run.append({ type: "cancelled", commit: asked });
     }
@@ -93,28 +103,38 @@ function check(run: Run, asked: string, clean: boolean, signal: AbortSignal): Pr
 
 async function withRetries(run: Run, trial: Trial, most: number): Promise<Outcome & { flaky: boolean }> {
   // A check that was killed from outside has said nothing about the tree, so it gets one more go for free.
-  for (let [retries, spare] = [0, 1]; ;) {
-    const outcome = await checkOnce(run, trial);
+  for (let [retries, spare, alone] = [0, 1, trial.alone]; ;) {
+    const outcome = await amongChecks(run, alone, trial.signal, () => checkOnce(run, { ...trial, alone }));
     const { verdict, killed } = outcome;
+    alone ||= needsRepeatAlone(run.state.checks, verdict);
     if (!verdict.green && (killed && spare > 0 ? spare-- : retries++ < most)) continue;
     return { ...outcome, flaky: verdict.green && retries > 0 };
   }
 }
 
-async function checkOnce(run: Run, { command, commit, clean, signal, asked, task }: Trial): Promise<Outcome> {
+/** Has one that must be `alone` wait for all others in the repository: those of other runs, and tasks' own ones. */
+async function amongChecks<T>({ repo }: Run, alone: boolean, signal: AbortSignal, work: () => Promise<T>): Promise<T> {
+  const path = join(repo.commonDir, "pleach", "checks");
+  // It waits in the door, so that no newcomer gets past it.
+  const door = await takeLock(`${path}-door.lock`, { signal });
+  const room = await takeLock(`${path}.lock`, { shared: !alone, signal }).finally(() => door.release());
+  return work().finally(() => room.release());
+}
+
+async function checkOnce(run: Run, { command, commit, clean, alone, signal, asked, task }: Trial): Promise<Outcome> {
   const { state, files } = run;
-  const { setup = "", checkKeep = [], checkTimeout, checkNetwork } = state.settings;
-  signal.throwIfAborted();
-  const [began, worktree] = [performance.now(), run.pool.acquire(slotKind("check", state.settings), files.id)];
+  const { setup = "", checkTimeout, checkNetwork } = state.settings;
+  const began = performance.now();
   const name = task ? `task-${task.spec.id}-${task.attempts}` : (started = Math.max(started, state.checks.count) + 1);
-  const [mark, setupLog] = [subMark(run.mark, `check/${name}`), files.log("setup", `for-check-${name}`)];
-  const place = { terms: termsOf(state), around: run, worktree, commit, task: task?.spec.id, mark, signal, setupLog };
-  try {
-    const options = { ...place, setup: true, push: true, check: { clean, keep: checkKeep } };
-    return await withWorkspace(options, async ({ env, confine, setupFailure, ...start }) => {
+  const options = { commit, clean, setup: true, task: task?.spec.id, name, signal };
+  return withCheckWorkspace(
+    run,
+    options,
+    async ({ env, confine, setupFailure, worktree, mark, setupLog, ...start }) => {
       signal.throwIfAborted();
       const log = setupFailure ? setupLog : files.log("check", name);
-      if (!setupFailure && asked) run.append({ type: "checking", commit: asked, log });
+      if (!setupFailure && asked)
+        run.append({ type: "checking", commit: asked, log, tasks: heldBy(state, asked).map((made) => made.task) });
       const limits = { timeoutMs: toMs(checkTimeout), needs: { offline: !checkNetwork }, confine, mark, signal };
       const result = setupFailure ?? (await runShell({ command, cwd: worktree.root, env, log, ...limits }));
       signal.throwIfAborted();
@@ -126,6 +146,7 @@ async function checkOnce(run: Run, { command, commit, clean, signal, asked, task
       const verdict: Verdict = {
         green,
         clean: start.clean,
+        alone,
         account: `the ${what} \`${clip(setupFailure ? setup : command, 200)}\` ${green ? "passed" : result.how}`,
         output: green ? "" : result.output,
         log,
@@ -136,8 +157,6 @@ async function checkOnce(run: Run, { command, commit, clean, signal, asked, task
       };
       const tree = green && !task ? await worktree.rewrittenTree(commit, state.checks.onBase.unsettled) : null;
       return { verdict, tree, killed: result.status === "killed" };
-    });
-  } finally {
-    await tearDown(run, worktree, mark).finally(() => worktree.release());
-  }
+    },
+  );
 }

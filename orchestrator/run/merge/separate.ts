@@ -4,17 +4,17 @@ import { findOverlaps } from "../../../worktrees/overlaps.ts";
 import { branchTip } from "../../../worktrees/repository.ts";
 import { currentBranches } from "../core/branches.ts";
 import type { Job } from "../core/jobs.ts";
+import { isInLine } from "../core/line.ts";
 import { branchName } from "../core/names.ts";
-import { findTask } from "../core/state.ts";
 import type { Run } from "../workspace/site.ts";
 
 /** 200 branches that all add to one changelog make 20,000 pairs. */
 const MOST_CONFLICTS = 500;
 
 /** This comes after the check, so that another run has next to no time to take the name. */
-export async function nameBranch(run: Run, { batch, made, into }: Extract<Job, { is: "name" }>): Promise<void> {
+export async function nameBranch(run: Run, { entry, made, into }: Extract<Job, { is: "name" }>): Promise<void> {
   const { repo, state } = run;
-  const task = findTask(state, made.task);
+  const { task } = entry;
   const wanted = branchName(state.settings.branch, state.header.id, task.spec);
   let branch = task.branch?.name ?? wanted;
   // Git cannot have a branch where others have their folder, so those count too.
@@ -24,7 +24,8 @@ export async function nameBranch(run: Run, { batch, made, into }: Extract<Job, {
     number++
   )
     branch = `${wanted}-${number}`;
-  run.append({ type: "branched", of: made.task, branch, commit: made.commit, parent: made.parent, into, batch });
+  const { commit, parent, autoMerged } = made;
+  if (isInLine(state, entry)) run.append({ type: "branched", of: made.task, branch, commit, parent, into, autoMerged });
 }
 
 /** Finds which branches conflict with each other, or with the target as it is by now. */

@@ -35,6 +35,7 @@ function concerned(record: JournalRecord, changed: readonly Task[], state: RunSt
 function ofRun(record: JournalRecord, state: RunState): Untimed<RunEvent>[] {
   const { id } = state.header;
   const there = destinationName(state);
+  const where = (commit: string): string => (commit === state.header.base ? "on the base" : `on ${commit.slice(0, 7)}`);
   switch (record.type) {
     case "opened":
       return [{ type: "run", state: "running", text: `${id}, for ${there}` }];
@@ -95,11 +96,13 @@ function ofRun(record: JournalRecord, state: RunState): Untimed<RunEvent>[] {
         {
           type: "check",
           state: "running",
-          text: record.commit === state.header.base ? "on the base" : `on ${record.commit.slice(0, 7)}`,
+          text: `${where(record.commit)}${record.tasks?.length ? `, with ${some(record.tasks)}` : ""}`,
         },
       ];
     case "cancelled":
-      return [{ type: "check", state: "cancelled", text: "" }];
+      return [{ type: "check", state: "cancelled", text: where(record.commit) }];
+    case "turn":
+      return record.turn === "awaited" ? [{ type: "notice", text: `waiting while another run lands on ${there}` }] : [];
     case "checked":
       if (record.reused) return [];
       return [
@@ -109,8 +112,8 @@ function ofRun(record: JournalRecord, state: RunState): Untimed<RunEvent>[] {
           text: record.flaky
             ? "flaky: it passed only when run again"
             : record.verdict.green
-              ? ""
-              : record.verdict.account,
+              ? where(record.commit)
+              : `${where(record.commit)}: ${record.verdict.account}`,
         },
       ];
     default:

@@ -1,5 +1,5 @@
 // The object that `--json` prints. Scripts are written against it: add to it, and rename nothing.
-import type { Report, TaskReport } from "../../../api/index.d.ts";
+import type { Finding, Report, TaskReport } from "../../../api/index.d.ts";
 import { duration, some } from "../../../system/text.ts";
 import { failedBranches } from "../core/branches.ts";
 import { taskBranch } from "../core/names.ts";
@@ -78,7 +78,7 @@ export function toTaskReport(state: RunState, task: Task): TaskReport {
     worker: task.worker,
     turns: task.used.turns,
     ms: task.used.ms,
-    findings: [...task.concerns, ...task.findings],
+    findings: [...task.concerns, ...task.findings, ...autoMergesOf(task)],
   };
 }
 
@@ -94,6 +94,13 @@ export function filesOf(task: Task): string[] {
 export function exitStatus(state: RunState, { ok }: Report): 0 | 1 | 130 {
   if (ok) return 0;
   return !state.supervisor && state.halt !== "error" && (state.halt || hasPausedTasks(state)) ? 130 : 1;
+}
+
+function autoMergesOf({ landed, onResult, branch }: Task): Finding[] {
+  const files = [...new Set([...landed, onResult, branch].flatMap((made) => made?.autoMerged ?? []))];
+  return files.length > 0
+    ? [{ kind: "auto-merged", files, text: `pleach resolved its conflicts in ${some(files)}` }]
+    : [];
 }
 
 function slowCleanChecks({ checks: { latest, distrustsWarm } }: RunState): string[] {

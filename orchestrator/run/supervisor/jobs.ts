@@ -9,8 +9,9 @@ import { findTask } from "../core/state.ts";
 import { INTERRUPTED, type Task } from "../core/task.ts";
 import { deliver } from "../delivery/deliver.ts";
 import { readDestination } from "../delivery/rebuild.ts";
+import { holdTurn } from "../delivery/turn.ts";
 import { planUndo } from "../delivery/undo.ts";
-import { amend, buildBatch, leaveOut } from "../merge/build.ts";
+import { amend, build, leaveOut } from "../merge/build.ts";
 import { checkForQueue } from "../merge/check.ts";
 import { pointResultBranch } from "../merge/run-branches.ts";
 import { compareBranches, nameBranch } from "../merge/separate.ts";
@@ -101,19 +102,21 @@ export class Jobs {
         return attempt.done;
       }
       case "build":
-        return buildBatch(run, job.batch, signal);
+        return build(run, job, signal);
       case "check":
         return checkForQueue(run, job, signal);
       case "amend":
         return amend(run, job);
       case "leave out":
-        return leaveOut(run, job.task);
+        return leaveOut(run, job.task, signal);
       case "point":
         return pointResultBranch(run, job.commit);
       case "name":
         return nameBranch(run, job);
       case "compare":
         return compareBranches(run, signal);
+      case "hold turn":
+        return holdTurn(run, signal);
       case "read destination":
         return readDestination(run);
       case "plan undo":

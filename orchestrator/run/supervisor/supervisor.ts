@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { Panes } from "../../../agent/tmux/panes.ts";
 import { explain, toProblem } from "../../../system/error.ts";
@@ -124,7 +125,7 @@ export class Supervisor implements Run {
   async open(steps: readonly Step[]): Promise<void> {
     const socket = join(this.sockets, "control");
     await keepListening(socket, (connection) => this.#control.accept(connection));
-    this.append({ type: "opened", pid: process.pid, socket, mark: this.mark }, ...steps);
+    this.append({ type: "opened", pid: process.pid, socket, mark: this.mark, cores: availableParallelism() }, ...steps);
     // A resume keeps a result that has been checked. A retry is after a change of some kind.
     this.#catchesUp = steps.some(
       ({ type }) => type === "retried" || (type === "resumed" && this.state.result.commits.length === 0),

@@ -1,12 +1,13 @@
 // What the dashboard says about a run, apart from how it is drawn.
 import type { TaskState } from "../../../api/index.d.ts";
-import { dollars, duration, oneLine, some } from "../../../system/text.ts";
+import { count, dollars, duration, oneLine, some } from "../../../system/text.ts";
 import type { Activities } from "../../run/client/protocol.ts";
 import { destinationName } from "../../run/core/names.ts";
 import { outagesOf } from "../../run/core/providers.ts";
 import { describeRejection } from "../../run/core/rejections.ts";
 import { hasAgent, titleOf } from "../../run/core/spec.ts";
-import { runningTime, type RunState } from "../../run/core/state.ts";
+import { isBase, runningTime, type RunState } from "../../run/core/state.ts";
+import { isSuspect } from "../../run/core/suspects.ts";
 import { outcomeOf, questionOf, type Task } from "../../run/core/task.ts";
 import { filesOf, runCost, toTaskReport } from "../../run/reports/report.ts";
 import { describeOutage } from "../../run/reports/summary.ts";
@@ -72,16 +73,22 @@ export function titleLine(state: RunState): string {
   return `${state.header.id} → ${destination}${state.halt ? " · stopping" : ""} · ${counts.join(", ")}`;
 }
 
-export function queueLine({ byPhase, settings, result, branches, checks }: RunState, now: number): string {
+/** The queue, and below it a line for each check that is under way. */
+export function queueLines(state: RunState, now: number): string[] {
+  const { byPhase, settings, result, branches, checks, landing } = state;
   const ready = [...byPhase.ready].map(({ spec }) => spec.id);
-  const command = oneLine(settings.check || "", 200);
-  const check =
-    checks.running.size > 0
-      ? `running for ${duration(now - Math.min(...checks.running.values()))}: ${command}`
-      : settings.check
-        ? `idle, ran ${checks.count}×`
-        : "none";
-  return `${settings.separate ? `${branches.size} on their branches` : `${result.commits.length} to land`} · queue: ${some(ready, 2) || "empty"} · check: ${check}`;
+  const activity =
+    checks.running.size > 0 ? `running: ${oneLine(settings.check || "", 200)}` : `idle, ran ${checks.count}×`;
+  const merged = settings.separate ? `${branches.size} on their branches` : `${result.commits.length} to land`;
+  const turn = landing.turn === "awaited" ? ", after another run" : "";
+  const lanes = [...checks.running].map(([commit, { since, tasks }]) => {
+    const below = isBase(state, commit) ? "the base" : "the result";
+    return `  check ${duration(now - since).padStart(6)}  ${tasks.length > 0 ? `${count(tasks.length, "task")}: ${tasks.join(", ")}` : below}`;
+  });
+  return [
+    `${merged}${turn} · queue: ${some(ready, 2) || "empty"} · check: ${settings.check ? activity : "none"}`,
+    ...lanes,
+  ];
 }
 
 /** What the selected row has no room for, such as the whole question. Else what there is to say about the run. */
@@ -124,6 +131,8 @@ function describeIdle(state: RunState, task: Task): string {
   if (task.phase.is === "queued" && task.waitsFor.delegated > 0)
     return `after ${some(task.delegated.map(({ spec }) => spec.id))}`;
   if (task.phase.is === "queued" && task.waitsFor.after > 0) return `after ${some(task.spec.after)}`;
+  if (task.phase.is === "ready" && isSuspect(state, task))
+    return `may have turned the check red: ${titleOf(task.spec)}`;
   if (task.phase.is === "held" && task.passed.review) return `changed since you accepted it: ${titleOf(task.spec)}`;
   return toTaskReport(state, task).error ?? (task.phase.is === "done" ? task.branch?.name : null) ?? titleOf(task.spec);
 }

@@ -3,10 +3,10 @@ import { type ReactElement, useEffect, useReducer } from "react";
 import wrapAnsi from "wrap-ansi";
 import { oneLine } from "../../../system/text.ts";
 import type { Board, Key, Prompt } from "./board.ts";
-import { detailLine, progressLine, queueLine, type Row, titleLine, toRow } from "./rows.ts";
+import { detailLine, progressLine, queueLines, type Row, titleLine, toRow } from "./rows.ts";
 
-/** The lines above and below the rows. */
-const FRAME_LINES = 7;
+/** The lines above and below the rows, without those of the queue. */
+const FRAME_LINES = 6;
 /** Below this width the lesser columns and the keys' names make way, as in a half of a split window. */
 const NARROW = 76;
 const COLOURS: Readonly<Record<Row["state"], string | undefined>> = {
@@ -66,7 +66,8 @@ function Screen({ board }: { board: Board }): ReactElement {
 
   const { state, activities } = board.view;
   const { pager, prompt } = board;
-  const height = Math.max(1, rows - FRAME_LINES);
+  const queue = queueLines(state, Date.now()).slice(0, pager ? 1 : Math.max(1, rows >> 2));
+  const height = Math.max(1, rows - FRAME_LINES - queue.length);
   board.size = { columns, height };
   const { tasks, at } = board.list();
   const first = Math.max(0, Math.min(at - (height >> 1), tasks.length - height));
@@ -96,7 +97,9 @@ function Screen({ board }: { board: Board }): ReactElement {
           ? pager.view(columns, height).map((line, index) => <Line key={index}>{line}</Line>)
           : shown.map((row) => <TaskLine key={row.id} row={row} layout={layout} selected={row === selected} />)}
       </Box>
-      <Line>{queueLine(state, Date.now())}</Line>
+      {queue.map((line, index) => (
+        <Line key={index}>{line}</Line>
+      ))}
       <Line>{`${bar} ${text}${position}`}</Line>
       {[0, 1].map((index) => (
         <Line key={index} colour="yellow">
@@ -170,7 +173,7 @@ function keyHelp({ prompt, pager, underReview }: Board, { narrow }: Layout): str
     : "↑↓  enter log  d diff  s send/answer  a attach  x stop  r retry  q leave";
 }
 
-/** ink's own colours do not onRecord NO_COLOR. */
+/** ink's own colours do not heed NO_COLOR. */
 function coloured(): boolean {
   return !process.env["NO_COLOR"];
 }

@@ -2,6 +2,9 @@
 export { branchesBelow } from "../../../orchestrator/run/core/branches.ts";
 export { undelivered } from "../../../orchestrator/run/core/delivery.ts";
 export { apply, CRASH } from "../../../orchestrator/run/core/fold.ts";
+export { namedTasks } from "../../../orchestrator/run/core/hints.ts";
+export { lanesOf } from "../../../orchestrator/run/core/lanes.ts";
+export { heldBy, isInLine } from "../../../orchestrator/run/core/line.ts";
 export { next } from "../../../orchestrator/run/core/next.ts";
 export { onProviderError, onReply } from "../../../orchestrator/run/core/providers.ts";
 export { sendBack } from "../../../orchestrator/run/core/rejections.ts";

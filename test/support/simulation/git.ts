@@ -28,16 +28,20 @@ export class Git {
   }
 
   /** What `applyChange` answers. */
-  apply(onto, { base, snapshot }, note) {
+  apply(onto, { base, snapshot }, note, autoMerges = false) {
     const files = { ...this.files(onto) };
     const paths = this.changed(base, snapshot).filter((path) => files[path] !== this.files(snapshot)[path]);
     const conflicts = paths.filter((path) => files[path] !== this.files(base)[path]);
-    if (conflicts.length > 0) return { kind: "rejected", rejection: { kind: "conflict", files: conflicts } };
+    const autoMerged = autoMerges && conflicts.join() === "shared" ? conflicts : undefined;
+    if (conflicts.length > 0 && !autoMerged)
+      return { kind: "rejected", rejection: { kind: "conflict", files: conflicts } };
     if (paths.length === 0) return { kind: "empty" };
     for (const path of paths) {
       files[path] = this.files(snapshot)[path];
       if (files[path] === undefined) delete files[path];
     }
-    return { kind: "committed", commit: this.commit(onto, files, note) };
+    // Some of what is merged without a model comes out wrong.
+    if (autoMerged && /[13]$/.test(files.shared)) files.shared = "bad merge";
+    return { kind: "committed", commit: this.commit(onto, files, note), autoMerged };
   }
 }

@@ -1,4 +1,5 @@
-// Stand-ins for the supervisor's jobs. At each `yield` anything else may happen, a crash too.
+// Stand-ins for the supervisor's jobs. At each `yield` anything else may happen, a crash too. One with a number
+// lasts for that many milliseconds, or until the job is cancelled.
 import assert from "node:assert/strict";
 
 const RED = { green: false, account: "the check failed", output: "", log: "" };
@@ -28,7 +29,7 @@ async function* work(run, job) {
   run.append({ type: "started", task: id, base, start, conflicts: [], message: kind === "agent" ? "Go" : null });
   run.append({ type: "heard", task: id, ids: task.inbox.flatMap(({ ids }) => ids) });
   const heard = task.inbox.length;
-  yield;
+  yield run.timeOf(job);
   const fate = run.fateOf(id);
   if ((fate === "refused" || fate === "chokes") && kind === "agent") {
     const error = { why: "rate limit", doubtful: fate === "chokes", resetsAt: run.chance(0.1) ? run.now + 1e8 : null };
@@ -128,30 +129,28 @@ export const JOBS = {
     if (!run.state.halt) run.append({ type: "concluded", answer: null, error: null });
   },
 
-  async *build(run, { batch }) {
-    const { core, git } = run;
-    const tasks = [...batch.tasks];
-    const apply = async (onto, { spec, change }) =>
-      git.apply(onto, change, { task: spec.id, snapshot: change.snapshot });
-    const chain = await core.buildChain(baseOf(run, tasks[0]), tasks, apply, (task, other) =>
-      task.spec.after.includes(other.spec.id),
-    );
-    const named = (entry) => ({
-      ...entry,
-      task: entry.task.spec.id,
-      files: entry.commit && git.changed(entry.parent, entry.commit),
-    });
+  async *build(run, { onto, entries }) {
+    const { core, git, state } = run;
+    const builds = new Map();
+    const apply = async (parent, entry) => {
+      const { spec, change } = entry.task;
+      const known = entry.builds.get(parent);
+      if (known) return { ...known, commit: known.made?.commit };
+      const note = { task: spec.id, snapshot: change.snapshot };
+      const applied = git.apply(parent, change, note, state.settings.autoMerge && spec.kind === "agent");
+      const { commit, autoMerged } = applied;
+      const made = commit && { task: spec.id, parent, commit, files: git.changed(parent, commit), autoMerged };
+      const place = { task: spec.id, onto: state.settings.separate ? onto : parent };
+      builds.set(entry, { ...applied, ...place, made, tree: commit && git.tree(commit), into: null });
+      return applied;
+    };
+    const base = state.settings.separate ? baseOf(run, entries[0].task) : onto;
+    await core.buildChain(base, entries, apply, ({ task }, other) => task.spec.after.includes(other.task.spec.id));
     // Like a real one, it may be too late to notice that it was cancelled.
     yield;
-    const [commits, rejected] = [chain.commits.map(named), chain.rejected.map(named)];
     run.append({
       type: "built",
-      batch: batch.id,
-      commits,
-      trees: Object.fromEntries(commits.map(({ commit }) => [commit, git.tree(commit)])),
-      rejected,
-      empty: chain.empty.map(({ spec }) => spec.id),
-      into: null,
+      builds: [...builds].flatMap(([entry, build]) => (core.isInLine(state, entry) ? build : [])),
     });
   },
 
@@ -162,15 +161,22 @@ export const JOBS = {
     const known = state.checks.verdicts.get(tree);
     if (known && (!job.clean || core.isFinal(known)))
       return run.append({ type: "checked", commit, tree, version, verdict: known, flaky: false, reused: true });
-    run.append({ type: "checking", commit, log: "" });
-    yield;
-    if (job.stop && run.chance(0.5)) return run.append({ type: "cancelled", commit });
+    const held = core.heldBy(state, commit);
+    run.append({ type: "checking", commit, log: "", tasks: held.map(({ task }) => task) });
+    // One that needs a fixed port fails at once if another has it.
+    const collides = state.header.project.port && run.running.some((other) => other.hasPort);
+    job.hasPort = !collides;
+    yield collides ? 0 : run.timeOf(job);
+    job.hasPort = false;
+    if (job.stop && !run.chance(0.5)) return run.append({ type: "cancelled", commit });
 
     // A warm check may be wrong either way. A clean one flakes, but not on a tree that has failed before.
     const { outputs, generates } = state.header.project;
     const clean = job.clean || !outputs;
-    const right = passes(check, git.files(commit));
-    const green = clean ? right && (run.failed.has(tree) || !run.flakes()) : right !== run.misleads(commit);
+    const right = !collides && passes(check, git.files(commit));
+    const green = clean
+      ? right && (run.failed.has(tree) || !run.flakes())
+      : !collides && right !== run.misleads(commit);
     if (!green) run.failed.add(tree);
     const { generated: _, ...sources } = git.files(commit);
     const left = generates
@@ -178,7 +184,9 @@ export const JOBS = {
       : tree;
     const rewrite = green && left !== tree ? { tree: left, files: ["generated"], unsettled: [] } : undefined;
     if (green && clean) run.world = { ...run.world, passed: [...run.world.passed, `${check} ${left}`] };
-    run.append({ type: "checked", commit, tree, version, verdict: { ...RED, green, clean, rewrite }, flaky: false });
+    const names = green ? undefined : core.namedTasks(run.outputOf(git.files(commit)), held);
+    const verdict = { ...RED, green, clean, rewrite, names, alone: job.alone };
+    run.append({ type: "checked", commit, tree, version, verdict, flaky: false });
   },
 
   async *amend(run, { commit, rewrite }) {
@@ -193,7 +201,8 @@ export const JOBS = {
   async *"leave out"(run, { task: left }) {
     const { commits, base, tip } = run.state.result;
     const tasks = commits.map(({ task }) => task);
-    const apply = async (onto, task) => (task === left ? { kind: "empty" } : run.git.apply(onto, task.change));
+    const apply = async (onto, task) =>
+      task === left ? { kind: "empty" } : run.git.apply(onto, task.change, {}, run.state.settings.autoMerge);
     const chain = await run.core.buildChain(base, tasks, apply, (task, other) =>
       task.spec.after.includes(other.spec.id),
     );
@@ -206,14 +215,23 @@ export const JOBS = {
     run.append({ type: "pointed", commit });
   },
 
-  async *name(run, { batch, made: { task, commit, parent } }) {
+  async *name(run, { entry, made: { task, commit, parent } }) {
     yield;
-    run.append({ type: "branched", of: task, branch: task, commit, parent, into: null, batch });
+    if (run.core.isInLine(run.state, entry))
+      run.append({ type: "branched", of: task, branch: task, commit, parent, into: null });
   },
 
   async *compare(run) {
     yield;
     run.append({ type: "compared", conflicts: [] });
+  },
+
+  async *"hold turn"(run, job) {
+    if (run.chance(0.3)) run.append({ type: "turn", turn: "awaited" });
+    yield;
+    if (!job.stop) run.append({ type: "turn", turn: "held" });
+    yield Infinity;
+    run.append({ type: "turn", turn: "none" });
   },
 
   async *"read destination"(run) {

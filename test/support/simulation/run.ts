@@ -68,6 +68,20 @@ export class SimulatedRun {
     return this.chance(0.2);
   }
 
+  /** How long an attempt or a check takes. */
+  timeOf({ is }) {
+    return is === "check" && this.chance(0.5) ? 100 : 0;
+  }
+
+  /** What a red check prints: the files that are at fault, others, or nothing. */
+  outputOf(files) {
+    const says = this.pick({ nothing: 1, truth: 2, anything: 1 });
+    const isNamed = (word) => (says === "truth" ? !passes("strict", [word]) : says === "anything" && this.chance(0.4));
+    return Object.entries(files)
+      .flatMap(([path, word]) => (isNamed(word) ? `${path}:1: error` : []))
+      .join("\n");
+  }
+
   oneOf(items) {
     return items[Math.floor(this.random() * items.length)];
   }
@@ -82,7 +96,15 @@ export class SimulatedRun {
   }
 
   /** Writes a plan that the seed makes up, unless one is given. */
-  create({ tasks, outputs = this.chance(0.5), generates = this.chance(0.15), ...settings } = this.#makeUpPlan()) {
+  create(
+    {
+      tasks,
+      outputs = this.chance(0.5),
+      generates = this.chance(0.15),
+      port = this.chance(0.15),
+      ...settings
+    } = this.#makeUpPlan(),
+  ) {
     const destination = !settings.separate && this.chance(0.15) ? "files" : "branch";
     const header = {
       id: "r",
@@ -90,7 +112,7 @@ export class SimulatedRun {
       destination,
       base: this.world.main,
       recipe: this.chance(0.2) ? {} : null,
-      project: { outputs, generates },
+      project: { outputs, generates, port },
     };
     this.append(
       { type: "created", header: { ...header, settings: this.core.layerSettings(settings) } },
@@ -156,11 +178,17 @@ export class SimulatedRun {
     this.append(...steps, ...(over ? [{ type: "closed" }] : []));
     this.#requireSound();
     if (steps.length > 0 || over) return true;
-    const job = this.oneOf(this.running);
-    if (job && (await job.moves.next()).done) this.running = this.running.filter((other) => other !== job);
-    if (!job && wakeAt < Infinity) this.now = wakeAt;
-    else if (!job) assert.equal(core.runStatus(state), "in review", "the run hangs");
-    return Boolean(job) || wakeAt < Infinity;
+    const job = this.oneOf(this.running.filter(({ until = 0, stop }) => until <= this.now || stop));
+    if (job) {
+      const { done, value: ms = 0 } = await job.moves.next();
+      job.until = this.now + ms;
+      if (done) this.running = this.running.filter((other) => other !== job);
+      return true;
+    }
+    const soonest = Math.min(wakeAt, ...this.running.map(({ until }) => until));
+    if (soonest < Infinity) this.now = soonest;
+    else assert.ok(core.runStatus(state) === "in review" && this.running.length === 0, "the run hangs");
+    return soonest < Infinity;
   }
 
   async settle() {
@@ -260,12 +288,19 @@ export class SimulatedRun {
       before.every((phase) => phase === "merged" || phase === "done"),
       "a task started too early",
     );
+    const checks = [job, ...this.running].filter(({ is }) => is === "check");
+    if (job.is === "check") {
+      assert.ok(checks.length <= this.core.lanesOf(this.state), "more checks run than `checkJobs`");
+      assert.ok(checks.length === 1 || !checks.some(({ alone }) => alone), "a check that must run alone does not");
+    }
     if (job.is === "deliver") requireGreen(this, job.delivery);
+    if (job.delivery?.purpose === "land" && !job.delivery.unfinished)
+      assert.equal(this.state.landing.turn, "held", "a run lands out of turn");
     this.running.push(Object.assign(job, { moves: JOBS[job.is](this, job) }));
   }
 
   #makeUpPlan() {
-    const tasks = Array.from({ length: this.oneOf([1, 2, 3, 4, 6]) }, (_, at) => ({
+    const tasks = Array.from({ length: this.oneOf([1, 2, 3, 4, 6, 8]) }, (_, at) => ({
       id: `t${at}`,
       ...(this.chance(0.7) ? { kind: "agent", prompt: "" } : { kind: "command", command: "" }),
       after: Array.from({ length: at }, (__, before) => `t${before}`).filter(() => this.chance(0.25)),
@@ -278,6 +313,8 @@ export class SimulatedRun {
       separate,
       check,
       jobs: this.oneOf([1, 2, 4]),
+      checkJobs: this.oneOf([1, 2, 4]),
+      autoMerge: !separate && this.chance(0.5),
       repairs: this.oneOf([0, 2]),
       review: this.chance(0.25),
       land: this.chance(0.8),

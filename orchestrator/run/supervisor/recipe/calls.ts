@@ -110,7 +110,7 @@ export function recipeCalls(run: Run, replay: Replay, { prompts, cwd }: RecipeCa
         const task = resting(id);
         const base = await baseOf(run, task);
         if ("error" in base) return { green: false, output: base.error };
-        const applied = task.onResult ? null : await applyTask(run, base.commit, task);
+        const applied = task.onResult ? null : await applyTask(run, base.commit, task, run.halted);
         if (applied?.kind === "rejected") return { green: false, output: describeRejection(applied.rejection) };
         const commit = applied?.kind === "committed" ? applied.commit : base.commit;
         const { green, account, output } = await finalVerdict(run, commit, run.halted);

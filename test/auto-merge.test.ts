@@ -1,0 +1,212 @@
+// Conflicts that need no model. The rules for changelogs and JSON have their own tests in core/.
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { autoMerge } from "../worktrees/auto-merge/auto-merge.ts";
+import { mergeChange } from "../worktrees/merge.ts";
+import { openCheckout } from "../worktrees/repository.ts";
+import { plan } from "./support/commands.ts";
+import { createGate } from "./support/gate.ts";
+import { createProject, installed, ROOT } from "./support/project.ts";
+import { bash, say, write } from "./support/script.ts";
+
+const kinds = ({ findings }) => findings.map(({ kind }) => kind);
+
+/** Two agents, which both start on the base. `b` ends once `a` is merged, and does `repair` if it comes back. */
+async function rivals(project, [a, b], settings, repair = []) {
+  const gate = await createGate();
+  await project.model({ "Do a": [[a, say("I did a, in my way.")]], "Do b": [[gate.before(b)], repair] });
+  const tasks = ["a", "b"].map((id) => ({ id, prompt: `Do ${id}\n\nMind the details of ${id}.` }));
+  const running = project.run({ ...settings, tasks });
+  await gate.reached();
+  await project.event({ task: "a", state: "merged" });
+  gate.open();
+  return running;
+}
+
+describe("insertions", () => {
+  async function merge(base, ours, theirs, more = {}) {
+    const project = createProject({ file: base, ...more });
+    const from = project.git("rev-parse", "HEAD");
+    const onto = project.commit({ file: ours });
+    project.git("reset", "--hard", from);
+    const change = { base: from, snapshot: project.commit({ file: theirs }) };
+    const repo = await openCheckout(project.root);
+    const merged = await mergeChange(repo, onto, change);
+    expect(merged.conflicts).toEqual(["file"]);
+    const tree = await autoMerge(repo, onto, merged, () => null);
+    return tree && Buffer.from(project.sh(`git cat-file blob ${tree}:file | base64`), "base64").toString("latin1");
+  }
+  const spec = (name) => `\ntest("${name}", () => {\n  const result = run("${name}");\n});\n`;
+  const start = spec("first");
+
+  test.each([
+    ["as they are", (text) => text],
+    ["with CRLF", (text) => text.replaceAll("\n", "\r\n")],
+    ["with no last line break", (text) => text.trimEnd()],
+    ["with a BOM", (text) => `\xef\xbb\xbf${text}`],
+    ["in Latin-1", (text) => text.replaceAll("result", "r\xe9sultat")],
+  ])("are both kept whole, %s", async (_, form) => {
+    const sides = [start, start + spec("a"), start + spec("b")].map((text) => Buffer.from(form(text), "latin1"));
+    expect(await merge(...sides)).toBe(form(start + spec("a") + spec("b")));
+  });
+
+  test.each([
+    ["one function", "def slug(a):\n    return a\n", "@cache\ndef slug(b):\n    return b.lower()\n"],
+    ["one Go method", "func (m *Mux) Len() int {\n\treturn 1\n}\n", "func (x *Mux) Len() int {\n\treturn x.n\n}\n"],
+    ["one C function", "static int len(char *a) {\n  return 1;\n}\n", "int len(void) {\n  return 2;\n}\n"],
+    ["one constant", "export const LIMIT = 1;\n", "export const LIMIT: number = 2;\n"],
+    ["one key", "timeout: 1\n", "timeout: 2\n"],
+    ["one dependency", 'serde = "1"\n', 'serde = { version = "1.2" }\n'],
+    ["one test", 'test("x", () => a());\n', 'test("x", () => b());\n'],
+    ["most lines", "a()\nb()\nc()\nd()\n", "a()\nb()\nc()\ne()\n"],
+  ])("go to an agent if both have %s", async (_, ours, theirs) => {
+    expect(await merge("start\n", `start\n${ours}`, `start\n${theirs}`)).toBeNull();
+  });
+
+  test("a changed line, a binary file and one that git may not merge go to an agent", async () => {
+    expect(await merge("a\n", "b\n", "a\nc\n")).toBeNull();
+    expect(await merge("\0\n", "\0\na\n", "\0\nb\n")).toBeNull();
+    expect(await merge("x\n", "x\na\n", "x\nb\n", { ".gitattributes": "file -merge\n" })).toBeNull();
+  });
+});
+
+describe("a run", () => {
+  const appends = [bash("echo a >> list"), bash("echo b >> list")];
+
+  test("lands both sides with no repair, and lists the task", async () => {
+    const project = createProject({ list: "first\n" });
+    const report = await rivals(project, appends, { check: "true" });
+    expect([report.ok, project.read("list"), project.requests.length]).toEqual([true, "first\na\nb\n", 4]);
+    expect(report.task.b).toMatchObject({ repairs: 0, findings: [{ kind: "auto-merged", files: ["list"] }] });
+    expect((await project.pleach("status")).stdout).toContain("b: pleach resolved its conflicts in list");
+  });
+
+  test("gives the task its conflict if the result is red, with what the other task was asked and said", async () => {
+    const project = createProject({ list: "first\n" });
+    let files;
+    const repair = [
+      () => ((files = project.sh("cat $HOME/pleach-worktrees/*/work-*/list")), write("list", "first\na and b\n")),
+    ];
+    const report = await rivals(project, appends, { check: "test $(wc -l < list) -lt 3", repairs: 1 }, repair);
+    expect([report.ok, report.task.b.repairs, kinds(report.task.b)]).toEqual([true, 1, []]);
+    expect(files).toMatch(/^<<<<<<< .*\na\n=======\nb\n/m);
+    expect(project.requests.at(-1).said[1]).toMatch(/These files conflict: list[^]*details of a[^]*I did a, in my way/);
+  });
+
+  test.each([{ check: false }, { check: "true", autoMerge: false }])("does not with %j", async (settings) => {
+    const report = await rivals(createProject({ list: "first\n" }), appends, { ...settings, repairs: 0 });
+    expect(report.task.b).toMatchObject({ state: "failed", reason: "conflict" });
+  });
+
+  test("runs a command again", async () => {
+    const [project, gate] = [createProject({ list: "first\n" }), await createGate()];
+    const count = (name) => `${gate.command}; echo ${name} $(wc -l < list) >> list`;
+    const running = project.run(plan({ a: count("a"), b: count("b") }, { check: "true" }));
+    await gate.reached(2);
+    gate.open();
+    expect((await running).tasks.flatMap(kinds)).toEqual([]);
+    expect(project.read("list")).toMatch(/^first\n. 1\n. 2\n$/);
+  });
+});
+
+/** Runs each command on a branch of its own, and merges the two. */
+async function mergeBoth(project, commands, ...flags) {
+  for (const [at, command] of commands.entries())
+    project.sh(`git checkout -qB b${at} main; ${command}; git add -A; git commit -qm b${at}; git checkout -q main`);
+  return (await project.model({})).json("merge", "b0", "b1", "--repairs", "0", ...flags);
+}
+
+test("`pleach merge` does it only with --resolve", async () => {
+  const [project, commands] = [createProject({ list: "first\n" }), ["echo a >> list", "echo b >> list"]];
+  expect((await mergeBoth(project, commands, "--check", "true")).states).toEqual({ b0: "merged", b1: "failed" });
+  expect((await project.json("merge", "b1", "--check", "true", "--resolve")).ok).toBe(true);
+  expect([project.read("list"), project.requests]).toEqual(["first\na\nb\n", []]);
+});
+
+describe("lockfiles", () => {
+  const UV = join(ROOT, ".cache/uv/bin");
+  const each = (files) => Object.assign({}, ...["one", "two"].map(files));
+  const node = {
+    ".gitignore": "node_modules/\n",
+    "package.json": '{\n  "name": "app",\n  "version": "1.0.0"\n}\n',
+    ...each((name) => ({ [`libs/${name}/package.json`]: `{ "name": "${name}", "version": "1.0.0" }` })),
+  };
+  const crate = (name) => `[package]\nname = "${name}"\nversion = "0.1.0"\nedition = "2021"\n\n[dependencies]\n`;
+  const python = (name) => `[project]\nname = "${name}"\nversion = "0.1.0"\ndependencies = [\n]\n`;
+  const TOOLS = {
+    npm: [node, "package-lock.json", "npm install", (name) => `npm install ./libs/${name}`, "npm ci"],
+    pnpm: [
+      node,
+      "pnpm-lock.yaml",
+      "pnpm install",
+      (name) => `pnpm add file:libs/${name}`,
+      "pnpm install --frozen-lockfile",
+    ],
+    cargo: [
+      {
+        "Cargo.toml": crate("app"),
+        "src/lib.rs": "",
+        ...each((name) => ({ [`${name}/Cargo.toml`]: crate(name), [`${name}/src/lib.rs`]: "" })),
+      },
+      "Cargo.lock",
+      "cargo generate-lockfile",
+      (name) => `echo '${name} = { path = "${name}" }' >> Cargo.toml; cargo update -q --workspace`,
+      "cargo metadata --locked",
+    ],
+    uv: [
+      {
+        "pyproject.toml": `${python("app")}\n[tool.uv.sources]\n`,
+        ...each((name) => ({ [`${name}/pyproject.toml`]: python(name) })),
+      },
+      "uv.lock",
+      "uv lock",
+      (name) =>
+        `sed -i 's/^]$/    "${name}",\\n]/' pyproject.toml; echo '${name} = { path = "${name}" }' >> pyproject.toml; uv lock`,
+      "uv lock --locked",
+    ],
+  };
+
+  function offline(files) {
+    const project = createProject(files);
+    // With uv's own folder on PATH, its Python would count as an active environment.
+    project.sh(`mkdir ../bin; ln -s ${UV}/uv ../bin`);
+    Object.assign(project.env, {
+      PATH: `${project.scratch}/bin:${project.env.PATH}:${ROOT}/node_modules/.bin`,
+      UV_PYTHON: "/usr/bin/python3",
+      RUSTUP_HOME: process.env.RUSTUP_HOME ?? join(homedir(), ".rustup"),
+      npm_config_offline: "true",
+      pnpm_config_offline: "true",
+      pnpm_config_update_notifier: "false",
+      CARGO_NET_OFFLINE: "true",
+      UV_OFFLINE: "1",
+    });
+    return project;
+  }
+
+  test.for(Object.keys(TOOLS))("that of %s is brought up to date by its tool", async (tool, { skip }) => {
+    skip(!process.env.CI && !(tool === "uv" ? existsSync(join(UV, tool)) : tool !== "cargo" || installed(tool)));
+    const [files, lockfile, lock, add, check] = TOOLS[tool];
+    const project = offline(files);
+    project.sh(`${lock}; git add -A; git commit -qm Lock`);
+    const report = await mergeBoth(project, ["one", "two"].map(add), "--resolve", "--check", check);
+    expect(report.states, report.stderr).toEqual({ b0: "merged", b1: "merged" });
+    expect(report.task.b1.findings[0].files).toContain(lockfile);
+    expect(project.read(lockfile)).toMatch(/one[^]*two/);
+  });
+
+  test.each([
+    ["the task has changed the lockfile alone", "", []],
+    [
+      "the tool fails",
+      "; echo broken > package.json",
+      [expect.stringContaining("package-lock.json is left to an agent")],
+    ],
+  ])("it is a real conflict if %s", async (_, more, notices) => {
+    const project = offline({ ...node, "package-lock.json": "{}\n" });
+    const commands = [`echo '{"a": 1}' > package-lock.json`, `echo '{"b": 1}' > package-lock.json${more}`];
+    const report = await mergeBoth(project, commands, "--resolve", "--check", "true");
+    expect([report.task.b1.reason, report.notices]).toEqual(["conflict", notices]);
+  });
+});
