@@ -63,4 +63,16 @@ export interface Agent {
   warn(text: string): void;
   /** False if no dialog is open. Throws if the text does not fit the one that is. */
   answer(text: string): boolean | Promise<boolean>;
+  /** Has it end as done, once it is idle. False unless a person has the word. */
+  finish?(): boolean | Promise<boolean>;
+}
+
+/** What an agent waits for while a person has the word. */
+export function yourTurn(reply: string | null): string {
+  const last = reply
+    ?.replace(/^\W*Commit:.*$/gim, "")
+    .trim()
+    .split("\n\n")
+    .at(-1);
+  return last ? `your turn: ${last}` : "your turn";
 }

@@ -122,6 +122,8 @@ export interface Report {
   outages: { provider: string; why: string; until: number }[];
   /** With `separate`: the branches that conflict with each other or with the target. */
   conflicts: { between: [string, string]; files: string[] }[];
+  /** The end of what `onReady` printed for each branch, such as the address of a pull request. */
+  onReady: { branch: string; output: string }[];
   /** What the recipe returned. */
   answer: string | null;
   /** How long it has run, without the time in which it lay ended or interrupted. */
@@ -131,6 +133,8 @@ export interface Report {
 
 export interface TaskReport {
   id: string;
+  /** One line: its `title`, or the start of what it was asked. */
+  title: string;
   state: TaskState;
   reason: Reason | null;
   error: string | null;
@@ -166,7 +170,8 @@ export interface Finding {
     | "secret"
     | "large"
     | "tests-changed"
-    | "auto-merged";
+    | "auto-merged"
+    | "undone";
   files: string[];
   text: string;
 }

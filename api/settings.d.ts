@@ -37,6 +37,7 @@ export interface RunSettings extends TaskSettings {
   outageTimeout?: string;
   into?: string;
   land?: boolean;
+  landEach?: boolean;
   withChanges?: boolean;
   review?: boolean;
   separate?: boolean;

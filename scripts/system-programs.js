@@ -12,6 +12,8 @@ const NEEDED = {
   fish: ["fish --version", "a test of completion"],
   bubblewrap: ["bwrap --version", "the sandbox suite"],
   "redis-server": ["redis-server --version", "the cluster suite"],
+  chromium: ["chromium --version", "the test of the report's page"],
+  jq: ["jq --version", "the test of the workflow for GitHub"],
   make: ["make --version", "the tests of a guessed check"],
   cmake: ["cmake --version", "the CMake project test"],
   cargo: ["cargo --version", "the Cargo project test"],

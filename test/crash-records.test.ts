@@ -6,7 +6,7 @@ import { crashing, plan, tracked } from "./support/commands.ts";
 import { createGate } from "./support/gate.ts";
 import { createOrdeal, expectWhole, journalOf } from "./support/ordeal.ts";
 import { configurePi } from "./support/parent.ts";
-import { createProject, ROOT } from "./support/project.ts";
+import { createProject, installed, ROOT } from "./support/project.ts";
 import { bash, say, verbatim, write } from "./support/script.ts";
 
 // oxfmt-ignore
@@ -19,6 +19,7 @@ const TYPES = {
   ],
   undo: ["retried", "wanted", "combined", "undo planned", "decided", "rewound", "rebuilt", "found landed"],
   honest: ["guessed", "reminded", "questioned", "left out", "amended"],
+  day: ["prompted", "handed over", "submitted"],
   lanes: ["suspected", "cleared"],
   branches: ["answered", "concluded", "cancelled", "branched", "published", "republish", "compared"],
 };
@@ -94,6 +95,37 @@ test("an agent that forgets its outcome and skips a test, under a guessed check 
   const tasks = [{ command: "touch broken" }, { command: "touch fixed" }];
   project.write({ "../plan.json": JSON.stringify({ check: "test -e fixed -a ! -e broken", jobs: 1, tasks }) });
   expect((await survive("run", "-f", "../plan.json")).states).toEqual({ t1: "failed", t2: "merged" });
+  expectAll();
+});
+
+test.skipIf(!installed("tmux"))("a task that a person talks to, whose agent gives a repair up", async () => {
+  const project = await createProject().model(({ said, step }) =>
+    said.at(-1).includes("was not merged")
+      ? verbatim("How?\nOutcome: blocked")
+      : step === 0
+        ? bash("touch bad")
+        : say(),
+  );
+  const { expectAll, killed } = killingAt(project, TYPES.day);
+  const resumeAfter = async (type) => {
+    await project.pleach("wait");
+    expect(killed()).toContain(type);
+    await project.pleach("resume", "--detach");
+  };
+  const itsTurn = () => expect.poll(async () => (await project.json("status")).states).toEqual({ a: "waiting" });
+  await project.pleach("new", "a", "--check", "test ! -e bad");
+  await itsTurn();
+  await project.pleach("send", "a", "Make it bad");
+  await resumeAfter("prompted");
+  await itsTurn();
+  await project.pleach("done");
+  await resumeAfter("handed over");
+  await itsTurn();
+  await project.pleach("stop", "a");
+  project.sh(`cd ${(await project.pleach("path", "a")).stdout}; mv bad good`);
+  await project.pleach("done", "a");
+  await resumeAfter("submitted");
+  expect([(await project.json("wait")).task.a.title, tracked(project)]).toEqual(["Make it bad", ["README.md", "good"]]);
   expectAll();
 });
 

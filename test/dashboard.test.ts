@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { createGate } from "./support/gate.ts";
 import { createProject, installed } from "./support/project.ts";
-import { bash, write } from "./support/script.ts";
+import { bash, verbatim, write } from "./support/script.ts";
 import { installExtension, openTerminal, tmuxServer } from "./support/tmux.ts";
 
 const ASK_BEFORE_RM = `pi.on("tool_call", async ({ input }, { ui }) => {
@@ -80,6 +80,58 @@ describe.skipIf(!installed("tmux"))("the dashboard", () => {
       `finished|${run}||Run ${run} finished: 2 merged, 2 done, 1 failed; 2 commits landed on main.`,
       "",
     ]);
+  });
+
+  test("a review lists findings and files, searches, and sends comments on lines as one message", async () => {
+    const lines = Array.from({ length: 60 }, (_, at) => `line ${at + 1}\n`).join("");
+    const project = await createProject({ ".gitignore": "notes\n" }).model({
+      work: [[write("a", lines), write("b", "only\n"), write("notes", "")], [write("c", "")]],
+    });
+    const terminal = await runOnTerminal(project, { review: true, tasks: ["work"] });
+    await terminal.shows("is held");
+    terminal.press("d");
+    await terminal.shows(/t1: diff\n›! ignored: it wrote[^]*\+60 -0 +a\n +\+1 -0 +b\n/);
+    terminal.press("/");
+    await terminal.enter("LINE 47");
+    await terminal.shows("›  47 +line 47");
+    terminal.press("c");
+    terminal.press("-l", "is wrng junk");
+    for (const key of ["C-w", "BSpace", "Left", "Left", "o", "C-a"]) terminal.press(key);
+    await terminal.shows("On a:47: ▌is wrong");
+    await terminal.enter("This ");
+    await terminal.shows("» This is wrong");
+    terminal.press("]", "c");
+    await terminal.enter("Drop it");
+    await terminal.shows("s send 2 comments");
+    terminal.press("s");
+    await terminal.enter("Thanks");
+    await project.event({ state: "held" }, 2);
+    expect(project.requests.at(-1).said.slice(1)).toEqual([
+      "Comments on your change:\n\na:47\n> line 47\nThis is wrong\n\nb\nDrop it\n\nThanks",
+    ]);
+  });
+
+  test("--all shows ended and new runs, a whole question, the transcript beside the list, and starts a task", async () => {
+    const question = `${"It is a long question. ".repeat(30)}\nAnd this is its end?`;
+    const gate = await createGate();
+    const project = await createProject().model({
+      old: [[verbatim(`${question}\nOutcome: blocked`)]],
+      live: [[bash(gate.command)]],
+      more: [[write("a", "")]],
+    });
+    const old = await project.run({ tasks: ["old"] });
+    const terminal = openTerminal(project, ["watch", "--all"], { columns: 200, rows: 50 });
+    await terminal.shows(/finished[^]*│ t1: transcript[^]*│ > old[^]*^And this is its end\?$/m);
+
+    const live = await project.run({ tasks: ["live"] }, "--detach");
+    await terminal.shows(new RegExp(`2 runs, 1 live[^]*› ${live.run}/t1 +running[^]*${old.run}/t1 +stopped`));
+    terminal.press("n");
+    await terminal.enter("more work");
+    await terminal.shows(new RegExp(`${live.run}/t2 +merged`));
+    gate.open();
+    await terminal.shows("2 runs, 0 live");
+    terminal.press("q");
+    await terminal.shows("[exit 0]");
   });
 
   test("its keys read a live transcript and diff, steer, stop and retry", async () => {

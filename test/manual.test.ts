@@ -5,10 +5,10 @@ import { dirname, join } from "node:path";
 import { Ajv } from "ajv";
 import { describe, expect, test, vi } from "vitest";
 import { parse } from "yaml";
-import { EXAMPLES } from "../orchestrator/cli/examples.ts";
 import { buildProgram } from "../orchestrator/cli/program.ts";
 import { PHASES } from "../orchestrator/run/core/task.ts";
 import { planSchema, taskFields } from "../orchestrator/run/settings/schema.ts";
+import { EXAMPLES } from "../orchestrator/ui/examples.ts";
 import { plan } from "./support/commands.ts";
 import { BIN, createProject, ROOT } from "./support/project.ts";
 
@@ -91,10 +91,15 @@ describe("the references", () => {
     await record("logs", "a");
     await record("diff", "a");
     await record("merge", "--dry-run", `pleach/${run}/task/a`, `pleach/${run}/task/b`);
+    await record("path", "a");
     await record("accept", "a");
     await record("reject", "b");
     await project.pleach("wait");
     await record("why", "file:1");
+    await record("done", "a");
+    await project.pleach("wait");
+    await record("new", "talk");
+    await project.pleach("stop");
     for (const command of ["init", "doctor", "clean", "recipes"]) await record(command);
 
     const shown = table("docs/commands.md", "| With `--json`").flatMap(([cell, shape]) =>

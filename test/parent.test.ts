@@ -15,7 +15,7 @@ import {
   summaries,
 } from "./support/parent.ts";
 import { BIN, createProject, installed } from "./support/project.ts";
-import { bash, lastResult, say, toScript, write } from "./support/script.ts";
+import { bash, lastResult, say, toScript, verbatim, write } from "./support/script.ts";
 import { installExtension, openTerminal } from "./support/tmux.ts";
 
 const PLEACH = `node ${BIN}`;
@@ -127,6 +127,33 @@ describe("a parent Pi with the package installed", () => {
     await project.event({ state: "waiting" }, 2);
     await parent.command("prompt", { message: "/pleach send t1 yes" });
     expect((await project.json("wait")).landed).toBe(true);
+  });
+
+  test("/pleach runs any command, and the widget keeps a blocked task in view, also after /new", async () => {
+    const project = await withPleach({
+      parent: [[callRun({ tasks: [{ prompt: "child" }] })]],
+      child: [[verbatim("Which file?\nOutcome: blocked")], [write("a", "")]],
+    });
+    const parent = await startParent(project);
+    await parent.ask("parent");
+    const blocked = ({ widgetLines }) => widgetLines?.includes("  t1  blocked: Which file?");
+    await parent.seen(blocked);
+    const drawn = parent.events.filter(blocked).length;
+    await parent.command("new_session");
+    await parent.seen(blocked, drawn + 1);
+
+    const asked = project.requests.length;
+    const order = async (message, pattern) => {
+      await parent.command("prompt", { message: `/pleach ${message}` });
+      await parent.seen((event) => event.method === "notify" && pattern.test(event.message));
+    };
+    await order("logs t1", /> child[^]*Which file/);
+    await order("watch", /a terminal of its own/);
+    expect(project.requests).toHaveLength(asked);
+    await order("retry t1 the file's name is a", /has started/);
+    await project.pleach("wait");
+    expect(project.requests.at(-1).said[1]).toContain("the file's name is a");
+    await order("undo t1", /t1 is taken back/);
   });
 
   test("with a dirty checkout, tasks see its changes and the result comes back uncommitted", async () => {

@@ -15,6 +15,8 @@ export interface Repository extends Checkout {
   commonDir: string;
   /** The worktree of a pool from which it was found. */
   foundFrom?: string;
+  /** The folder in the checkout from which it was found, if not the root. */
+  folder?: string | undefined;
 }
 
 /** In a private git folder, the file that names the checkout which it was copied from. */
@@ -25,7 +27,7 @@ export async function openRepository(folder: string): Promise<Repository> {
   const here = await openCheckout(folder);
   const source = readIfExists(join(here.commonDir, SOURCE_FILE));
   const repo = source && (await openCheckout(source).catch(() => null));
-  return repo ? { ...repo, foundFrom: here.root } : here;
+  return repo ? { ...repo, foundFrom: here.root, folder: here.folder } : here;
 }
 
 /** The repository that git itself finds there. */
@@ -40,9 +42,16 @@ export async function openCheckout(folder: string): Promise<Repository> {
     "--show-toplevel",
     "--absolute-git-dir",
     "--git-common-dir",
+    "--show-prefix",
   ]);
-  const [bare, top = "", gitDir = "", commonDir = ""] = found.stdout.split("\n");
-  if (found.code === 0) return { root: top, gitDir, commonDir: realpathSync(resolve(root, commonDir)) };
+  const [bare, top = "", gitDir = "", commonDir = "", prefix = ""] = found.stdout.split("\n");
+  if (found.code === 0)
+    return {
+      root: top,
+      gitDir,
+      commonDir: realpathSync(resolve(root, commonDir)),
+      folder: prefix.slice(0, -1) || undefined,
+    };
   if (bare === "true") {
     throw usageError(
       `${root} is a bare repository, which has no files to work on`,

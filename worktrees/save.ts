@@ -11,10 +11,12 @@ import { type InnerWorktree, readInnerWorktrees } from "./inner-worktrees.ts";
 import type { Origin } from "./origin.ts";
 import { readOwnRefs, toTrailers } from "./saved-refs.ts";
 import { requireWhole } from "./snapshot.ts";
-import { carryOver, readProgress, tipsOfOthers, treesOf, type Work } from "./work.ts";
+import { carryOver, ontoBranch, readProgress, tipsOfOthers, treesOf, type Work } from "./work.ts";
 
 export interface Saved {
   commit: string;
+  /** The tree of the worktree's own files. */
+  files?: string;
   /** Paths that were left in the middle of a conflict. */
   unmerged: string[];
   /** Set if it stood elsewhere. What it did there has been carried over to the base, with these conflicts. */
@@ -56,7 +58,8 @@ export async function saveWork(work: Work, branch: string, message: string): Pro
   for (const { ref, commit } of worktrees) refs.set(ref, commit);
   const stash = own.stash.filter((commit) => keepable.has(commit));
 
-  const { tree, conflicts } = await carryOver(work, progress);
+  const { tree: files, conflicts } = await carryOver(work, progress);
+  const tree = await ontoBranch(work, files);
   const ancestors = new Set([start, ...keepable, ...refs.values(), seen?.commit ?? start]);
   if (conflicts.length > 0) ancestors.add(await commitTree(repo, taken.tree, [], "The files as they stood"));
   const parents = ancestors.size > 1 ? await gitLines(repo, ["merge-base", "--independent", ...ancestors]) : [start];
@@ -74,6 +77,7 @@ export async function saveWork(work: Work, branch: string, message: string): Pro
   );
   return {
     commit,
+    files,
     unmerged: [...taken.unmerged, ...conflicts],
     origin: origin && { ...origin, conflicts },
     branches: branches

@@ -1,6 +1,7 @@
 // What someone has done in a worktree so far.
 import { join } from "node:path";
 import { statIn } from "../system/file-tree.ts";
+import { findBranch } from "./branches.ts";
 import { exportObjects } from "./export-objects.ts";
 import { type HeadLog, readHeadLog } from "./head-log.ts";
 import type { Warm } from "./ignored.ts";
@@ -26,6 +27,8 @@ export interface HandOver {
   versions?: { head: string; refs: string };
   /** What it got back from an earlier attempt: any refs, and these ignored files. */
   restored?: { refs: boolean; files: string[] };
+  /** Its files when they were last saved, if it has been kept since. */
+  lastSaved?: string;
 }
 
 export interface Work extends HandOver {
@@ -48,7 +51,15 @@ export interface Progress {
 export async function peekAtWork(work: Work): Promise<string> {
   const progress = await readProgress(work, false);
   await exportObjects(work.repo, work.checkout, work.start, treesOf(progress));
-  return (await carryOver(work, progress)).tree;
+  return ontoBranch(work, (await carryOver(work, progress)).tree);
+}
+
+/** The branch of a worktree that was kept may have gone on, as by a hook's changes. Only what is new here goes onto it. */
+export async function ontoBranch({ repo, branch, lastSaved }: Work, tree: string): Promise<string> {
+  const tip = lastSaved && branch && (await findBranch(repo, branch));
+  if (!tip) return tree;
+  const merged = await mergeTrees(repo, lastSaved, tip.commit, tree);
+  return merged.conflicts.length > 0 ? tree : merged.tree;
 }
 
 export async function readProgress(work: Work, unlock: boolean): Promise<Progress> {

@@ -3,7 +3,7 @@ import { basename, relative } from "node:path";
 import { failure } from "../system/error.ts";
 import { foldersOf } from "../system/file-names.ts";
 import { type Item, removeIn } from "../system/file-tree.ts";
-import { replaceFile } from "../system/files.ts";
+import { claimFile, readIfExists, replaceFile } from "../system/files.ts";
 import { isInside } from "../system/places.ts";
 import type { Room } from "../system/sandbox/mounts.ts";
 import { type CheckStart, clearLeftovers } from "./clean-start.ts";
@@ -41,6 +41,8 @@ import { type HandOver, peekAtWork, type Work } from "./work.ts";
 
 /** Of a lease that cannot be read, as after a power cut. */
 export const UNKNOWN_OWNER = "unknown";
+
+const KEPT = "kept";
 
 /** A durable claim on a slot. It outlives a crash, and so keeps others away from work that is not saved yet. */
 export interface Lease {
@@ -127,6 +129,31 @@ export class Worktree {
 
   get isSaved(): boolean {
     return this.#lease.saved !== undefined;
+  }
+
+  /** Whether a person has been given its path. It is then not released when its work has been saved. */
+  get isKept(): boolean {
+    return readIfExists(`${this.root}.kept`) === KEPT;
+  }
+
+  /** False if it is too late, because it is being released. */
+  keep(): boolean {
+    claimFile(`${this.root}.kept`, KEPT);
+    if (this.isKept && readIfExists(`${this.root}.lease`)?.includes(JSON.stringify(this.owner))) return true;
+    if (this.isKept) rmSync(`${this.root}.kept`, { force: true });
+    return false;
+  }
+
+  /** The other side of `keep`: of the two, the first wins. */
+  letGo(): boolean {
+    claimFile(`${this.root}.kept`, "going");
+    return !this.isKept;
+  }
+
+  /** After a save, what changes here is work again. */
+  goOn({ files }: Saved): void {
+    const { work } = this.#lease;
+    if (work) this.updateLease({ saved: undefined, work: { ...work, lastSaved: files } });
   }
 
   /** What a sandbox around it shows and hides, once it is being prepared. Null if it has none. */
@@ -256,6 +283,7 @@ export class Worktree {
     const { hidden, conversion, work } = this.#lease;
     for (const path of hidden) removeIn(this.root, path);
     await vacateSlot(this.#slot(), conversion, work?.start);
+    rmSync(`${this.root}.kept`, { force: true });
     rmSync(`${this.root}.lease`, { force: true });
   }
 

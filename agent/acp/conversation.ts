@@ -8,7 +8,7 @@ import type {
   RequestPermissionResponse,
   SessionNotification,
 } from "@agentclientprotocol/sdk";
-import type { Listener, Message, Outcome, Workplace } from "../agent.ts";
+import { type Listener, type Message, type Outcome, type Workplace, yourTurn } from "../agent.ts";
 import type { Fence } from "../fence.ts";
 import { Dialogs } from "../pi/dialogs.ts";
 import { STOP_ERRORS } from "./errors.ts";
@@ -28,7 +28,9 @@ export interface AcpTask {
   thinking: string | undefined;
   briefing: string;
   /** Asked once the agent is up, so that it holds every message that came meanwhile. */
-  opening(): Message;
+  opening(): Message | null;
+  /** A person has the word between its prompts, and says when it is done. */
+  withPerson: boolean;
   turned(entry: string, wrote: boolean): Promise<void>;
 }
 
@@ -58,6 +60,8 @@ export class Conversation {
   /** The last turn's files are recorded, and the limits weighed, before the next turn gets any permission. */
   #turnsKept: Promise<unknown> = Promise.resolve();
   #over: boolean = false;
+  #finishing: boolean = false;
+  #wake: () => void = () => {};
 
   constructor({ cwd, listener }: Workplace, task: AcpTask, record: SessionRecord) {
     this.#task = task;
@@ -86,16 +90,34 @@ export class Conversation {
     const preface = [session.briefed ? null : `<instructions>\n${briefing}\n</instructions>`, history];
     await updatesTaken();
     this.#line = { peer, session };
-    this.#queue.push(opening());
+    this.#queue.push(...[opening() ?? []].flat());
 
     let summary: string | null = null;
-    for (let messages = this.#takeNext(); messages.length > 0; messages = this.#takeNext()) {
+    for (let messages = await this.#next(null); messages.length > 0; messages = await this.#next(summary)) {
       if (this.#over || !(await this.#listener.mayCallModel(true))) return { kind: "stopped" };
       const outcome = await this.#ask(peer, session, messages, preface.splice(0));
       if (outcome.kind !== "done") return outcome;
       summary = outcome.summary;
     }
-    return { kind: "done", summary };
+    return this.#over && this.#task.withPerson
+      ? { kind: "stopped" }
+      : { kind: "done", summary, byPerson: this.#finishing };
+  }
+
+  finish(): boolean {
+    this.#finishing = this.#task.withPerson && this.#line !== null && !this.#over;
+    this.#wake();
+    return this.#finishing;
+  }
+
+  /** Empty when the talk is over. */
+  async #next(reply: string | null): Promise<Message[]> {
+    if (this.#task.withPerson && this.#queue.length === 0 && !this.#finishing && !this.#over) {
+      this.#listener.waiting(yourTurn(reply), true);
+      await new Promise<void>((resolve) => (this.#wake = resolve));
+      this.#listener.waiting(null);
+    }
+    return this.#takeNext();
   }
 
   send(message: Message): void {
@@ -105,11 +127,13 @@ export class Conversation {
     const steerable = session.steers || this.#task.agent.joinsPrompts;
     if (this.#prompt && steerable && !message.followUp) this.#prompt.steering.push(this.#steer(peer, session, message));
     else this.#queue.push(message);
+    this.#wake();
   }
 
   /** Asks the agent to stop its work, so that it stores its session and reports its cost. False if it was idle. */
   cancel(): boolean {
     this.#over = true;
+    this.#wake();
     this.dialogs.dismissAll();
     if (!this.#line || !this.#prompt) return false;
     this.#line.peer.notify("session/cancel", { sessionId: this.#line.session.id }).catch(() => {});

@@ -59,5 +59,6 @@ export function startAcp(place: Workplace, task: AcpTask, session: string, show:
     send: (message): void => conversation.send(message),
     warn: (text): void => void conversation.warnings.push(text),
     answer: (text): boolean => conversation.dialogs.answer(text),
+    finish: (): boolean => conversation.finish(),
   };
 }

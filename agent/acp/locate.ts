@@ -25,7 +25,7 @@ export function surveyAgents(agents: readonly AcpAgent[], cwd: string, env: Node
     .join("; ");
 }
 
-function findProgram(program: string, cwd: string, env: NodeJS.ProcessEnv): string | undefined {
+export function findProgram(program: string, cwd: string, env: NodeJS.ProcessEnv): string | undefined {
   const folders = program.includes("/") ? ["."] : (env["PATH"] ?? "").split(delimiter);
   return folders.map((folder) => resolve(cwd, folder, expandHome(program))).find(isProgram);
 }

@@ -1,6 +1,16 @@
-import { isAbsolute, relative } from "node:path";
+import { readFileSync, statSync } from "node:fs";
+import { isAbsolute, join, relative } from "node:path";
 import { isInside } from "../../system/places.ts";
 import type { ContextFile } from "./protocol.ts";
+
+/** Of each folder, Pi takes the first that is there. */
+const NAMES = ["AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "CLAUDE.md", "CLAUDE.MD"];
+
+export function contextFileIn(root: string, folder: string): ContextFile | null {
+  const isFile = (path: string): boolean => statSync(join(root, path), { throwIfNoEntry: false })?.isFile() ?? false;
+  const path = NAMES.map((name) => join(folder, name)).find(isFile);
+  return path ? { path, content: new TextDecoder().decode(readFileSync(join(root, path))) } : null;
+}
 
 /** With paths inside the project made relative, so that they are the same in the checkout and in every worktree. */
 export function portable(files: readonly ContextFile[], root: string): ContextFile[] {

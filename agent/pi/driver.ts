@@ -131,6 +131,7 @@ export function startPi({ cwd, env, mark, confine, signal, listener }: Workplace
     send: (message): void => bridge?.notify("send", message),
     warn: (text): void => bridge?.notify("warn", { text }),
     answer: (text): boolean => !over && dialogs.answer(text),
+    finish: async (): Promise<boolean> => !over && ((await bridge?.call("finish", {}).catch(() => false)) ?? false),
   };
 }
 

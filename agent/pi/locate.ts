@@ -3,6 +3,7 @@ import { delimiter, dirname, join, resolve } from "node:path";
 import { usageError } from "../../system/error.ts";
 import { readIfExists } from "../../system/files.ts";
 import { builtFile, expandHome } from "../../system/places.ts";
+import { shellWord } from "../../system/text.ts";
 
 const PACKAGE = "@earendil-works/pi-coding-agent";
 /** The oldest that the bridge has been run with. */
@@ -31,6 +32,12 @@ export function locatePi(): PiInstall {
     ? `pleach needs Pi ${OLDEST} or newer, and found ${found[0].version}`
     : "Pi is not installed";
   throw usageError(problem, `Install it: npm install -g ${PACKAGE}@latest`);
+}
+
+/** What a person types to start it. A global install of pleach puts no `pi` on PATH. */
+export function piCommand(): string {
+  const onPath = (process.env["PATH"] ?? "").split(delimiter).some((folder) => existsSync(join(folder, "pi")));
+  return onPath ? "pi" : locatePi().argv.map(shellWord).join(" ");
 }
 
 /** Where Pi keeps the user's settings, logins and roles. */

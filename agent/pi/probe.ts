@@ -6,11 +6,12 @@ import { newMark } from "../../system/marks.ts";
 import { makeSocketFolder } from "../../system/sockets.ts";
 import type { Listener } from "../agent.ts";
 import { startPi } from "./driver.ts";
+import { piCommand } from "./locate.ts";
 import type { Greeting } from "./protocol.ts";
 
 const PATIENCE_MS = 120_000;
-const LOG_IN =
-  "Log in with `pi` and /login, or set your provider's API key. `pi --list-models` shows what you can use.";
+
+export const NO_MODEL = "Pi has no model to use";
 
 export type Probe = Greeting & { model: string };
 
@@ -61,7 +62,7 @@ async function greet(
     throw usageError(
       model ? `Pi cannot start with the model "${model}"` : "Pi cannot start",
       ...(said.length > 0 ? said.filter(Boolean) : [how]),
-      "Check that `pi` itself runs here.",
+      `Check that Pi itself runs here: ${piCommand()}`,
     );
   }
   return greeting;
@@ -84,9 +85,16 @@ export async function probePi(
 
 /** Throws unless the Pi that gave this greeting in `cwd` can use its model. */
 export function toProbe(cwd: string, greeting: Greeting): Probe {
-  if (!greeting.model) throw usageError("Pi has no model to use", LOG_IN);
-  if (!greeting.authorized) throw usageError(`Pi has no credentials for ${greeting.model}`, LOG_IN);
+  if (!greeting.model) throw usageError(NO_MODEL, ...howToLogIn());
+  if (!greeting.authorized) throw usageError(`Pi has no credentials for ${greeting.model}`, ...howToLogIn());
   return { ...greeting, model: greeting.model, trusted: isTrusted(cwd, greeting) };
+}
+
+export function howToLogIn(): string[] {
+  return [
+    `To log in, run this and type /login: ${piCommand()}`,
+    "Or set your provider's API key. Pi's --list-models shows what you can use.",
+  ];
 }
 
 /** What agents on other machines take from this one. Needs no model. */

@@ -38,7 +38,9 @@ export interface Greeting {
 export interface Assignment {
   /** Added to the system prompt. */
   briefing: string;
-  opening: Message;
+  opening: Message | null;
+  /** A person has the word from the start, and says when the task is done. */
+  withPerson: boolean;
   /** Follows the opening, as a message of its own. */
   aside: string | null;
   /** Added to the agent's own context files, where it lacks them. */
@@ -71,4 +73,5 @@ export interface DriverMethods {
 export interface BridgeMethods {
   send(message: Message): void;
   warn(params: { text: string }): void;
+  finish(params: object): boolean;
 }

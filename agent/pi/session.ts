@@ -155,3 +155,13 @@ function chain(entries: readonly NewEntry[], after: string | null): string {
 export function isTaskStart(entry: SessionEntry | null): boolean {
   return entry?.type === "custom" && entry.customType === ENTRY_TYPE;
 }
+
+/** A fork starts with its parent's entries, whose cost is not the task's. */
+export function sessionCost(entries: readonly SessionEntry[], unstored?: object): number {
+  // Compactions, branch summaries, cache warming and tools carry usage too.
+  const own = entries.slice(entries.findLastIndex(isTaskStart) + 1);
+  const items = [...own.map((entry) => (entry.type === "message" ? entry.message : entry)), unstored];
+  const costOf = (item?: object): unknown =>
+    (item as { usage?: { cost?: { total?: unknown } } } | undefined)?.usage?.cost?.total;
+  return items.map(costOf).reduce<number>((sum, cost) => sum + (typeof cost === "number" ? cost : 0), 0);
+}

@@ -5,11 +5,19 @@ import { listPanes, literal, type PaneInfo, type Server, tmux } from "./tmux.ts"
 const PANE = { width: 80, height: 20, most: 4 };
 const DETACHED_SIZE = ["-x", "200", "-y", "50"];
 
+export interface PaneWish {
+  name: string;
+  /** It gets a window to itself. */
+  alone?: boolean | undefined;
+}
+
 /** A group of panes: in the session that we were started in, or else in a detached one of their own. */
 export class Panes {
   readonly #server: Server;
   readonly #group: string;
   readonly #keeper: readonly string[];
+  /** The keys of the panes that share their window with no other. */
+  readonly #alone: Set<string> = new Set();
   /** One change at a time, since each depends on the layout that the last one left. */
   readonly #turns: PQueue = new PQueue({ concurrency: 1 });
 
@@ -34,11 +42,12 @@ export class Panes {
   }
 
   /** Starts `argv` in a pane, without a shell and without taking the focus. It replaces an older pane of that name. */
-  open(name: string, argv: readonly string[]): Promise<void> {
+  open({ name, alone }: PaneWish, argv: readonly string[]): Promise<void> {
     return this.#turns.add(async () => {
       const panes = await listPanes(this.#server);
       const start = launching(argv, "#{pane_id}");
-      const roomy = this.#windowWithRoom(panes);
+      const roomy = !alone && this.#windowWithRoom(panes);
+      if (alone) this.#alone.add(`${this.#group}/${name}`);
       const split = roomy && (await tmux(this.#server, ["split-window", "-t", roomy, ...start]).catch(() => null));
       const id = split || (await tmux(this.#server, ["new-window", "-t", `${await this.#session(panes)}:`, ...start]));
       await tmux(
@@ -72,7 +81,7 @@ export class Panes {
     for (const [window, members] of Map.groupBy(panes, (pane) => pane.window)) {
       const fits = ({ width, height, zoomed, key }: PaneInfo): boolean => {
         const room = Math.min(PANE.most, Math.floor(width / PANE.width) * Math.floor(height / PANE.height));
-        return key.startsWith(`${this.#group}/`) && !zoomed && members.length < room;
+        return key.startsWith(`${this.#group}/`) && !this.#alone.has(key) && !zoomed && members.length < room;
       };
       if (members.every(fits)) return window;
     }

@@ -1,7 +1,7 @@
 import { explain } from "../../system/error.ts";
 import { printable } from "../../system/text.ts";
 import type { Agent, Outcome, Workplace } from "../agent.ts";
-import type { Panes } from "./panes.ts";
+import type { Panes, PaneWish } from "./panes.ts";
 import { openPane, type Viewer } from "./terminal.ts";
 
 /** What is kept for a pane that is not up yet, or not reading. The log has the rest. */
@@ -12,7 +12,7 @@ const RETRY_MS = 100;
 export type Showing = (place: Workplace, show: (text: string) => void) => Agent;
 
 /** Shows such an agent's output in a pane. A line that is typed there answers or steers it, and closing it stops it. */
-export function startInPane(start: Showing, place: Workplace, panes: Panes, name: string, socket: string): Agent {
+export function startInPane(start: Showing, place: Workplace, panes: Panes, wish: PaneWish, socket: string): Agent {
   const closed = new AbortController();
   let viewer: Viewer | null = null;
   let backlog = "";
@@ -28,15 +28,17 @@ export function startInPane(start: Showing, place: Workplace, panes: Panes, name
   };
   // A peer gives no sign when it has caught up.
   const retry: NodeJS.Timeout = setTimeout(() => show(""), RETRY_MS).unref();
-  const waiting = (question: string | null): void => {
-    if (question !== null) show(`? ${question}\n`);
-    place.listener.waiting(question);
+  const waiting = (question: string | null, takenOver?: boolean): void => {
+    if (question !== null)
+      show(takenOver ? "? Your turn. Type /done to have this work checked and landed.\n" : `? ${question}\n`);
+    place.listener.waiting(question, takenOver);
   };
   const signal = AbortSignal.any([place.signal, closed.signal]);
   const agent = start({ ...place, signal, listener: { ...place.listener, waiting } }, show);
 
   async function typed(text: string): Promise<void> {
     try {
+      if (text.trim() === "/done" && (await agent.finish?.())) return;
       if (text.trim() && !(await agent.answer(text))) agent.send({ ids: [], text, followUp: false });
     } catch (error) {
       show(`${explain(error)}\n`);
@@ -44,7 +46,7 @@ export function startInPane(start: Showing, place: Workplace, panes: Panes, name
   }
 
   async function run(): Promise<Outcome> {
-    const opening = openPane(panes, name, socket, null, typed).then(async (pane) => {
+    const opening = openPane(panes, wish, socket, null, typed).then(async (pane) => {
       void pane.exited.then(() => closed.abort());
       viewer = await Promise.race([pane.viewer, pane.exited.then(() => null)]);
       flush();

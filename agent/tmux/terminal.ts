@@ -3,7 +3,7 @@ import { builtFile } from "../../system/places.ts";
 import { openPeer, type Peer } from "../../system/rpc.ts";
 import { listen } from "../../system/sockets.ts";
 import type { Exit, Hosted, Terminal } from "../host.ts";
-import type { Panes } from "./panes.ts";
+import type { Panes, PaneWish } from "./panes.ts";
 
 /** What the program in a pane, pane-main.ts, may call. */
 export interface PaneMethods {
@@ -22,8 +22,8 @@ export type Viewer = Peer<ViewerMethods>;
 /** A pane that is closed before its program has connected gives no other sign. */
 const CONNECT_MS = 60_000;
 
-export function paneTerminal(panes: Panes, name: string): Terminal {
-  return (launch, socketPath) => openPane(panes, name, socketPath, launch, async () => {});
+export function paneTerminal(panes: Panes, wish: PaneWish): Terminal {
+  return (launch, socketPath) => openPane(panes, wish, socketPath, launch, async () => {});
 }
 
 /**
@@ -32,7 +32,7 @@ export function paneTerminal(panes: Panes, name: string): Terminal {
  */
 export async function openPane(
   panes: Panes,
-  name: string,
+  wish: PaneWish,
   socketPath: string,
   launch: Launch | null,
   onTyped: (text: string) => Promise<void>,
@@ -56,7 +56,7 @@ export async function openPane(
     server.close();
   };
   try {
-    await panes.open(name, [process.execPath, builtFile("pane.js"), socketPath]);
+    await panes.open(wish, [process.execPath, builtFile("pane.js"), socketPath]);
   } catch (error) {
     shut();
     throw error;
@@ -68,7 +68,7 @@ export async function openPane(
     viewer,
     async close({ keepScreen }): Promise<void> {
       shut();
-      if (!keepScreen) await panes.close(name);
+      if (!keepScreen) await panes.close(wish.name);
     },
   };
 }

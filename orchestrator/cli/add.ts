@@ -32,6 +32,6 @@ export default async function add(
   // The supervisor refuses the same faults, but cannot say on which line they stand.
   toSpecs(inputs, state.ids, work.locateTask);
   for (const warning of work.warnings) say(`note: ${warning}`);
-  const { tasks } = await submit(repo, files, { method: "add", params: { tasks: inputs } });
+  const { tasks } = await submit(repo, files, { method: "add", params: { tasks: inputs, folder: repo.folder ?? "" } });
   answer(options.json, { run: files.id, tasks }, [`Added ${some(tasks, 20)} to run ${files.id}.`]);
 }

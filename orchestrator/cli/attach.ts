@@ -60,5 +60,5 @@ export async function attachTo(repo: Repository, files: RunFiles, id: string | u
   if (changed.length === 0) return `Nothing was changed in ${id}.`;
   const branch = taskBranch(files.id, task.spec.id);
   if (task.phase.is === "held") return `Saved ${some(changed)} on ${branch}. To let it in: pleach accept ${name}`;
-  return `Saved ${some(changed)} on ${branch}. To have it checked and landed: ${hasAgent(task.spec) ? `pleach retry ${name}` : `pleach merge --squash ${branch}`}`;
+  return `Saved ${some(changed)} on ${branch}. To have it checked and landed: pleach done ${name}${hasAgent(task.spec) ? `. To have its agent go on: pleach retry ${name}` : ""}`;
 }

@@ -5,6 +5,7 @@ import { listBranches } from "../../worktrees/branches.ts";
 import { openRepository } from "../../worktrees/repository.ts";
 import { listRuns } from "../run/journal/files.ts";
 import { readState } from "../run/journal/journal.ts";
+import { isLive } from "../run/journal/lookup.ts";
 import { recipeSources, roleSources } from "../run/recipes/find.ts";
 import { acpAgents } from "../run/settings/agents.ts";
 import { PI } from "../run/settings/layers.ts";
@@ -54,9 +55,10 @@ async function valuesOf(wanted: string, command: Command, typed: string): Promis
 
 async function taskNames(typed: string, command: string): Promise<string[]> {
   const prefix = typed.slice(0, typed.indexOf("/") + 1);
-  const run = listRuns(await openRepository(".")).findLast(({ id }) => !prefix || prefix === `${id}/`);
-  if (!run) return [];
-  const { tasks, byPhase } = readState(run);
-  const fitting = command === "accept" || command === "reject" ? byPhase.held : tasks.values();
-  return [...fitting].map(({ spec }) => prefix + spec.id);
+  const runs = listRuns(await openRepository(".")).filter(({ id }) => !prefix || prefix === `${id}/`);
+  return (runs.some(isLive) ? runs.filter(isLive) : runs.slice(-1)).flatMap((run) => {
+    const { tasks, byPhase } = readState(run);
+    const fitting = command === "accept" || command === "reject" ? byPhase.held : tasks.values();
+    return [...fitting].map(({ spec }) => prefix + spec.id);
+  });
 }

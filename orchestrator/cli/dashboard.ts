@@ -1,16 +1,24 @@
-// Joins the dashboard to a run, for `watch` and for the commands that follow one on a terminal.
+// Joins the dashboard to runs, for `watch` and for the commands that follow one on a terminal.
 import { explain } from "../../system/error.ts";
 import type { Repository } from "../../worktrees/repository.ts";
 import { submit } from "../run/client/client.ts";
+import type { FollowedRuns } from "../run/client/followed-runs.ts";
+import { stopRun } from "../run/client/stop.ts";
 import type { RunView } from "../run/client/view.ts";
 import { awaitingReview } from "../run/core/status.ts";
 import { questionOf } from "../run/core/task.ts";
 import { taskPatch } from "../run/reports/changes.ts";
-import { Board } from "../ui/dashboard/board.ts";
+import { type Actions, Board } from "../ui/dashboard/board.ts";
+import type { Item } from "../ui/dashboard/rows.ts";
 import { attachTo } from "./attach.ts";
+import { openTask } from "./open-task.ts";
 
-/** Returns when the run has ended or the person has left. Without `stop`, Ctrl-C just leaves. */
-export async function showDashboard(repo: Repository, view: RunView, stop: (() => void) | null): Promise<void> {
+/** Returns when the person has left, or a single run has ended. Without `stop`, Ctrl-C just leaves. */
+export async function showDashboard(
+  repo: Repository,
+  source: RunView | FollowedRuns,
+  stop: (() => void) | null,
+): Promise<void> {
   // React's development build is slower, and keeps a record of every render.
   const mode = process.env["NODE_ENV"];
   process.env["NODE_ENV"] = "production";
@@ -18,41 +26,58 @@ export async function showDashboard(repo: Repository, view: RunView, stop: (() =
   if (mode === undefined) delete process.env["NODE_ENV"];
   else process.env["NODE_ENV"] = mode;
 
-  const { files } = view;
-  let close: (attach: string | null) => void = () => {};
-  const board = new Board(view, {
-    diff: (task) => taskPatch(repo, view.state, task),
-    decide: (task, method) => submit(repo, files, { method, params: { tasks: [task] } }),
-    send: (task, text) => submit(repo, files, { method: "send", params: { task, text } }),
-    retry: (task, message) => submit(repo, files, { method: "retry", params: { tasks: [task], message } }),
-    stop: async (task) => (await view.peer?.call("stop", { task }))?.tasks.length === 1,
-    attach: (task): void => close(task),
-    leave: (): void => close(null),
-    interrupt: stop ?? ((): void => close(null)),
+  const single = "views" in source ? null : source;
+  const views = (): RunView[] => ("views" in source ? source.views : [source]);
+  let close: (attach: Item | null) => void = () => {};
+  const leave = (): void => close(null);
+  const board = new Board(views(), {
+    ...requests(repo),
+    attach: (item): void => close(item),
+    leave,
+    interrupt: stop ?? leave,
   });
 
   let asked = new Set<string>();
-  view.onChange = (): void => {
-    const now = new Set(
-      [...view.state.byPhase.waiting, ...awaitingReview(view.state)].map(
-        (task) => `${task.spec.id} ${questionOf(task)}`,
-      ),
+  source.onChange = (): void => {
+    board.views = views();
+    const waiting = views().flatMap(({ state, peer }) =>
+      peer ? [...state.byPhase.waiting, ...awaitingReview(state)] : [],
     );
-    if ([...now].some((question) => !asked.has(question))) ring();
+    const now = new Set(waiting.map((task) => `${task.spec.id} ${questionOf(task)}`));
+    if (!now.isSubsetOf(asked)) ring();
     asked = now;
-    board.refresh();
+    board.onChange();
   };
-  while (view.peer) {
+  while (!single || single.peer) {
     const erase = drawBoard(board);
-    const task = await Promise.race([
-      new Promise<string | null>((resolve) => (close = resolve)),
-      view.ended.then(() => null),
-    ]);
+    const chosen = new Promise<Item | null>((resolve) => (close = resolve));
+    const item = await (single ? Promise.race([chosen, single.ended.then(() => null)]) : chosen);
     await erase();
-    if (task === null) break;
-    board.remark = await attachTo(repo, files, task).catch(explain);
+    if (item === null) break;
+    board.remark = await attachTo(repo, item.view.files, item.task.spec.id).catch(explain);
   }
-  if (!view.peer) ring();
+  if (single && !single.peer) ring();
+}
+
+function requests(repo: Repository): Omit<Actions, "attach" | "leave" | "interrupt"> {
+  return {
+    diff: ({ view, task }) => taskPatch(repo, view.state, task),
+    decide: ({ view, task: { spec } }, method) =>
+      submit(
+        repo,
+        view.files,
+        method === "done" ? { method, params: { task: spec.id } } : { method, params: { tasks: [spec.id] } },
+      ),
+    send: ({ view, task }, text) => submit(repo, view.files, { method: "send", params: { task: task.spec.id, text } }),
+    retry: ({ view, task }, message) =>
+      submit(repo, view.files, { method: "retry", params: { tasks: [task.spec.id], message } }),
+    stop: ({ view, task }) => stopRun(repo, view.files, task.spec.id),
+    async start(prompt, beside): Promise<string> {
+      if (!beside?.peer || beside.state.interactive.size > 0)
+        return (await openTask(repo, { prompt }, {}, beside?.peer ? beside.files : undefined)).task;
+      return (await submit(repo, beside.files, { method: "add", params: { tasks: [{ prompt }] } })).tasks.join();
+    },
+  };
 }
 
 function ring(): void {

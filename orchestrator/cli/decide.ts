@@ -6,7 +6,7 @@ import { submit } from "../run/client/client.ts";
 import { refuseFromTask } from "../run/client/nested-runs.ts";
 import { RunView } from "../run/client/view.ts";
 import { awaitingReview, hasPausedTasks } from "../run/core/status.ts";
-import { findRun } from "../run/journal/files.ts";
+import { findRun } from "../run/journal/lookup.ts";
 import { answer } from "../ui/print.ts";
 import { type JsonOption, selectTaskIn } from "./select.ts";
 

@@ -4,13 +4,16 @@ import { submit } from "../run/client/client.ts";
 import { refuseFromTask } from "../run/client/nested-runs.ts";
 import type { Request } from "../run/client/protocol.ts";
 import { RunView } from "../run/client/view.ts";
+import { isLandingAsked } from "../run/core/delivery.ts";
+import type { RunState } from "../run/core/state.ts";
 import { runStatus } from "../run/core/status.ts";
 import type { RunFiles } from "../run/journal/files.ts";
 import { readState } from "../run/journal/journal.ts";
+import { isLive } from "../run/journal/lookup.ts";
 import { questionNotifications, summaryNotification } from "../run/mail/notifications.ts";
 import { exitStatus, toReport } from "../run/reports/report.ts";
 import { Narrator } from "../ui/narrator.ts";
-import { print, printReport, say } from "../ui/print.ts";
+import { isOnTerminal, print, printReport, say } from "../ui/print.ts";
 import { isAskedByParent } from "./origin.ts";
 
 export interface FollowOptions {
@@ -18,8 +21,8 @@ export interface FollowOptions {
   detach?: boolean | undefined;
   /** Plain lines, even on a terminal. */
   plain?: boolean;
-  /** Leave once the run only waits for a review. */
-  untilReview?: boolean;
+  /** Leave once the landing that was asked for is made, if the run goes on. */
+  untilLanded?: boolean;
   /** How many records are old news. */
   since: number;
   /** Fires on Ctrl-C, and stops the run. Without it, Ctrl-C only ends the watching. */
@@ -33,8 +36,7 @@ export async function follow(
   options: FollowOptions,
 ): Promise<{ status: number; view: RunView }> {
   const { json, detach, since, interrupt } = options;
-  const onTerminal = process.stdin.isTTY && process.stdout.isTTY && process.env["TERM"] !== "dumb";
-  const dashboard = onTerminal && !json && !detach && !options.plain;
+  const dashboard = isOnTerminal() && !json && !detach && !options.plain;
   const narrator = new Narrator(since);
   const view = await RunView.open(files, dashboard || detach ? undefined : narrator.onRecord);
   const byParent = isAskedByParent(view.state);
@@ -49,7 +51,7 @@ export async function follow(
     await new Promise<void>((resolve) => {
       view.onChange = (): void => {
         narrator.onActivity(view);
-        if (options.untilReview && !interrupt?.aborted && runStatus(view.state) === "in review") resolve();
+        if (options.untilLanded && !interrupt?.aborted && goesOnWithoutLanding(view.state)) resolve();
         // An agent that is stuck in this command could never answer its child.
         if (!view.peer || (byParent && !interrupt?.aborted && questionNotifications(view.state).length > 0)) resolve();
       };
@@ -81,6 +83,11 @@ export async function follow(
   return { status: detach || (left && dashboard) ? 0 : exitStatus(view.state, report), view };
 }
 
+function goesOnWithoutLanding(state: RunState): boolean {
+  const status = runStatus(state);
+  return status === "in review" || (status === "working" && !isLandingAsked(state));
+}
+
 /** From now on, Ctrl-C and SIGTERM ask for an orderly stop. */
 export function catchInterrupt(): AbortSignal {
   const controller = new AbortController();
@@ -96,7 +103,8 @@ export async function submitAndFollow(
 ): ReturnType<typeof follow> {
   await refuseFromTask(repo, `\`pleach ${request.method}\``);
   const since = recordsSoFar(files);
-  const interrupt = catchInterrupt();
+  // Agents that were at work before a landing was asked for are not this command's to stop.
+  const interrupt = options.untilLanded && isLive(files) ? undefined : catchInterrupt();
   await submit(repo, files, request);
   return follow(repo, files, { ...options, since, interrupt });
 }

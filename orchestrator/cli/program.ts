@@ -1,10 +1,10 @@
 // The commands and their flags. Each command's code is loaded only when it runs, which keeps `status` quick.
-import { Command } from "commander";
+import { Command, Option } from "commander";
 import { usageError } from "../../system/error.ts";
 import { packageVersion } from "../../system/places.ts";
 import { oneLine, printable } from "../../system/text.ts";
 import { keysWith } from "../run/settings/table.ts";
-import { EXAMPLES } from "./examples.ts";
+import { EXAMPLES } from "../ui/examples.ts";
 import { addSettingFlags, collect } from "./flags.ts";
 
 /** A command gets its arguments, then its options, and returns the exit status. */
@@ -26,7 +26,7 @@ export function buildProgram(): Command {
     .configureOutput({ outputError: (text, write) => write(explainMisuse(text)) })
     .addHelpText(
       "after",
-      `\nA run defaults to the latest. A task is an id, or RUN/id.\n\nTo begin:\n  pleach demo\n  pleach init\n  ${EXAMPLES["run"]?.[0]}`,
+      `\nA run defaults to the live one, or else the latest. A task is an id, or RUN/id.\n\nTo begin:\n  pleach demo\n  pleach init\n  ${EXAMPLES["run"]?.[0]}`,
     )
     .hook("preAction", () => changeFolder(program.opts<{ C?: string }>().C));
 
@@ -53,6 +53,13 @@ export function buildProgram(): Command {
       .option("--parent <session-file>", "add the summary to this Pi session")
       .option("--fork", "start the agents from the parent's conversation"),
   );
+  addSettingFlags(
+    command("new [name] [prompt]", "open an agent to talk to, in a tmux pane", () => import("./new.ts")).option(
+      "--detach",
+      "stay here",
+    ),
+    ["tmux", "cluster", "remote", "deferCheck"],
+  );
   command("add [prompt...]", "add tasks to a live run", () => import("./add.ts"))
     .option(...PLAN)
     .option("--run <run>", "the run to add them to")
@@ -68,7 +75,9 @@ export function buildProgram(): Command {
 
   program.commandsGroup("Look:");
   command("status [run]", "print the state of a run", () => import("./status.ts")).option("--all", "list all runs");
-  command("watch [run]", "follow a run on a dashboard", () => import("./watch.ts"), "stream events as JSON lines");
+  command("watch [run]", "follow a run on a dashboard", () => import("./watch.ts"), "stream events as JSON lines")
+    .option("--all", "all of the repository's runs")
+    .addOption(new Option("--until-end").hideHelp());
   command("wait [run]", "wait for the end of a run, and print its summary", () => import("./wait.ts"));
   command(
     "logs <task>",
@@ -81,6 +90,13 @@ export function buildProgram(): Command {
     "only count the lines in each file",
   );
 
+  command("path <task>", "print a folder with a task's files, to read or edit", () => import("./path.ts"));
+  command(
+    "report [run]",
+    "print a run as Markdown, for a pull request or a CI summary",
+    () => import("./report.ts"),
+    null,
+  ).option("--html", "one page, with a timeline, the diffs and the output of red checks");
   command("why <file[:line]>", "find the task and conversation behind a line", () => import("./why.ts"));
 
   program.commandsGroup("Steer:");
@@ -99,6 +115,7 @@ export function buildProgram(): Command {
     .option(...DETACH);
 
   program.commandsGroup("Land:");
+  command("done [task]", "send a task's files through the merge queue", () => import("./done.ts"));
   for (const [name, summary] of [
     ["accept", "let held work into the merge queue"],
     ["reject", "discard held work, and keep its branch"],
@@ -107,8 +124,8 @@ export function buildProgram(): Command {
       "--all",
       `all that are held: pleach ${name} --all [RUN]`,
     );
-  command("land [run]", "move the target to a run's result", () => import("./land.ts"));
-  command("undo [run]", "take back a run's last landing", () => import("./undo.ts"));
+  command("land [run]", "land the work that is ready", () => import("./land.ts"));
+  command("undo [run|task]", "take back a run's last landing, or one task", () => import("./undo.ts"));
 
   program.commandsGroup("Set up:");
   command("init", "write pleach.yaml from the project's manifests", () => import("./init.ts")).option(

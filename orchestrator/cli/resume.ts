@@ -1,11 +1,13 @@
+import { openRepository } from "../../worktrees/repository.ts";
+import { findRun, findRunToResume } from "../run/journal/lookup.ts";
 import { submitAndFollow } from "./follow.ts";
 import { settingsFromFlags } from "./input.ts";
 import type { StartOptions } from "./run.ts";
-import { selectRun } from "./select.ts";
 
 export default async function resume(run: string | undefined, options: StartOptions): Promise<number> {
   const settings = settingsFromFlags(options);
-  const { repo, files } = await selectRun(run);
+  const repo = await openRepository(".");
+  const files = run === undefined ? findRunToResume(repo) : findRun(repo, run);
   return (
     await submitAndFollow(
       repo,

@@ -1,6 +1,7 @@
 // From a command's RUN and TASK arguments to what they name.
 import { openRepository, type Repository } from "../../worktrees/repository.ts";
-import { findRun, listRuns, type RunFiles } from "../run/journal/files.ts";
+import { listRuns, type RunFiles } from "../run/journal/files.ts";
+import { findRun, findRunWith } from "../run/journal/lookup.ts";
 
 export interface Selected {
   repo: Repository;
@@ -23,10 +24,14 @@ export async function selectTask(name: string): Promise<Selected & { task: strin
 
 export function selectTaskIn(repo: Repository, name: string): Selected & { task: string } {
   const slash = name.indexOf("/");
-  return { repo, files: findRun(repo, slash < 0 ? undefined : name.slice(0, slash)), task: name.slice(slash + 1) };
+  return {
+    repo,
+    files: slash < 0 ? findRunWith(repo, name) : findRun(repo, name.slice(0, slash)),
+    task: name.slice(slash + 1),
+  };
 }
 
-/** A run's id, a task, or nothing for the latest run. */
+/** A run's id, a task, or nothing for the live or latest run. */
 export async function selectEither(name: string | undefined): Promise<Selected & { task: string | undefined }> {
   const repo = await openRepository(".");
   const isRun = name === undefined || listRuns(repo).some(({ id }) => id === name);

@@ -1,14 +1,25 @@
+import { some } from "../../system/text.ts";
+import { dependentsOf } from "../run/core/revert.ts";
+import { findTask } from "../run/core/state.ts";
+import { idOf } from "../run/core/task.ts";
+import { print, say } from "../ui/print.ts";
 import { submitAndFollow } from "./follow.ts";
-import { type JsonOption, selectRun } from "./select.ts";
+import { hasLandedAll } from "./land.ts";
+import { type JsonOption, selectEither } from "./select.ts";
 
-export default async function undo(run: string | undefined, { json }: JsonOption): Promise<number> {
-  const { repo, files } = await selectRun(run);
-  const { status, view } = await submitAndFollow(
-    repo,
-    files,
-    { method: "undo", params: {} },
-    { json, plain: true, untilReview: true },
-  );
-  if (view.state.halt) return status;
-  return view.state.error === null ? 0 : 1;
+export default async function undo(name: string | undefined, { json }: JsonOption): Promise<number> {
+  const { repo, files, task } = await selectEither(name);
+  const request =
+    task === undefined ? ({ method: "undo", params: {} } as const) : ({ method: "revert", params: { task } } as const);
+  const { status, view } = await submitAndFollow(repo, files, request, { json, plain: true, untilLanded: true });
+  const { state } = view;
+  if (state.halt) return status;
+  if (task === undefined) return state.error === null ? 0 : 1;
+
+  const isUndone = hasLandedAll(state);
+  const later = dependentsOf(state, findTask(state, task)).map(idOf);
+  const depending =
+    later.length > 0 ? ` These later tasks depend on it, and stay as they are: ${some(later, 20)}.` : "";
+  (json ? say : print)(`\n${task} ${isUndone ? "is" : "was not"} taken back.${depending}`);
+  return isUndone ? 0 : 1;
 }

@@ -1,12 +1,34 @@
+import { usageError } from "../../system/error.ts";
+import { openRepository, type Repository } from "../../worktrees/repository.ts";
+import { FollowedRuns } from "../run/client/followed-runs.ts";
 import { RunView } from "../run/client/view.ts";
+import { isLive } from "../run/journal/lookup.ts";
 import { eventsOf } from "../run/reports/events.ts";
 import { toReport } from "../run/reports/report.ts";
-import { printJsonLine } from "../ui/print.ts";
+import { isOnTerminal, printJsonLine } from "../ui/print.ts";
 import { follow } from "./follow.ts";
 import { type JsonOption, selectRun } from "./select.ts";
 
-export default async function watch(run: string | undefined, { json }: JsonOption): Promise<void> {
+/** With `untilEnd` it keeps a tmux session alive, and must go with its run. */
+export default async function watch(
+  run: string | undefined,
+  { json, all, untilEnd }: JsonOption & { all?: boolean; untilEnd?: boolean },
+): Promise<void> {
+  if (all && (json || run !== undefined || !isOnTerminal()))
+    throw usageError(
+      "--all shows a dashboard, so it takes a terminal, no run and no --json",
+      "For a list: pleach status --all",
+    );
+  if (all) {
+    const repo = await openRepository(".");
+    return browse(repo, FollowedRuns.ofRepository(repo));
+  }
   const { repo, files } = await selectRun(run);
+  if (!json && !untilEnd && isOnTerminal() && !isLive(files)) {
+    // A damaged journal is reported, and not left out.
+    await RunView.glance(files);
+    return browse(repo, new FollowedRuns(() => [files]));
+  }
   if (!json) {
     await follow(repo, files, { since: 0 });
     return;
@@ -24,4 +46,9 @@ export default async function watch(run: string | undefined, { json }: JsonOptio
   };
   await view.ended;
   printJsonLine({ type: "report", at: Date.now(), report: toReport(view.state, files) });
+}
+
+async function browse(repo: Repository, runs: FollowedRuns): Promise<void> {
+  const [{ showDashboard }] = await Promise.all([import("./dashboard.ts"), runs.look()]);
+  await showDashboard(repo, runs, null).finally(() => runs.close());
 }

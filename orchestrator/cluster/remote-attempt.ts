@@ -106,6 +106,7 @@ export class RemoteAttempt implements Offer {
       base,
       fresh,
       conflicts: this.#order.conflicts,
+      withPerson: false,
       mayDelegate: this.#order.mayDelegate,
       rewindTo,
       briefing,

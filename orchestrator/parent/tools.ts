@@ -13,6 +13,7 @@ import { findTask } from "../run/core/state.ts";
 import { endingOf, outcomeOf, questionOf } from "../run/core/task.ts";
 import { listRuns, type RunFiles } from "../run/journal/files.ts";
 import { readState, tryReadState } from "../run/journal/journal.ts";
+import { findRun, findRunWith } from "../run/journal/lookup.ts";
 import { FOR_A_PARENT, questionNotifications, summaryNotification } from "../run/mail/notifications.ts";
 import { readStandingSettings } from "../run/plan/read.ts";
 import { taskPatch } from "../run/reports/changes.ts";
@@ -190,13 +191,14 @@ function findOwnRun(
   id: string | undefined,
   task: string | undefined,
 ): RunFiles {
+  if (isPerson) return id === undefined && task !== undefined ? findRunWith(repo, task) : findRun(repo, id);
   let latest: RunFiles | undefined;
   for (const files of listRuns(repo).reverse()) {
     if (id !== undefined && files.id !== id) continue;
     const state = id === undefined ? tryReadState(files) : readState(files);
     if (!state) continue;
     const { header, tasks, supervisor } = state;
-    if (session && !isPerson && header.parent?.address !== session.address) continue;
+    if (session && header.parent?.address !== session.address) continue;
     if (task === undefined || (tasks.has(task) && (!latest || supervisor))) return files;
     latest ??= files;
   }

@@ -3,8 +3,12 @@ import type { Problem } from "../../system/error.ts";
 import { printable } from "../../system/text.ts";
 import type { RunView } from "../run/client/view.ts";
 import type { Report } from "../run/reports/report.ts";
-import { summarize } from "../run/reports/summary.ts";
+import { summarizeForScreen } from "../run/reports/summary.ts";
 import { describeActivity } from "./activity.ts";
+
+export function isOnTerminal(): boolean {
+  return process.stdin.isTTY && process.stdout.isTTY && process.env["TERM"] !== "dumb";
+}
 
 export function print(text: string): void {
   process.stdout.write(`${printable(text)}\n`);
@@ -33,5 +37,9 @@ export function printReport({ state, activities }: RunView, report: Report, json
     const activity = state.tasks.get(id)?.phase.is === "running" ? activities[id] : undefined;
     return activity && describeActivity(activity);
   };
-  answer(json, report, json ? [] : [summarize(state, report, doing)]);
+  answer(
+    json,
+    report,
+    json ? [] : [summarizeForScreen(state, report, doing, process.stdout.isTTY ? process.stdout : null)],
+  );
 }

@@ -78,7 +78,7 @@ test.each([
   ["a red in company counts", "lanes.ts", 'checks.sharing !== "works" ||', "", /innocent/],
   ["`checkJobs` does not hold", "lanes.ts", "lanes - running.length", "lanes", /more checks/],
   ["no turn is taken", "delivery.ts", 'landing.turn !== "held"', "false", /out of turn/],
-  ["a new check keeps the old verdicts", "fold.ts", "forgetVerdicts(state);", ";", /without a green/],
+  ["a new check keeps the old verdicts", "fold.ts", "forgetVerdicts(state);", ";", /without a green|is red/],
   ["a replaced check's verdict counts", "verdicts.ts", "step.version !== checks.version", "false", /without a green/],
   ["a revert needs no verdict", "verdicts.ts", " && !stage.reverts", "", /without a green/],
   [

@@ -8,7 +8,7 @@ import { type Assignment, type BridgeMethods, type DriverMethods, SOCKET_VARIABL
 import { textOf } from "../transcript.ts";
 import { relayDialogs } from "./dialogs.ts";
 
-/** `taken`: a person pressed Escape, and now says when the task is done. `over`: nothing more may start. */
+/** `taken`: a person has the word, as after Escape, and says when the task is done. `over`: nothing more may start. */
 type Phase = "starting" | "working" | "taken" | "over";
 
 const SHARED = Symbol.for("pleach.bridge");
@@ -18,6 +18,11 @@ export class Link {
   phase: Phase = "starting";
   assignment: Assignment | null = null;
   driver: Peer<DriverMethods & DialogMethods> | undefined;
+  /** The person has said that it is done, while it was still at work. */
+  finishing: boolean = false;
+  /** Set anew by each `/reload`. */
+  onTaken: (ctx: ExtensionContext) => void = () => {};
+  onFinish: (ctx: ExtensionContext) => boolean = () => false;
   readonly warnings: string[] = [];
   #pi!: ExtensionAPI;
   #ctx: ExtensionContext | undefined;
@@ -26,10 +31,8 @@ export class Link {
   #typed: number = 0;
 
   /** `/reload` runs every extension afresh, and the connection must outlive that. */
-  static shared(pi: ExtensionAPI): Link {
-    const link = ((globalThis as { [SHARED]?: Link })[SHARED] ??= new Link());
-    link.bind(pi);
-    return link;
+  static shared(): Link {
+    return ((globalThis as { [SHARED]?: Link })[SHARED] ??= new Link());
   }
 
   async start(ctx: ExtensionCommandContext): Promise<void> {
@@ -39,10 +42,20 @@ export class Link {
     this.assignment = (await this.driver?.call("hello", greeting)) ?? null;
     if (!this.assignment) return;
     const { authorized, model } = greeting;
+    const { opening, withPerson } = this.assignment;
     // Without credentials Pi would drop the message in silence, and never settle.
-    if (authorized) this.#send(this.assignment.opening);
-    else
-      this.settle({ kind: "failed", error: model ? `Pi has no credentials for ${model}` : "Pi has no model to use" });
+    if (!authorized)
+      return this.settle({
+        kind: "failed",
+        error: model ? `Pi has no credentials for ${model}` : "Pi has no model to use",
+      });
+    if (opening) this.#send(opening);
+    if (withPerson) this.onTaken(ctx);
+  }
+
+  /** Whether a message is on its way into the conversation. */
+  get isSending(): boolean {
+    return this.#sent.length > 0;
   }
 
   settle(outcome: Outcome): void {
@@ -86,6 +99,7 @@ export class Link {
     this.driver = openPeer<DriverMethods & DialogMethods, BridgeMethods>(socket, {
       send: (message) => this.#send(message),
       warn: ({ text }) => void this.warnings.push(text),
+      finish: () => this.#ctx !== undefined && this.onFinish(this.#ctx),
     });
     void this.driver.closed.then(() => this.#orphaned());
   }

@@ -17,7 +17,10 @@ export default function bridge(pi: ExtensionAPI): void {
   if (provider) return renewAndExit(pi, provider);
 
   noteChildren();
-  const link = Link.shared(pi);
+  const link = Link.shared();
+  // It must see what is typed first, since an answer never becomes a message.
+  offerTeamTool(pi, link);
+  link.bind(pi);
   pi.registerCommand(START_COMMAND, {
     description: "Used by pleach to start the task",
     handler: (_, ctx) => link.start(ctx),
@@ -30,7 +33,6 @@ export default function bridge(pi: ExtensionAPI): void {
   pi.on("session_before_switch", stay);
   pi.on("session_before_fork", stay);
   shapePrompt(pi, link);
-  offerTeamTool(pi, link);
   gateModelCalls(pi, link);
   markTurns(pi, link);
   guardTools(pi, link);

@@ -17,6 +17,14 @@ export function offerTeamTool(pi: ExtensionAPI, link: Link): void {
     required: ["prompt"],
     properties: { id: text, prompt: text, after: list, tools: list },
   };
+  // While its question is open the agent reads nothing else, so what a person types in its pane is the answer.
+  let onTyped: ((text: string) => void) | null = null;
+  pi.on("input", ({ source, text: typed }) => {
+    if (source !== "interactive" || !onTyped || !typed.trim()) return undefined;
+    onTyped(typed);
+    link.driver?.notify("waiting", { question: null, takenOver: false });
+    return { action: "handled" };
+  });
   pi.registerTool({
     name: TEAM_TOOL,
     label: "pleach",
@@ -38,9 +46,14 @@ export function offerTeamTool(pi: ExtensionAPI, link: Link): void {
       const aborted = new Promise<never>((_resolve, reject) =>
         signal?.addEventListener("abort", () => reject(new Error("aborted"))),
       );
-      const answer = await Promise.race([link.driver.call("team", call as object), aborted]).catch((error: unknown) => {
-        throw new Error(explain(error));
+      const typed = new Promise<string>((resolve) => {
+        if ((call as { action?: unknown }).action === "ask") onTyped = resolve;
       });
+      const answer = await Promise.race([link.driver.call("team", call as object), typed, aborted])
+        .catch((error: unknown) => {
+          throw new Error(explain(error));
+        })
+        .finally(() => (onTyped = null));
       return { content: [{ type: "text", text: answer }], details: undefined };
     },
   });

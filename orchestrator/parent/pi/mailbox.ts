@@ -7,7 +7,9 @@ import type { ParentSession } from "../../run/core/records.ts";
 import { addressOf } from "../../run/journal/parent.ts";
 import { inboxFolder, listTickets, presenceLock } from "../../run/mail/inbox.ts";
 import type { Notification } from "../../run/mail/notifications.ts";
+import { shownRuns } from "./shown-runs.ts";
 import type { Subscriptions } from "./subscriptions.ts";
+import type { Widget } from "./widget.ts";
 
 export function sessionOf({ sessionManager }: ExtensionContext): ParentSession {
   const file = sessionManager.getSessionFile() ?? null;
@@ -22,6 +24,7 @@ export class Mailbox {
   readonly #pi: ExtensionAPI;
   #session: { ctx: ExtensionContext; watcher: FSWatcher; lock: Lock | null } | null = null;
   #runs: Promise<Subscriptions> | null = null;
+  #widget: Promise<Widget> | null = null;
   /** False at the start and after Escape, when the person has the word: a notification is then stored without a turn. */
   #mayWake: boolean = false;
   /** A notification has been handed to Pi with a turn that has not stored it yet. */
@@ -40,6 +43,9 @@ export class Mailbox {
       this.#mayWake = false;
       await this.#check();
       this.#mayWake = true;
+    });
+    pi.on("input", async ({ source }) => {
+      if (source !== "extension") (await this.#widget)?.dropSeen();
     });
     pi.on("session_shutdown", () => this.#close());
     pi.on("turn_end", async ({ entries, outcome }) => {
@@ -83,6 +89,10 @@ export class Mailbox {
     if (!ctx) return [];
     try {
       const tickets = listTickets(sessionOf(ctx).address);
+      for (const { run, commonDir } of tickets) shownRuns.set(run, commonDir);
+      if (shownRuns.size > 0 && ctx.hasUI) this.#widget ??= import("./widget.ts").then(({ Widget }) => new Widget(ctx));
+      await (await this.#widget)?.refresh();
+      if (ctx !== this.#session?.ctx) return [];
       if (tickets.length === 0 && !this.#runs) return [];
       this.#runs ??= import("./subscriptions.ts").then(
         ({ Subscriptions }) => new Subscriptions(this.#pi, ctx, () => void this.#check()),
@@ -95,10 +105,11 @@ export class Mailbox {
   }
 
   async #close(): Promise<void> {
-    const runs = this.#runs;
+    const [runs, widget] = [this.#runs, this.#widget];
     this.#session?.watcher.close();
     this.#session?.lock?.release();
-    [this.#session, this.#runs] = [null, null];
+    [this.#session, this.#runs, this.#widget] = [null, null, null];
+    (await widget)?.close();
     (await runs)?.close();
   }
 }

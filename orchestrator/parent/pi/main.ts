@@ -1,4 +1,5 @@
 // The Pi extension that makes a session a parent. Every Pi start loads this file, so the rest is loaded on first use.
+import { existsSync } from "node:fs";
 import type { AgentToolResult, ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { greetingOf, sharesModel } from "../../../agent/pi/greeting.ts";
 import { type ContextFile, SOCKET_VARIABLE } from "../../../agent/pi/protocol.ts";
@@ -54,10 +55,16 @@ export default function pleach(pi: ExtensionAPI): void {
   }
 
   async function obey(typed: string, ctx: ExtensionContext): Promise<void> {
-    const params = parseOrder(typed);
-    if (!params) return pi.sendUserMessage(`${SPLIT} ${typed}`, { deliverAs: "followUp" });
+    const order = parseOrder(typed);
+    if (!order) return pi.sendUserMessage(`${SPLIT} ${typed}`, { deliverAs: "followUp" });
+    if ("command" in order) {
+      const { file } = sessionOf(ctx);
+      const parent = order.command[0] === "run" && file && existsSync(file) ? ["--parent", file] : [];
+      const { runCommand } = await import("./commands.ts");
+      return ctx.ui.notify(await runCommand([...order.command, ...parent], ctx.cwd), "info");
+    }
     const { controlTool } = await import("../tools.ts");
-    ctx.ui.notify(await controlTool(params, { ...(await callerOf(ctx, undefined)), isPerson: true }), "info");
+    ctx.ui.notify(await controlTool(order.control, { ...(await callerOf(ctx, undefined)), isPerson: true }), "info");
   }
 
   pi.registerCommand("pleach", {

@@ -11,7 +11,6 @@ import {
   questionNotifications,
   summaryNotification,
 } from "../../run/mail/notifications.ts";
-import { widgetLines } from "./widget.ts";
 
 /** The runs that an open session has tickets for, each followed until its summary is in the session. */
 export class Subscriptions {
@@ -71,14 +70,7 @@ export class Subscriptions {
     this.#views.set(ticket, view);
     view.onChange = (): void => {
       if (this.#closed) return;
-      this.#draw();
       if (!view.peer || view.state.byPhase.waiting.size + view.state.byPhase.held.size > 0) this.#onNews();
     };
-    this.#draw();
-  }
-
-  #draw(): void {
-    const live = new Map([...this.#views.values()].filter(({ peer }) => peer).map((view) => [view.files.id, view]));
-    this.#ctx.ui.setWidget("pleach", live.size > 0 ? [...live.values()].flatMap(widgetLines) : undefined);
   }
 }

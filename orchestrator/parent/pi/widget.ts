@@ -1,26 +1,69 @@
+import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { dollars, oneLine } from "../../../system/text.ts";
+import { FollowedRuns } from "../../run/client/followed-runs.ts";
 import type { RunView } from "../../run/client/view.ts";
 import { outagesOf } from "../../run/core/providers.ts";
-import { awaitingReview } from "../../run/core/status.ts";
+import { tasksIn } from "../../run/core/state.ts";
+import { awaitsUser, endingOf, isIn, questionOf, type Task } from "../../run/core/task.ts";
+import { RunFiles } from "../../run/journal/files.ts";
 import { describeOutage, tally } from "../../run/reports/summary.ts";
+import { shownRuns } from "./shown-runs.ts";
 
 const MOST_TASKS = 6;
 
-/** A live run in a few lines: its tally, then those who wait, then those at work. */
-export function widgetLines({ state, activities }: RunView): string[] {
+/** Shows the runs that this Pi has started, while they are live or have tasks that need a person. */
+export class Widget {
+  readonly #runs: FollowedRuns = new FollowedRuns(() =>
+    [...shownRuns].map(([id, commonDir]) => new RunFiles({ commonDir }, id)),
+  );
+
+  constructor(ctx: ExtensionContext) {
+    this.#runs.onChange = (): void => {
+      const lines = this.#runs.views.flatMap(widgetLines);
+      ctx.ui.setWidget("pleach", lines.length > 0 ? lines : undefined);
+    };
+  }
+
+  refresh(): Promise<void> {
+    return this.#runs.look();
+  }
+
+  /** A failure has been seen once the person says something else. A question or held work has still to be decided on. */
+  dropSeen(): void {
+    for (const { peer, state, files } of this.#runs.views)
+      if (!peer && !state.tasks.values().some((task) => awaitsUser(task) || isIn(task, "held")))
+        shownRuns.delete(files.id);
+  }
+
+  close(): void {
+    this.#runs.close();
+  }
+}
+
+/** Its tally, then those who need a person, then those at work. */
+function widgetLines({ state, activities, peer }: RunView): string[] {
   const { header, byPhase, checks, spent } = state;
-  const active = [...byPhase.waiting, ...byPhase.running].slice(0, MOST_TASKS);
-  const width = Math.max(0, ...active.map(({ spec }) => spec.id.length));
+  const tasks = [
+    ...tasksIn(state, "waiting", "held"),
+    ...tasksIn(state, "stopped").filter(awaitsUser),
+    ...tasksIn(state, "failed", "running"),
+  ];
+  if (!peer && tasks.length === 0) return [];
+  const shown = tasks.slice(0, MOST_TASKS);
+  const width = Math.max(0, ...shown.map(({ spec }) => spec.id.length));
+  const describe = (task: Task): string => {
+    const ending = endingOf(task);
+    if (isIn(task, "running")) return activities[task.spec.id]?.doing ?? "starting";
+    const why = questionOf(task) ?? ending?.error ?? task.concerns[0]?.text ?? "for review";
+    return `${ending?.reason === "blocked" ? "blocked" : task.phase.is}: ${why}`;
+  };
   return [
     [`pleach ${header.id}`, tally(state), checks.running.size > 0 && "checking", spent > 0 && dollars(spent)]
       .filter(Boolean)
       .join(" · "),
-    ...(byPhase.waiting.size > 0 ? ["  To answer yourself: /pleach send TASK TEXT"] : []),
-    ...(awaitingReview(state).length > 0 ? ["  To decide yourself: /pleach diff TASK, then accept or reject"] : []),
+    ...(tasks.some((task) => questionOf(task) !== null) ? ["  To answer yourself: /pleach send TASK TEXT"] : []),
+    ...(byPhase.held.size > 0 ? ["  To decide yourself: /pleach diff TASK, then accept or reject"] : []),
     ...outagesOf(state).map((outage) => `  ${oneLine(describeOutage(outage), 100)}`),
-    ...active.map(
-      ({ spec: { id }, phase }) =>
-        `  ${id.padEnd(width)}  ${oneLine(phase.is === "waiting" ? `waiting: ${phase.question}` : (activities[id]?.doing ?? "starting"), 70)}`,
-    ),
+    ...shown.map((task) => `  ${task.spec.id.padEnd(width)}  ${oneLine(describe(task), 70)}`),
   ];
 }

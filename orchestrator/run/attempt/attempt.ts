@@ -7,12 +7,13 @@ import { clip, oneLine } from "../../../system/text.ts";
 import type { AttemptJob } from "../core/jobs.ts";
 import { outOfTime, spentLimit, timeLeft } from "../core/limits.ts";
 import { onProviderError, onReply } from "../core/providers.ts";
-import type { Ending, Step } from "../core/records.ts";
+import type { Ending } from "../core/records.ts";
 import { sendBack } from "../core/rejections.ts";
-import { hasAgent } from "../core/spec.ts";
+import { askedOf, hasAgent } from "../core/spec.ts";
 import { isBase } from "../core/state.ts";
 import { blocked, INTERRUPTED, isIn, needsInspection, needsOwnCheck, questionOf, type Task } from "../core/task.ts";
 import { checkOwn } from "../merge/check.ts";
+import { transcriptReader } from "../reports/transcript.ts";
 import type { AttemptOrder, AttemptOutcome, Runner, SaveResult } from "../runner/runner.ts";
 import { toMs } from "../settings/duration.ts";
 import type { Settings } from "../settings/layers.ts";
@@ -50,10 +51,11 @@ export class Attempt {
   readonly #checkpoints: Checkpoints;
   /** Runs while a question is open. */
   #patience: Countdown | undefined;
-  #takenOver: boolean = false;
+  #takenOver: boolean;
 
   constructor(run: Run, job: AttemptJob, abort: AbortController, runner: Runner, warnings: ConflictWarnings) {
     [this.#run, this.#job, this.#task, this.#abort] = [run, job, job.task, abort];
+    this.#takenOver = job.task.withPerson;
     this.meter = new Meter(run, job.task);
     this.#checkpoints = new Checkpoints(run, warnings, job.task);
     this.#team = new Team(run, job.task, (question) => this.#wait(question, true));
@@ -100,11 +102,11 @@ export class Attempt {
     if (!unsaved && task.needs === "merge") return;
     // Run again, the command would undo what was fixed by hand, and fail to save in the same way.
     if (!unsaved && task.needs === "save" && this.#isCurrent)
-      return run.append((await finish(run, task, { kind: "done", summary: null }, []))() as Step);
+      return this.#finish({ kind: "done", summary: hasAgent(task.spec) ? task.summary : null, byPerson: true }, []);
     const limit =
       spentLimit(run.state, task, true) ?? (timeLeft(run.state, task) > 0 ? null : outOfTime(run.state, task));
     const opening = unsaved ?? limit ?? (await openAttempt(run, task));
-    const instructions = hasAgent(task.spec) ? await briefing(run, task.spec) : "";
+    const instructions = hasAgent(task.spec) ? await briefing(run, task) : "";
     if (!this.#isCurrent) return;
     if ("error" in opening) return this.#end(opening);
     if (signal.aborted) return this.#end(signal.reason as Ending);
@@ -128,6 +130,7 @@ export class Attempt {
       briefing: instructions,
       mayDelegate: mayDelegate(state, task),
       conflicts,
+      withPerson: task.withPerson,
       trusted: state.pi.trusted,
       context: state.pi.context,
       lineage: lineageOf(run.files, state, spec),
@@ -147,13 +150,14 @@ export class Attempt {
       },
       onTurn: (entry, peek) => {
         this.#replied();
+        this.#learnPrompt();
         return this.#checkpoints.record(entry, peek);
       },
       onEnded: () => this.#checkpoints.idle(),
       team: (call, tools) => this.#team.handle(call, tools),
       opening: () => ({
         ids: task.inbox.flatMap(({ ids }) => ids),
-        text: task.inbox.map(({ text }) => text).join("\n\n") || GO_ON,
+        text: task.inbox.map(({ text }) => text).join("\n\n") || (task.withPerson ? "" : GO_ON),
         followUp: false,
       }),
     };
@@ -168,8 +172,7 @@ export class Attempt {
     if (signal.reason === DELEGATED) return run.append({ type: "finished", task: id, summary: task.summary });
     if (outcome.kind === "done") {
       this.#replied();
-      const next = (await finish(run, task, outcome, save && "conflicts" in save ? save.conflicts : []))();
-      return "type" in next ? run.append(next) : this.#end(next);
+      return this.#finish(outcome, save && "conflicts" in save ? save.conflicts : []);
     }
     // Being stopped can look like a failure or a kill from the agent's side.
     if (run.state.halt) this.stop(INTERRUPTED);
@@ -181,6 +184,12 @@ export class Attempt {
     if (steps.length === 0) return this.#end(toEnding(outcome));
     this.meter.refund();
     run.append(...steps);
+  }
+
+  async #finish(outcome: Extract<AttemptOutcome, { kind: "done" }>, conflicts: string[]): Promise<void> {
+    const next = (await finish(this.#run, this.#task, outcome, conflicts))();
+    if ("type" in next) this.#run.append(next);
+    else this.#end(next);
   }
 
   async #inspect(): Promise<void> {
@@ -224,6 +233,13 @@ export class Attempt {
   #replied(): void {
     this.meter.answered();
     this.#run.append(...onReply(this.#run.state, this.#job));
+  }
+
+  #learnPrompt(): void {
+    const { spec } = this.#task;
+    if (askedOf(spec) !== "") return;
+    const typed = transcriptReader(this.#run.files, spec)(false).find(({ role }) => role === "user")?.text;
+    if (typed?.trim()) this.#run.append({ type: "prompted", task: spec.id, prompt: clip(typed, ERROR_CHARACTERS) });
   }
 
   #listener(): Listener {

@@ -1,4 +1,6 @@
 // What pleach says to agents about their task.
+import { contextFileIn } from "../../../agent/pi/context-files.ts";
+import { foldersOf } from "../../../system/file-names.ts";
 import { clip, oneLine, some } from "../../../system/text.ts";
 import { recentSubjects } from "../../../worktrees/history.ts";
 import { isReadOnly, protectionOf, type TaskSpec, titleOf } from "../core/spec.ts";
@@ -21,11 +23,14 @@ export const REWOUND =
 export const REMINDER =
   "Your last message gave no outcome, so nothing has been merged. If there is work left that you can do, do it now. Then give your report, and end it with a line of its own: `Outcome: done` only if the task is finished, or else `Outcome: blocked`.";
 
+const WITH_A_PERSON =
+  "A person is talking to you, and may edit your files too. Ask them in your reply when you need to. They say when the work is done, and only then is it merged.";
+
 /** By commit, so that siblings' system prompts are alike. */
 const subjects = new Map<string, Promise<string[]>>();
 
 /** For the system prompt. */
-export async function briefing({ repo, state }: Run, spec: TaskSpec): Promise<string> {
+export async function briefing({ repo, state }: Run, { spec, withPerson }: Task): Promise<string> {
   const { settings, header } = state;
   const { all, existing } = protectionOf(spec, settings);
   const writes = !isReadOnly(spec, settings);
@@ -53,19 +58,38 @@ export async function briefing({ repo, state }: Run, spec: TaskSpec): Promise<st
     [
       "You are one of several agents working side by side, each on its own task. The working directory is your own copy of the project: stay in it.",
       ...(writes ? writing : []),
-      "Decide small things for yourself, and say what you chose.",
+      !withPerson && "Decide small things for yourself, and say what you chose.",
     ]
       .filter(Boolean)
       .join(" "),
-    "Your last message is your report. Keep it short: what you did and why, key decisions, and what whoever goes on must know. End it with a line of its own, either `Outcome: done` or `Outcome: blocked`. Done means that the whole task is finished. If you cannot finish, or need an answer, say so in that message and end with blocked: your work is kept, nothing is merged, and an answer lets you go on. Giving up honestly is a good result, and better than weakening a test or the check.",
+    ...aboutFolder(repo.root, spec.folder ?? header.folder),
+    withPerson
+      ? WITH_A_PERSON
+      : "Your last message is your report. Keep it short: what you did and why, key decisions, and what whoever goes on must know. End it with a line of its own, either `Outcome: done` or `Outcome: blocked`. Done means that the whole task is finished. If you cannot finish, or need an answer, say so in that message and end with blocked: your work is kept, nothing is merged, and an answer lets you go on. Giving up honestly is a good result, and better than weakening a test or the check.",
     spec.answer && "Where your task asks for a JSON answer, that answer counts as done.",
-    commits && "On the line before `Outcome: done`, give a subject for your commit, as `Commit: SUBJECT`.",
+    commits &&
+      (withPerson
+        ? "Once you have changed files, end each reply with a subject for the commit of all your work so far, as `Commit: SUBJECT`."
+        : "On the line before `Outcome: done`, give a subject for your commit, as `Commit: SUBJECT`."),
     examples.length > 0 &&
       `Word it as this repository's recent ones are:\n${examples.map((line) => `- ${oneLine(line.replace(/ \(#\d+\)$/, ""), 100)}`).join("\n")}`,
     spec.instructions,
   ]
     .filter(Boolean)
     .join("\n\n");
+}
+
+/** An agent works at the root, where it would not find the context files of the folder that the user was in. */
+function aboutFolder(checkout: string, folder: string | undefined): string[] {
+  if (!folder) return [];
+  const files = [...foldersOf(folder), folder].flatMap((path) => contextFileIn(checkout, path) ?? []);
+  return [
+    `The user is in the project's folder ${folder}/, so relative paths in what they ask start there. Your own working directory is the project's root.`,
+    ...files.map(
+      ({ path, content }) =>
+        `<project_instructions path=${JSON.stringify(path)}>\n${content.trim()}\n</project_instructions>`,
+    ),
+  ];
 }
 
 /** The prompt as it was written, then what the tasks before it reported. */

@@ -8,7 +8,7 @@ import type { Repository } from "../../../worktrees/repository.ts";
 import type { Ending, Step } from "../core/records.ts";
 import { sendBack } from "../core/rejections.ts";
 import { hasAgent, isReadOnly, usesPi } from "../core/spec.ts";
-import { blocked, type Task } from "../core/task.ts";
+import { blocked, hasMoreToDo, type Task } from "../core/task.ts";
 import { hideSecrets } from "../findings/secrets.ts";
 import { fitsSchema } from "../recipes/answer.ts";
 import type { Run } from "../workspace/site.ts";
@@ -44,8 +44,10 @@ export async function finish(
   const outcome = !said || byPerson ? "done" : (said.outcome ?? (answered ? "done" : null));
 
   return () => {
-    // It gets another attempt anyway, and what it has not heard yet may be just what it lacked.
-    const goesOn = task.inbox.some(({ optional }) => !optional) || task.delegated.length > 0;
+    // What it has not heard yet may be just what it lacked.
+    const goesOn = hasMoreToDo(task);
+    const isStuck = !goesOn && (outcome === "blocked" || (outcome === null && task.reminded));
+    if (isStuck && spec.interactive) return { type: "handed over", task: spec.id };
     if (outcome === "blocked" && !goesOn) return blocked(clip(summary ?? "It gave no reason.", QUESTION_CHARACTERS));
     if (outcome === null && !goesOn && !task.reminded)
       return { type: "reminded", task: spec.id, said: summary, subject, message: REMINDER };

@@ -59,7 +59,7 @@ export async function openAttempt(run: Run, task: Task): Promise<Opening | Endin
       start: worked ? await onTipAfter(await treeOf(repo, tip), change.snapshot, "Start over") : tip,
     };
   }
-  if (!change) return { ...onTip, message: first.join("") };
+  if (!change) return { ...onTip, message: first.join("") || null };
   if (task.needs === "continue" && change.base !== null) {
     return {
       base: change.base,
@@ -80,8 +80,8 @@ export async function openAttempt(run: Run, task: Task): Promise<Opening | Endin
     change.base === tip && merged.conflicts.length === 0
       ? change.snapshot
       : await onTipAfter(merged.tree, change.snapshot, "Bring in the work merged meanwhile");
-  const message = [...first, returnMessage(state, task, { merged, subjects, rivals, tip, snapshot: change.snapshot })]
-    .filter(Boolean)
-    .join("\n\n");
+  const rebase = { merged, subjects, rivals, tip, snapshot: change.snapshot };
+  const waits = task.withPerson && !task.rejection && merged.conflicts.length === 0;
+  const message = [...first, !waits && returnMessage(state, task, rebase)].filter(Boolean).join("\n\n");
   return { base: tip, start, conflicts: merged.conflicts, fresh: false, message: message || null };
 }

@@ -16,17 +16,19 @@ import { sweep, tracked } from "../../../system/sweep.ts";
 import { changedPaths } from "../../../worktrees/commits.ts";
 import { Pool } from "../../../worktrees/pool.ts";
 import type { Repository } from "../../../worktrees/repository.ts";
-import { mayPush, usesPi } from "../core/spec.ts";
+import type { Worktree } from "../../../worktrees/worktree.ts";
+import { usesPi } from "../core/spec.ts";
 import type { RunState } from "../core/state.ts";
 import type { Task } from "../core/task.ts";
 import type { RunFiles } from "../journal/files.ts";
 import { parentOf } from "../journal/parent.ts";
 import { claimParentSession } from "../mail/parent-session.ts";
-import { inWorktree, workEnvironment } from "../workspace/environment.ts";
-import { confinementOf, slotKind } from "../workspace/sandbox.ts";
+import { workEnvironment } from "../workspace/environment.ts";
+import { confinementOf } from "../workspace/sandbox.ts";
 import { lineageOf, openTaskSession } from "../workspace/sessions.ts";
-import { handOver, latestSnapshot, saveAndRelease, taskWorktree } from "../workspace/task-files.ts";
-import { termsOf, withWorkspace } from "../workspace/workspace.ts";
+import { latestSnapshot, saveAndRelease, taskWorktree } from "../workspace/task-files.ts";
+import { submit } from "./client.ts";
+import { inTaskFolder } from "./task-folder.ts";
 
 export async function attachToParent(repo: Repository, files: RunFiles, state: RunState): Promise<void> {
   const { argv } = locatePi();
@@ -63,10 +65,7 @@ export async function attachToTask(
     const left = taskWorktree(pool, files.id, spec.id);
     if (left?.isSaved) await saveAndRelease(around, left, spec, mark);
     const start = (await latestSnapshot(repo, files.id, task)) ?? state.result.tip;
-    const worktree =
-      taskWorktree(pool, files.id, spec.id) ??
-      pool.acquire(slotKind("work", state.settings), `${files.id}/${spec.id}`, task.lastWorktree);
-    const enter = async (env: NodeJS.ProcessEnv): Promise<void> => {
+    const enter = async (worktree: Worktree, env: NodeJS.ProcessEnv): Promise<void> => {
       const place = { cwd: worktree.root, env: { ...env, PLEACH_TASK: spec.id } };
       const confine = confinementOf(worktree);
       if (pi) {
@@ -84,29 +83,12 @@ export async function attachToTask(
       await sweep(mark);
     };
 
-    if (worktree.inUse) {
-      await enter(inWorktree(around.env, repo.root, worktree.root));
-    } else {
-      const options = {
-        terms: termsOf(state),
-        around,
-        worktree,
-        commit: start,
-        task: spec.id,
-        setup: true,
-        push: mayPush(spec, state.settings),
-        mark,
-        signal: AbortSignal.any([]),
-        setupLog: files.log("setup", `for-task-${spec.id}`),
-      };
-      await withWorkspace(options, async (workspace) => {
-        await handOver(worktree, spec.id, { base: task.change?.base ?? start, start });
-        await enter(workspace.env);
-      });
-    }
+    const worktree = await inTaskFolder(around, repo, state, task, mark, enter);
+    // The lock is still held, so nothing is accepted before it is saved.
     const saved = await saveAndRelease(around, worktree, spec, mark).catch((error: unknown) => {
       throw failure(`your changes could not be saved: ${explain(error)}`, `They are kept in ${worktree.root}`);
     });
+    if (pi) await submit(repo, files, { method: "count", params: { task: spec.id } });
     return saved ? await changedPaths(repo, start, saved.commit) : [];
   } finally {
     lock.release();

@@ -14,6 +14,7 @@ import { listRuns, type RunFiles } from "../journal/files.ts";
 import { tryReadState } from "../journal/journal.ts";
 import { workEnvironment } from "../workspace/environment.ts";
 import { sweepSupervisor } from "../workspace/supervisor-marks.ts";
+import { hasEdits } from "../workspace/task-files.ts";
 import { tearDown } from "../workspace/teardown.ts";
 
 export interface Leftover {
@@ -87,10 +88,16 @@ async function cleanRun(repo: Repository, pool: Pool, files: RunFiles, options: 
       if (run !== files.id) continue;
       const taskLock = tryLock(files.taskLock(task ?? CLEANER));
       attached ||= !taskLock;
-      unmerged ||= worktree.inUse;
+      const known = state?.tasks.get(task ?? "");
+      const inUse =
+        worktree.isKept && known && taskLock ? await hasEdits(repo, files.id, known, worktree) : worktree.inUse;
+      unmerged ||= inUse;
       const around = { files, env: workEnvironment(process.env, repo.root), notice: options.notice };
       if (taskLock && !options.dryRun) await tearDown(around, worktree, newMark());
-      if (taskLock && (await report(options, "worktree", worktree.root, worktree.inUse))) await pool.remove(worktree);
+      if (taskLock && (await report(options, "worktree", worktree.root, inUse))) {
+        if (worktree.isKept && task) await worktree.setAside(files.ignored(task));
+        await pool.remove(worktree);
+      }
       taskLock?.release();
     }
     if (attached) return;

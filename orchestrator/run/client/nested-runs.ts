@@ -3,6 +3,7 @@ import { usageError } from "../../../system/error.ts";
 import { gitMaybe } from "../../../worktrees/git.ts";
 import { leaseOwner } from "../../../worktrees/pool.ts";
 import type { Repository } from "../../../worktrees/repository.ts";
+import { isIn } from "../core/task.ts";
 import { listRuns } from "../journal/files.ts";
 import { tryReadState } from "../journal/journal.ts";
 import { SANDBOX_VARIABLE } from "../workspace/sandbox.ts";
@@ -24,7 +25,11 @@ export async function enclosingRun(repo: Repository): Promise<string | null> {
   if (!named) return null;
   if (await gitMaybe(repo, ["config", "--local", MIRROR_SETTING])) return named;
   const files = listRuns(repo).find(({ id }) => claimed.includes(id));
-  return files && tryReadState(files) && (await RunView.glance(files)).state.supervisor ? files.id : null;
+  const state = files && tryReadState(files) && (await RunView.glance(files)).state;
+  if (!state || !state.supervisor) return null;
+  // In the folder of a task that has ended, it is a person who came by `pleach path`.
+  const task = state.tasks.get(leaseOwner(here)?.split("/")[1] ?? "");
+  return claimed[0] || !task || isIn(task, "queued", "running", "waiting") ? files.id : null;
 }
 
 export async function refuseFromTask(repo: Repository, what: string): Promise<void> {

@@ -6,7 +6,14 @@ import type { SettingsInput, TaskInput } from "../settings/schema.ts";
 
 /** Requests that change a run. If it has no supervisor, one is started for them. */
 export interface Requests {
-  add(params: { tasks: TaskInput[] }): Promise<Affected>;
+  /** `folder` is where in the checkout they were asked for. `interactive` ones need no prompt. */
+  add(params: { tasks: TaskInput[]; folder?: string | undefined; interactive?: true }): Promise<Affected>;
+  /** Sends a task's files through the queue as they are, once its agent is idle. */
+  done(params: { task: string }): Promise<Affected>;
+  /** Reads what the task's conversation has cost. */
+  count(params: { task: string }): Promise<Affected>;
+  /** Answers with the task that takes this one back. */
+  revert(params: { task: string }): Promise<Affected>;
   /** To one task, or to all that have not ended. A message `byAgent` never answers a dialog. */
   send(params: { task?: string; text: string; followUp?: boolean; byAgent?: boolean }): Promise<Affected>;
   /** The named tasks, or all that failed or were stopped. */

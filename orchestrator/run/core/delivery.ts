@@ -1,5 +1,6 @@
 // When checked work leaves the run: by a landing, an undo, or on a branch.
 import type { Problem } from "../../../system/error.ts";
+import { landsEach } from "../settings/layers.ts";
 import { currentBranches, isCurrent } from "./branches.ts";
 import type { Delivery, Wanted } from "./jobs.ts";
 import { destinationName, resultBranch, undoBranch } from "./names.ts";
@@ -7,6 +8,7 @@ import type { Step, Verdict } from "./records.ts";
 import { redResult } from "./red-result.ts";
 import { sendBack } from "./rejections.ts";
 import type { CheckedBranch, RunState } from "./state.ts";
+import { isIn, type Task } from "./task.ts";
 import { type Proof, prove, withProof } from "./verdicts.ts";
 
 /** Completes a move that has begun, or else takes back the last landing. */
@@ -35,7 +37,24 @@ export function publishWork(state: RunState): Wanted {
   return branch ? publish(state, branch) : [];
 }
 
-/** What is left once the tasks have ended. */
+/** Whether the result is to land now, whatever is still at work. */
+export function isLandingDue(state: RunState): boolean {
+  const { settings, result, landing, error } = state;
+  if (error || result.commits.length === 0 || landing.when === "never") return false;
+  if (landsEach(settings)) return true;
+  return landing.when === "now" && landing.asked.some(({ onResult }) => onResult) && !landing.asked.some(isOnItsWay);
+}
+
+/** Whether a `land` has yet to be carried out. */
+export function isLandingAsked({ landing, error }: RunState): boolean {
+  return !error && landing.asked.some((task) => task.onResult || isOnItsWay(task));
+}
+
+function isOnItsWay(task: Task): boolean {
+  return isIn(task, "queued", "running", "waiting", "ready");
+}
+
+/** What is left once the tasks have ended, or a landing is due. */
 export function finalWork(state: RunState): Wanted {
   const { header, result, landing } = state;
   // After a change of the check, this finds the branches that have yet to pass the new one.

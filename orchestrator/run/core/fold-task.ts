@@ -4,9 +4,11 @@ import { requeue, setPhase } from "./phases.ts";
 import { noteReply, widenProvider } from "./providers.ts";
 import type { Step } from "./records.ts";
 import { finishEmpty, forgetDestination } from "./result.ts";
+import { hasAgent } from "./spec.ts";
 import type { RunState } from "./state.ts";
 import { clearSuspect, isSuspect } from "./suspects.ts";
-import { isIn, needsInspection, needsOwnCheck, type Task } from "./task.ts";
+import { hasMoreToDo, isIn, needsInspection, needsOwnCheck, type Task } from "./task.ts";
+import { forgetRedVerdicts } from "./verdicts.ts";
 
 export function applyToTask(state: RunState, task: Task, step: Extract<Step, { task: string }>): Task[] | void {
   switch (step.type) {
@@ -34,11 +36,24 @@ export function applyToTask(state: RunState, task: Task, step: Extract<Step, { t
       task.cost = step.cost;
       task.used = { ...task.used, turns: step.turns, ms: step.ms };
       break;
+    case "prompted":
+      if (task.spec.kind === "agent") task.spec = { ...task.spec, prompt: step.prompt };
+      break;
+    case "handed over":
+      [task.withPerson, task.reminded, task.needs] = [true, false, "continue"];
+      return requeue(state, task);
+    case "submitted":
+      [task.needs, task.inbox, task.rejection, task.rewind] = ["save", [], null, null];
+      [task.usedBefore, task.withPerson] = [{ ...task.used }, false];
+      forgetRedVerdicts(state);
+      return requeue(state, task);
     case "replied":
       return noteReply(state, task);
     case "asked": {
       const { question, byAgent } = step;
       const askedAt = byAgent ? state.records : null;
+      // Its limits are for one go of its agent's, between two things that its person says.
+      if (task.withPerson) task.usedBefore = { ...task.used };
       return setPhase(state, task, question === null ? { is: "running" } : { is: "waiting", question, askedAt });
     }
     case "checkpointed":
@@ -55,10 +70,10 @@ export function applyToTask(state: RunState, task: Task, step: Extract<Step, { t
       task.subject ??= step.subject ?? null;
       return goOn(state, task, step.message);
     case "finished":
-      [task.summary, task.reminded] = [step.summary, false];
+      [task.summary, task.reminded, task.withPerson] = [step.summary, false, false];
       if (step.asAccepted) task.passed.review = task.change;
-      // A message that came too late for this attempt gets another, and so do the results of what it delegated.
-      if (task.inbox.some(({ optional }) => !optional) || task.delegated.length > 0) return requeue(state, task);
+      if (task.needs === "save") task.needs = "continue";
+      if (hasMoreToDo(task)) return requeue(state, task);
       widenProvider(state, task);
       keepReport(task, step);
       [task.needs, task.passed.inspection, task.concerns, task.message] = ["merge", !step.inspect, [], null];
@@ -111,8 +126,9 @@ export function takeUpAgain(state: RunState, task: Task, step: Extract<Step, { t
   if (step.rewind) [task.rewind, task.inbox, task.rejection] = [step.rewind, [], null];
   if (step.message !== null) task.inbox.push({ ids: [state.records], text: step.message, followUp: false });
   const inPlace = step.inPlace && task.landed.length === 0 && task.rejection === null;
-  if (task.needs !== "save") task.needs = inPlace ? "continue" : "rebase";
+  if (task.needs !== "save" || hasAgent(task.spec)) task.needs = inPlace ? "continue" : "rebase";
   [task.usedBefore, task.reminded, task.lastRejection] = [{ ...task.used }, false, null];
+  task.withPerson = task.spec.interactive ?? false;
   if (step.rewind) [task.report, task.subject] = [null, null];
   return requeue(state, task);
 }

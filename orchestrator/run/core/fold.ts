@@ -106,6 +106,7 @@ function applyToRun(state: RunState, step: Exclude<Step, { task: string }>): Tas
     case "wanted":
       landing.undo = step.action === "undo";
       if (step.action === "land") landing.when = "now";
+      landing.asked = [...result.commits.map(({ task }) => task), ...state.byPhase.ready];
       return tryAgain(state);
     case "republish":
       return publishAgain(
@@ -159,7 +160,7 @@ function applyToRun(state: RunState, step: Exclude<Step, { task: string }>): Tas
       return addBranch(state, step);
     case "published": {
       const branch = state.branches.get(step.branch);
-      if (branch && state.unpublished.delete(branch)) branch.error = step.error;
+      if (branch && state.unpublished.delete(branch)) [branch.error, branch.output] = [step.error, step.output];
       break;
     }
     case "compared":

@@ -1,5 +1,6 @@
 // The core has no effects. It asks for jobs, which the supervisor carries out, and which report back in records.
 import type { Rewrite } from "../../../worktrees/rewrites.ts";
+import { landsEach } from "../settings/layers.ts";
 import { needsRepeatAlone } from "./lanes.ts";
 import type { Outage, Step, TaskCommit } from "./records.ts";
 import type { CheckedBranch, Entry, Landing, RunState } from "./state.ts";
@@ -61,10 +62,16 @@ export type Delivery =
 /** What the state calls for: jobs, or decisions that only have to be written down. */
 export type Wanted = (Job | Step)[];
 
-export function checkJob({ checks }: RunState, commit: string, clean: boolean): CheckJob {
+export function checkJob({ checks, settings }: RunState, commit: string, clean: boolean): CheckJob {
   const known = checks.verdicts.get(checks.trees.get(commit) ?? "");
   const alone = known !== undefined && needsRepeatAlone(checks, known);
-  return { is: "check", commit, version: checks.version, clean: clean || checks.distrustsWarm, alone };
+  return {
+    is: "check",
+    commit,
+    version: checks.version,
+    clean: clean || checks.distrustsWarm || landsEach(settings),
+    alone,
+  };
 }
 
 export function isCheck(item: Job | Step): item is CheckJob {

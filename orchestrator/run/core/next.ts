@@ -1,13 +1,14 @@
 // What must be done next, decided from the state alone.
 import { attemptsToStart } from "./attempts.ts";
-import { finalWork, moveWork, publishWork } from "./delivery.ts";
+import { finalWork, isLandingDue, moveWork, publishWork } from "./delivery.ts";
 import { isCancellable, isCheck, isExclusive, isSameJob, type Job, type Wanted } from "./jobs.ts";
 import { fillLanes } from "./lanes.ts";
 import { awaitedOutages, giveUpOn } from "./providers.ts";
-import { type AtWork, queueWork } from "./queue.ts";
+import { type AtWork, queueWork, withoutDecisions } from "./queue.ts";
 import type { Step } from "./records.ts";
 import type { ResultCommit, RunState } from "./state.ts";
 import { runStatus } from "./status.ts";
+import { verdictOf } from "./verdicts.ts";
 
 export interface Next {
   /** To write to the journal. Ask again afterwards. */
@@ -58,9 +59,13 @@ function resultWork(state: RunState, running: readonly Job[], atWork: AtWork): W
   // A commit of the user's on the result's branch stops the run, and must be found before anything leaves it.
   const pointed = result.onBranch === result.tip && !running.some(({ is }) => is === "point");
   const upkeep: Wanted = pointed ? publishWork(state) : [{ is: "point", commit: result.tip }];
-  const work = [...upkeep, ...queueWork(state, running, atWork)];
-  if (atWork !== "nothing") return work;
-  if (work.length === 0 && runStatus(state) === "delivering") work.push(...finalWork(state));
+  const queued = queueWork(state, running, atWork);
+  // What is in the queue may be the fix for a red result.
+  const due = isLandingDue(state) && (verdictOf(state, result.tip)?.green !== false || queued.length === 0);
+  const work = [...upkeep, ...(due ? withoutDecisions(state, queued, running) : queued)];
+  const isLast = work.length === 0 && atWork === "nothing" && runStatus(state) === "delivering";
+  if (due ? upkeep.length === 0 : isLast) work.unshift(...finalWork(state));
   // The turn lasts through a rebuild and its checks. Other runs need not wait for a repair.
-  return work.length > 0 && landing.turn === "held" ? [...work, { is: "hold turn" }] : work;
+  const lands = due || atWork === "nothing" || (landing.rebuilds > 0 && queued.length > 0);
+  return lands && work.length > 0 && landing.turn === "held" ? [...work, { is: "hold turn" }] : work;
 }

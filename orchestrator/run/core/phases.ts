@@ -22,6 +22,8 @@ export function addTasks(state: RunState, specs: readonly TaskSpec[]): Task[] {
   }
   for (const task of tasks) {
     state.writes ||= !isReadOnly(task.spec, state.settings);
+    if (task.spec.interactive) state.interactive.add(task);
+    if (task.spec.reverts) findTask(state, task.spec.reverts.task).reverts.push(task);
     task.parent = task.spec.parent === undefined ? null : findTask(state, task.spec.parent);
     if (task.parent) {
       task.parent.delegated.push(task);

@@ -99,9 +99,9 @@ export function widenProvider(state: RunState, task: Task): void {
   if (provider && !provider.outage) provider.limit++;
 }
 
-/** An agent other than Pi has a login of its own, and counts as one provider. Null if no model will be called. */
-function providerOf({ settings }: RunState, { spec, needs }: Task): string | null {
-  if (!hasAgent(spec) || needs === "merge") return null;
+/** An agent other than Pi has a login of its own, and counts as one provider. Null if no model will be called, or a person sees to its errors. */
+function providerOf({ settings }: RunState, { spec, needs, withPerson }: Task): string | null {
+  if (!hasAgent(spec) || needs === "merge" || needs === "save" || withPerson) return null;
   return (usesPi(spec) && agentChoices(spec, settings).model?.split("/")[0]) || agentOf(spec);
 }
 

@@ -19,7 +19,7 @@ export type AtWork = "attempts" | "recipe" | "nothing";
 /** The checks come in the order of their use, and there may be more of them than lanes. */
 export function queueWork(state: RunState, running: readonly Job[], atWork: AtWork): Wanted {
   const { settings, checks, byPhase, result } = state;
-  const underWay = running.filter(isCheck).filter(({ version }) => version === checks.version);
+  const underWay = checksUnderWay(state, running);
   const work = settings.separate
     ? frontOf(state).flatMap((entry) => separateWork(state, entry))
     : lineWork(state, underWay, atWork);
@@ -28,8 +28,17 @@ export function queueWork(state: RunState, running: readonly Job[], atWork: AtWo
   if (!settings.check || (settings.deferCheck && !checks.guessed) || !state.writes || checks.tried || !toCome)
     return work;
   // Nothing is decided before the check is known to run at all.
+  return [checkJob(state, result.base, true), ...withoutDecisions(state, work, running)];
+}
+
+/** Of the queue's work, what leaves the result as it is. No check is given up for a decision that has to wait. */
+export function withoutDecisions(state: RunState, work: Wanted, running: readonly Job[]): Wanted {
   const harmless = work.filter((item) => "is" in item && (item.is === "build" || item.is === "check"));
-  return [checkJob(state, result.base, true), ...harmless, ...underWay];
+  return [...harmless, ...checksUnderWay(state, running)];
+}
+
+function checksUnderWay({ checks }: RunState, running: readonly Job[]): CheckJob[] {
+  return running.filter(isCheck).filter(({ version }) => version === checks.version);
 }
 
 function separateWork(state: RunState, entry: Entry): Wanted {

@@ -43,6 +43,8 @@ export type RequestStep =
   | { type: "resumed"; settings: SettingsInput }
   /** The files move to the result's tip, unless they stay `inPlace` or go back with a `rewind`. */
   | { type: "retried"; tasks: string[]; message: string | null; inPlace?: boolean; rewind?: Rewind; call?: CallKey }
+  /** A person says that an ended task's files are done as they stand. */
+  | { type: "submitted"; task: string }
   /** Lets held work into the merge queue, or discards a task. A recipe's decision does not count as approval. */
   | { type: "decided"; task: string; merge: boolean; call?: CallKey }
   /** Only a message to a `named` task answers its question. `from` is set when another task sent it. */
@@ -58,6 +60,10 @@ export type AttemptStep = { task: string } &
     /** These messages are in its conversation. A message's id is the number of the record that brought it. */
     | { type: "heard"; ids: number[] }
     | { type: "used"; cost: number | null; turns: number; ms: number }
+    /** The first thing that a person has typed to an agent that began with no prompt. */
+    | { type: "prompted"; prompt: string }
+    /** Its agent cannot finish a repair by itself, so its person has the word again. */
+    | { type: "handed over" }
     /** Its model has answered. This is written only while errors of the provider's are being counted. */
     | { type: "replied" }
     /** `byAgent`: its own question, which a parent may answer. A dialog or a pane needs a person. */
@@ -117,7 +123,7 @@ export type DeliveryStep =
       into: string | null;
       autoMerged?: string[];
     }
-  | { type: "published"; branch: string; error: string | null }
+  | { type: "published"; branch: string; error: string | null; output?: string | undefined }
   | { type: "compared"; conflicts: Overlap[] }
   /** Runs that land on one branch take turns. */
   | { type: "turn"; turn: "awaited" | "held" | "none" }
@@ -141,6 +147,8 @@ export interface RunHeader {
   checkout: string;
   /** That checkout's git folder, from the common one. Release 0.1 did not record it. */
   worktree?: string;
+  /** The folder in it, if not the root. */
+  folder?: string | undefined;
   /** The branch that the result is for. Null on a detached HEAD. */
   target: string | null;
   /** What landing moves: the target, or with `--with-changes` the working files. */

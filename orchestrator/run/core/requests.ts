@@ -2,9 +2,10 @@
 import { usageError } from "../../../system/error.ts";
 import type { SettingsInput, TaskInput } from "../settings/schema.ts";
 import { toSpecs } from "./graph.ts";
-import type { Job } from "./jobs.ts";
+import { isExclusive, type Job } from "./jobs.ts";
 import type { Step } from "./records.ts";
 import { decideRetry, type Retry } from "./retry.ts";
+import { decideRevert, type Revert } from "./revert.ts";
 import { decideReview, type Review } from "./review.ts";
 import { hasAgent, type TaskSpec } from "./spec.ts";
 import { findTask, type RunState } from "./state.ts";
@@ -14,13 +15,23 @@ import { awaitsUser, endingOf, idOf, isIn, isListening, outcomeOf, STOPPED, type
 /** A request as it was parsed, with the facts that it needs from git and from Pi. */
 export type ParsedRequest =
   /** `admitted` are the `inputs` with their agents and roles, and `first` what was learnt on the way. */
-  | { method: "add"; inputs: TaskInput[]; admitted: TaskSpec[]; first: Step[] }
+  | { method: "add"; inputs: TaskInput[]; admitted: TaskSpec[]; first: Step[]; destination?: Reading | undefined }
   | { method: "resume"; settings: SettingsInput; learnt: Step[] }
   | { method: "send"; task?: string | undefined; text: string; followUp: boolean }
   | ({ method: "retry" } & Retry)
   | ({ method: "accept" | "reject" } & Review)
   | { method: "stop"; task?: string | undefined }
+  | { method: "done"; task: string }
+  /** A person has spent something in the task's conversation, which has cost this much in all. */
+  | { method: "count"; task: string; cost: number | null }
+  | ({ method: "revert" } & Revert)
   | { method: "land" | "undo" };
+
+/** The destination was found to hold `current` while the result had this `base`. */
+export interface Reading {
+  base: string;
+  current: string;
+}
 
 /** The tasks that a request affects, and the steps to write. */
 export interface Decision {
@@ -43,7 +54,10 @@ function decideNew(state: RunState, running: readonly Job[], request: ParsedRequ
       // Another request may have taken an id since they were admitted.
       const named = toSpecs(request.inputs, state.ids).map(({ id, after }) => ({ id, after }));
       const tasks = request.admitted.map((spec, at) => ({ ...spec, ...named[at] }));
-      return { tasks: tasks.map(({ id }) => id), steps: [...request.first, { type: "added", tasks }] };
+      return {
+        tasks: tasks.map(({ id }) => id),
+        steps: [...request.first, ...catchUp(state, running, request.destination), { type: "added", tasks }],
+      };
     }
     case "resume": {
       const { settings, learnt } = request;
@@ -63,11 +77,46 @@ function decideNew(state: RunState, running: readonly Job[], request: ParsedRequ
       return decideReview(state, running, request.method === "accept", request);
     case "stop":
       return stop(request.task === undefined ? null : findTask(state, request.task));
+    case "done":
+      return done(state, findTask(state, request.task));
+    case "count": {
+      const { cost, used } = findTask(state, request.task);
+      const step = { type: "used", task: request.task, cost: request.cost, turns: used.turns, ms: used.ms } as const;
+      return { tasks: [request.task], steps: (request.cost ?? 0) > (cost ?? 0) ? [step] : [] };
+    }
+    case "revert":
+      return decideRevert(state, request);
     case "land":
       return land(state);
     case "undo":
       return undo(state);
   }
+}
+
+/** A new task starts from what the user has committed meanwhile, unless that would void work that is under way. */
+function catchUp({ result, landing, byPhase }: RunState, running: readonly Job[], read: Reading | undefined): Step[] {
+  const busy =
+    result.commits.length + byPhase.ready.size > 0 || landing.stage.is === "moving" || running.some(isExclusive);
+  return read && read.base === result.base && read.current !== read.base && !busy
+    ? [{ type: "rebuilt", onto: read.current }]
+    : [];
+}
+
+/** For a task with no agent at work. One that has is told by its supervisor. */
+function done({ header }: RunState, task: Task): Decision {
+  const { id } = task.spec;
+  const name = `${header.id}/${id}`;
+  if (isIn(task, "held")) throw usageError(`${id} is held`, `To let it in, with your edits: pleach accept ${name}`);
+  if (isIn(task, "running", "waiting", "queued"))
+    throw task.withPerson
+      ? usageError(`${id} is still starting`, "Try again once its agent is up.")
+      : usageError(
+          `${id} is ${task.phase.is}, and ends by itself`,
+          `To take its files as they are, stop it first: pleach stop ${name}`,
+        );
+  if (!task.change || isIn(task, "skipped"))
+    throw usageError(`${id} has no files to send`, `To see why: pleach status ${header.id}`);
+  return { tasks: [id], steps: [{ type: "submitted", task: id }] };
 }
 
 function send(state: RunState, { task: id, text, followUp }: Extract<ParsedRequest, { method: "send" }>): Decision {
@@ -112,7 +161,12 @@ function land(state: RunState): Decision {
 }
 
 function undo({ header, supervisor, landing: { made, stage } }: RunState): Decision {
-  if (supervisor) throw usageError(`run ${header.id} is still running`, "Wait for it, or stop it first: pleach stop");
+  if (supervisor)
+    throw usageError(
+      `run ${header.id} is still running`,
+      "To take back one task: pleach undo TASK",
+      "For its whole last landing, wait for it, or stop it first: pleach stop",
+    );
   if (made.length === 0 && stage.is !== "moving")
     throw usageError(`run ${header.id} has no landing to take back`, "For a run that has: pleach status --all");
   // An undo that was cut short is completed by any supervisor. Wanting another would take back two.

@@ -64,5 +64,5 @@ function requireRejectable({ header, landing }: RunState, running: readonly Job[
   if (task.onResult && moving)
     throw usageError(`${id} is landing`, `Once that is complete, it can be taken back: pleach undo ${header.id}`);
   if (task.landed.length > 0 && isIn(task, "merged"))
-    throw usageError(`${id} has landed`, `Take the landing back first: pleach undo ${header.id}`);
+    throw usageError(`${id} has landed`, `To take it back: pleach undo ${name}`);
 }

@@ -7,7 +7,7 @@ import type { TaskInput } from "../settings/schema.ts";
 /** With a shell, these add nothing. */
 const BUILT_IN_TOOLS: readonly string[] = ["read", "edit", "write", "grep", "find", "ls"];
 
-/** What a task is to do. It never changes. */
+/** What a task is to do. */
 export type TaskSpec = Omit<TaskInput, "id" | "after" | "prompt" | "command"> & {
   id: string;
   after: string[];
@@ -21,6 +21,12 @@ export type TaskSpec = Omit<TaskInput, "id" | "after" | "prompt" | "command"> & 
   answer?: object | undefined;
   /** The task on whose files it starts. */
   from?: string | undefined;
+  /** The folder of the checkout that it was asked for in, if that is not the run's. */
+  folder?: string | undefined;
+  /** A person talks to its agent, and says when it is done. Its prompt is empty until they have typed one. */
+  interactive?: true | undefined;
+  /** It takes back this task's landed work, with a commit on top of `base`. */
+  reverts?: { task: string; base: string };
 } & (
     | { kind: "agent"; prompt: string }
     | { kind: "command"; command: string }
@@ -71,6 +77,8 @@ export function mayPush(spec: TaskSpec, settings: Settings): boolean {
 }
 
 export function protectionOf(spec: TaskSpec, settings: Settings): Protection {
+  // A revert is the user's own doing, and may have to remove a file that its task was free to add.
+  if (spec.reverts) return { all: [], existing: [] };
   const both = (key: "protect" | "protectExisting"): string[] => [...(settings[key] ?? []), ...(spec[key] ?? [])];
   return { all: both("protect"), existing: both("protectExisting") };
 }

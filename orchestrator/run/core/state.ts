@@ -40,6 +40,8 @@ export interface RunState {
   byPhase: Record<Phase["is"], Set<Task>>;
   /** Queued, and waiting for nothing but a job slot. */
   startable: Set<Task>;
+  /** Those that `pleach new` has opened. */
+  interactive: Set<Task>;
   /** Patterns that only the worktrees' own git ignores. */
   excludes: string[];
   /** Whether any task may change files. */
@@ -137,6 +139,8 @@ export interface ResultCommit extends Omit<TaskCommit, "task"> {
 export interface Landing {
   /** `now` waits for neither reviews nor the recipe, and lasts until one landing is made or the supervisor ends. */
   when: "at the end" | "now" | "never";
+  /** What was merged or ready when `now` was asked for. Once that is through the queue, it waits for no other task. */
+  asked: Task[];
   /** The last landing is to be taken back. */
   undo: boolean;
   stage:
@@ -163,6 +167,8 @@ export interface CheckedBranch {
   /** Earlier commits of ours, at which the branch may still be. */
   replaces: string[];
   autoMerged?: string[] | undefined;
+  /** The end of what `onReady` printed. */
+  output?: string | undefined;
   /** Why the branch could not be made, or `onReady` failed. */
   error: string | null;
 }
@@ -191,6 +197,7 @@ export function initialState(header: RunHeader, at: number): RunState {
     ids: new Map(),
     byPhase: Object.fromEntries(PHASES.map((phase) => [phase, new Set()])) as RunState["byPhase"],
     startable: new Set(),
+    interactive: new Set(),
     excludes: [],
     writes: false,
     spent: 0,
@@ -228,6 +235,7 @@ export function initialState(header: RunHeader, at: number): RunState {
     },
     landing: {
       when: header.settings.land ? "at the end" : "never",
+      asked: [],
       undo: false,
       stage: { is: "idle" },
       rebuilds: 0,

@@ -48,6 +48,9 @@ export interface Task {
    */
   needs: "rebase" | "continue" | "save" | "merge";
 
+  /** A person has the word, until they say that it is done. */
+  withPerson: boolean;
+
   /** Its work that has not landed, and what is known of that. */
   change: Change | null;
   files: string[];
@@ -73,6 +76,8 @@ export interface Task {
   onResult: ResultCommit | null;
   landed: ResultCommit[];
   branch: CheckedBranch | null;
+  /** The tasks that were to take its landed work back. */
+  reverts: Task[];
   combined: { of: string; snapshot: string } | null;
 
   /** For its next attempt. A `rewind` stays until the agent has taken it up, and an `optional` message can go unread. */
@@ -178,12 +183,19 @@ export function depthOf({ parent }: Task): number {
   return parent ? depthOf(parent) + 1 : 1;
 }
 
+/** Whether its agent gets another attempt anyway: for a message that came too late, or for what it has delegated. */
+export function hasMoreToDo({ inbox, delegated }: Task): boolean {
+  return inbox.some(({ optional }) => !optional) || delegated.length > 0;
+}
+
 export function newTask(spec: TaskSpec): Task {
+  const change = spec.kind === "branch" ? { base: spec.reverts?.base ?? null, snapshot: spec.commit } : null;
   return {
     spec,
     phase: { is: "queued" },
     needs: spec.kind === "branch" ? "merge" : "rebase",
-    change: spec.kind === "branch" ? { base: null, snapshot: spec.commit } : null,
+    withPerson: spec.interactive ?? false,
+    change,
     files: [],
     added: [],
     findings: [],
@@ -196,10 +208,11 @@ export function newTask(spec: TaskSpec): Task {
     questioned: false,
     conflicts: [],
     repairing: [],
-    passed: { inspection: true, ownCheck: null, review: null, recipe: !spec.hold },
+    passed: { inspection: true, ownCheck: null, review: spec.reverts ? change : null, recipe: !spec.hold },
     onResult: null,
     landed: [],
     branch: null,
+    reverts: [],
     combined: null,
     rejection: null,
     lastRejection: null,

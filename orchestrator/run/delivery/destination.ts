@@ -12,6 +12,8 @@ import { resultBranch } from "../core/names.ts";
 import { isStartingCheckout } from "../journal/checkout.ts";
 import type { Run } from "../workspace/site.ts";
 
+export type RunInRepository = Pick<Run, "repo" | "state">;
+
 export interface Destination {
   /** What it holds now, as a commit. That is `expected` itself if nothing has changed. */
   current(expected: string): Promise<string>;
@@ -21,7 +23,7 @@ export interface Destination {
   hasMoved(move: Move): Promise<boolean>;
 }
 
-export function destinationOf(run: Run): Destination {
+export function destinationOf(run: RunInRepository): Destination {
   return run.state.header.destination === "files" ? workingFiles(run) : targetBranch(run);
 }
 
@@ -38,7 +40,7 @@ export async function atDestination(
   }
 }
 
-function targetBranch({ repo, state }: Run): Destination {
+function targetBranch({ repo, state }: RunInRepository): Destination {
   const { header } = state;
   const { target } = header;
   const elsewhere = `To land the result on the branch that you are on: pleach merge ${resultBranch(header.id)}`;
@@ -67,7 +69,7 @@ function targetBranch({ repo, state }: Run): Destination {
   };
 }
 
-function workingFiles({ repo, state }: Run): Destination {
+function workingFiles({ repo, state }: RunInRepository): Destination {
   const { header } = state;
   async function current(expected: string): Promise<string> {
     const branch = await currentBranch(repo);

@@ -2,18 +2,21 @@
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { explain, failure } from "../../../system/error.ts";
-import { replaceFile } from "../../../system/files.ts";
+import { readIfExists, replaceFile } from "../../../system/files.ts";
 import { subMark } from "../../../system/marks.ts";
 import { runShell, shellFlags } from "../../../system/shell.ts";
-import { quoteOutput } from "../../../system/text.ts";
+import { clip, printable, quoteOutput } from "../../../system/text.ts";
 import { findBranch, setBranch } from "../../../worktrees/branches.ts";
 import { branchesBelow } from "../core/branches.ts";
 import type { Delivery } from "../core/jobs.ts";
 import type { CheckedBranch } from "../core/state.ts";
 import type { Proof } from "../core/verdicts.ts";
+import { hideSecrets } from "../findings/secrets.ts";
+import { describeBranch } from "../reports/markdown.ts";
 import { toMs } from "../settings/duration.ts";
 import type { Run } from "../workspace/site.ts";
-import { describeBranch } from "./description.ts";
+
+const OUTPUT_LINES = 5;
 
 export async function publish(
   run: Run,
@@ -37,7 +40,21 @@ export async function publish(
     if (problem === signal.reason) throw problem;
     error = explain(problem);
   }
-  run.append({ type: "published", branch: name, error });
+  const printed = error === null && onReady !== undefined ? (readIfExists(logOf(run, branch)) ?? "") : "";
+  const output = printable(await hideSecrets(run.repo, run.state, printed))
+    .trim()
+    .split("\n")
+    .slice(-OUTPUT_LINES);
+  run.append({
+    type: "published",
+    branch: name,
+    error,
+    output: output.map((line) => clip(line, 300)).join("\n") || undefined,
+  });
+}
+
+function logOf({ files }: Run, { task }: CheckedBranch): string {
+  return files.log("ready", task ? `task-${task.spec.id}` : "result");
 }
 
 async function placeBranch({ repo }: Run, { name, replaces }: CheckedBranch, { commit }: Proof): Promise<void> {
@@ -59,7 +76,7 @@ async function runOnReady(
 ): Promise<void> {
   const { repo, files, state } = run;
   const { title, body } = describeBranch(state, branch);
-  const log = files.log("ready", branch.task ? `task-${branch.task.spec.id}` : "result");
+  const log = logOf(run, branch);
   replaceFile(`${stem}.md`, body);
   rmSync(log, { force: true });
   const env = {

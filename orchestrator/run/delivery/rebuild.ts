@@ -3,7 +3,7 @@ import { failure } from "../../../system/error.ts";
 import { isAncestor } from "../../../worktrees/commits.ts";
 import { MOST_REBUILDS } from "../../../worktrees/land.ts";
 import type { Run } from "../workspace/site.ts";
-import { atDestination, destinationOf } from "./destination.ts";
+import { atDestination, destinationOf, type RunInRepository } from "./destination.ts";
 
 export function readDestination(run: Run): Promise<void> {
   return atDestination(run, "land", async (destination) => {
@@ -24,6 +24,12 @@ export function rebuild(run: Run, onto: string): void {
   run.append({ type: "rebuilt", onto, toLand: true });
 }
 
+/** What keeps it from being read is reported when it comes to landing. */
+export function peekAtDestination(run: RunInRepository): Promise<string> {
+  const { base } = run.state.result;
+  return (async () => destinationOf(run).current(base))().catch(() => base);
+}
+
 /** For tasks that are about to start, so that they see what the user has fixed there. */
 export async function catchUpWithDestination(run: Run): Promise<void> {
   const {
@@ -31,8 +37,7 @@ export async function catchUpWithDestination(run: Run): Promise<void> {
     result: { base, tip, commits, undone },
   } = run.state;
   if (landing.stage.is === "moving" || undone) return;
-  // What keeps it from being read is reported when it comes to landing.
-  const current = await (async () => destinationOf(run).current(base))().catch(() => base);
+  const current = await peekAtDestination(run);
   const mergedByHand = commits.length > 0 && (await isAncestor(run.repo, tip, current));
   if (current !== base && !mergedByHand) run.append({ type: "rebuilt", onto: current });
 }

@@ -1,13 +1,15 @@
-import { failure } from "../../../system/error.ts";
+import { failure, usageError } from "../../../system/error.ts";
 import { some } from "../../../system/text.ts";
 import { findBranch, keepTree, setBranch } from "../../../worktrees/branches.ts";
 import { commitTree, treeOf } from "../../../worktrees/commits.ts";
 import { git } from "../../../worktrees/git.ts";
 import { mergeChange } from "../../../worktrees/merge.ts";
 import { checkpointRef, undoBranch } from "../core/names.ts";
+import { dependentsOf, requireRevertible, type Revert, standingCommits } from "../core/revert.ts";
 import type { Landing, ResultCommit } from "../core/state.ts";
+import { idOf, type Task } from "../core/task.ts";
 import type { Run } from "../workspace/site.ts";
-import { atDestination } from "./destination.ts";
+import { atDestination, destinationOf, type RunInRepository } from "./destination.ts";
 
 type Made = Landing["made"][number];
 
@@ -24,6 +26,32 @@ export function planUndo(run: Run, landing: Made): Promise<void> {
     for (const landed of landing.commits) await combine(run, landed);
     run.append({ type: "undo planned", from, to, reverts });
   });
+}
+
+/** Makes the commit that takes one task's landed work out of what the destination holds now. */
+export async function planRevert(run: RunInRepository, task: Task): Promise<Revert> {
+  const { repo, state } = run;
+  const { id } = task.spec;
+  requireRevertible(state, task);
+  const base = await destinationOf(run).current(state.result.base);
+  let commit = base;
+  for (const made of standingCommits(state, task).reverse()) {
+    const { tree, conflicts } = await mergeChange(repo, commit, { base: made.commit, snapshot: made.parent });
+    const later = conflicts.length > 0 ? dependentsOf(state, task).map(idOf) : [];
+    if (conflicts.length > 0)
+      throw failure(
+        `${id} was not taken back, because later changes to ${some(conflicts)} build on it`,
+        ...(later.length > 0 ? [`These tasks depend on it: ${some(later, 20)}.`] : []),
+        `Take those back first, or revert it by hand: git revert ${made.commit.slice(0, 12)}`,
+      );
+    commit = await commitTree(repo, tree, [commit], `Revert ${made.commit}`);
+  }
+  if ((await treeOf(repo, commit)) === (await treeOf(repo, base)))
+    throw usageError(
+      `nothing of ${id} is left to take back`,
+      `To see what became of it: pleach status ${state.header.id}`,
+    );
+  return { task: id, commit, base };
 }
 
 /** A task that was retried after the landing has all of that in its files. It must not bring the others' work back. */

@@ -68,9 +68,14 @@ export async function addedSecrets(
     : [];
 }
 
-/** For text that goes into the journal, a commit or a report. */
-export async function hideSecrets(repo: Repository, state: RunState, text: string): Promise<string> {
-  const secrets = [...knownSecrets(repo, state), ...(await scan(text))].map(({ value }) => value);
+/** For text that goes into the journal, a commit or a report. `escape` is what has been done to it since it was plain. */
+export async function hideSecrets(
+  repo: Repository,
+  state: RunState,
+  text: string,
+  escape: (plain: string) => string = String,
+): Promise<string> {
+  const secrets = [...knownSecrets(repo, state), ...(await scan(text))].flatMap(({ value }) => [value, escape(value)]);
   const longestFirst = secrets.toSorted((a, b) => b.length - a.length);
   return longestFirst.reduce(
     (rest, value) =>

@@ -1,8 +1,6 @@
 import { appendFileSync, mkdirSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { usageError } from "../../../system/error.ts";
 import { readIfExists, unlessMissing } from "../../../system/files.ts";
-import { didYouMean } from "../../../system/text.ts";
 import type { Repository } from "../../../worktrees/repository.ts";
 
 /** Where a run keeps its things. */
@@ -72,23 +70,7 @@ export function listRuns(repo: Repository): RunFiles[] {
     .filter(({ journal }) => unlessMissing(() => statSync(journal).size > 0, false));
 }
 
-/** Without an id, the latest. */
-export function findRun(repo: Repository, id?: string): RunFiles {
-  const runs = listRuns(repo);
-  const run = id === undefined ? runs.at(-1) : runs.find((candidate) => candidate.id === id);
-  if (run) return run;
-  if (id === undefined) throw usageError("this repository has no runs yet", 'Start one: pleach run "your task"');
-  throw usageError(
-    `there is no run "${id}"`,
-    ...didYouMean(
-      id,
-      runs.map((other) => other.id),
-    ),
-    "To list the runs: pleach status --all",
-  );
-}
-
 /** Ids do not sort by time, and file times do not survive a copy, so the order is written down. */
-function orderFile(repo: Repository): string {
+export function orderFile(repo: Repository): string {
   return join(repo.commonDir, "pleach", "order");
 }

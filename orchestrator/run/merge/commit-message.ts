@@ -25,6 +25,7 @@ export function commitMessage(
       spec.kind === "command" ? "The command" : "The task",
       subject.includes(asked.trim().replace(/\.$/, "")) ? null : asked,
     ),
+    ...(spec.reverts ? [`This takes back task ${spec.reverts.task}.`] : []),
     ...quote("The agent's own account", hasAgent(spec) ? report : null),
     [...trailers.slice(0, MOST_TRAILERS).map((line) => oneLine(line, 300)), ourTrailers(run, spec.id)].join("\n"),
   ].join("\n\n");

@@ -29,8 +29,9 @@ export async function taskChanges(
     parent,
     commit,
   ]);
-  if (task.onResult || !task.change) return merged;
-  const here = task.worktree && (await taskWorktree(new Pool(repo), header.id, task.spec.id)?.peek());
+  if (!task.change) return merged;
+  const here = await taskWorktree(new Pool(repo), header.id, task.spec.id)?.peek();
+  if (task.onResult) return here ? [...merged, [task.change.snapshot, here]] : merged;
   // Of a worker's files we have the last checkpoint.
   const last = task.worktree && task.worker ? [...task.checkpoints.values()].at(-1) : null;
   const live = here || (last?.base === task.change.base && last.commit);

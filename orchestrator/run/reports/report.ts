@@ -4,6 +4,7 @@ import { duration, some } from "../../../system/text.ts";
 import { failedBranches } from "../core/branches.ts";
 import { taskBranch } from "../core/names.ts";
 import { outagesOf } from "../core/providers.ts";
+import { titleOf } from "../core/spec.ts";
 import { runningTime, type RunState } from "../core/state.ts";
 import { hasPausedTasks, runStatus } from "../core/status.ts";
 import { awaitsUser, endingOf, isIn, outcomeOf, questionOf, type Task } from "../core/task.ts";
@@ -45,6 +46,7 @@ export function toReport(state: RunState, files: RunFiles): Report {
     notices: [...state.notices, ...slowCleanChecks(state)],
     outages: outagesOf(state).map(({ provider, why, until }) => ({ provider, why, until })),
     conflicts: state.conflicts ?? [],
+    onReady: [...state.branches.values()].flatMap(({ name, output }) => (output ? { branch: name, output } : [])),
     answer: state.conclusion?.answer ?? null,
     ms: runningTime(state, Date.now()),
     tasks: tasks.map((task) => toTaskReport(state, task)),
@@ -62,6 +64,7 @@ export function toTaskReport(state: RunState, task: Task): TaskReport {
     (task.phase.is !== "done" && change?.snapshot !== change?.base);
   return {
     id: spec.id,
+    title: titleNow(task),
     state: task.phase.is,
     reason: ending?.reason ?? null,
     error: ending?.error ?? branch?.error ?? (task.phase.is === "skipped" ? whySkipped(state, task) : null),
@@ -78,13 +81,18 @@ export function toTaskReport(state: RunState, task: Task): TaskReport {
     worker: task.worker,
     turns: task.used.turns,
     ms: task.used.ms,
-    findings: [...task.concerns, ...task.findings, ...autoMergesOf(task)],
+    findings: [...task.concerns, ...task.findings, ...autoMergesOf(task), ...undoingOf(task)],
   };
 }
 
 /** The sum of the costs that are known. Null if there is none to add up, or it is 0 beside an unknown one. */
 export function runCost({ tasks, spent }: RunState): number | null {
   return spent > 0 || [...tasks.values()].every((task) => task.cost !== null) ? round(spent) : null;
+}
+
+/** What a person first typed may say little of what came of it. */
+export function titleNow({ spec, subject, message }: Task): string {
+  return (spec.interactive && !spec.title && (message?.split("\n", 1)[0] ?? subject)) || titleOf(spec);
 }
 
 export function filesOf(task: Task): string[] {
@@ -101,6 +109,14 @@ function autoMergesOf({ landed, onResult, branch }: Task): Finding[] {
   return files.length > 0
     ? [{ kind: "auto-merged", files, text: `pleach resolved its conflicts in ${some(files)}` }]
     : [];
+}
+
+function undoingOf({ reverts }: Task): Finding[] {
+  return reverts.flatMap(({ spec, landed: [made] }) =>
+    made
+      ? { kind: "undone", files: made.files, text: `it was taken back by ${spec.id}, in ${made.commit.slice(0, 7)}` }
+      : [],
+  );
 }
 
 function slowCleanChecks({ checks: { latest, distrustsWarm } }: RunState): string[] {

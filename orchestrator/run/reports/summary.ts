@@ -10,6 +10,7 @@ import { endingOf, isHeldBy, PHASES } from "../core/task.ts";
 import type { Report, TaskReport } from "./report.ts";
 
 const ERROR_LINES = 12;
+const TITLE_CHARACTERS = 40;
 const QUESTION_CHARACTERS = 3000;
 
 /** How many characters each part may take. */
@@ -19,18 +20,63 @@ export interface Room {
   quote: number;
   /** How many of a task's files are named. */
   files: number;
+  /** Where the rows of the table are cut. */
+  columns?: number | undefined;
 }
 
 const ON_SCREEN: Room = { total: Infinity, quote: 2000, files: 3 };
 export const IN_FULL: Room = { total: Infinity, quote: Infinity, files: Infinity };
 
-/** `doing` says what a live task is doing. */
-export function summarize(
+/** Says what a live task is doing. */
+type Doing = (task: string) => string | undefined;
+type Parts = Record<"head" | "measured" | "said" | "answer" | "next", string>;
+
+export function summarize(state: RunState, report: Report, doing: Doing | undefined, room: Room): string {
+  const { head, measured, said, answer, next } = partsOf(state, report, doing, room);
+  return paragraphs(head, measured, said, answer, next);
+}
+
+/**
+ * If it takes more than a screen, the last one has the outcome and the next command. On a `terminal`, the words of
+ * agents whose work is in their files are then left out.
+ */
+export function summarizeForScreen(
   state: RunState,
   report: Report,
-  doing: (task: string) => string | undefined = () => undefined,
-  room: Room = ON_SCREEN,
+  doing: Doing,
+  terminal: Record<"columns" | "rows", number> | null,
 ): string {
+  const { head, measured, said, answer, next } = partsOf(state, report, doing, {
+    ...ON_SCREEN,
+    columns: terminal?.columns || undefined,
+  });
+  const [columns, rows] = [terminal?.columns || 80, terminal?.rows || 24];
+  const fits = (text: string): boolean =>
+    text.split("\n").reduce((used, line) => used + Math.max(1, Math.ceil(line.length / columns)), 2) <= rows;
+  const whole = paragraphs(head, measured, said, answer, next);
+  if (fits(whole)) return whole;
+  const kept =
+    terminal && said
+      ? quotes(
+          state,
+          report.tasks.filter(({ files }) => files.length === 0),
+          ON_SCREEN.quote,
+          Infinity,
+        ).join("\n")
+      : said;
+  const text = paragraphs(head, kept, answer, measured);
+  const end = [`For all that the agents said: pleach report ${report.run}`].filter(() => said !== "");
+  const last = [...end, next].filter(Boolean).join("\n");
+  return fits(paragraphs(text, last))
+    ? paragraphs(text, last)
+    : paragraphs(text, `${headline(state, report)}\n${last}`.trim());
+}
+
+function paragraphs(...parts: string[]): string {
+  return printable(parts.filter(Boolean).join("\n\n"));
+}
+
+function partsOf(state: RunState, report: Report, doing: Doing = () => undefined, room: Room): Parts {
   let left = room.total;
   /** As many whole blocks as fit in this share of the room that is left. */
   function fit(blocks: readonly string[], share: number, gap: string = "\n"): string {
@@ -62,15 +108,24 @@ export function summarize(
     report.tasks.flatMap(({ id, findings: found }) => found.map(({ text }) => `${id}: ${text}`)),
     0.3,
   );
-  const branches = fit(separateBranches(state), 0.4);
-  const rows = fit(table(state, report.tasks, doing, room.files), 0.5);
+  const branches = fit(
+    [
+      ...separateBranches(state),
+      ...report.onReady.map(({ branch, output }) => `onReady for ${branch}:\n${indent(output, "  | ")}`),
+    ],
+    0.4,
+  );
+  const rows = fit(
+    table(state, report.tasks, doing, room.files).map((row) => clip(row, room.columns ?? Infinity)),
+    0.5,
+  );
   // An answer is drawn from what the tasks said, so it takes their place, except in the full text.
   const answer = fit(
     report.answer === null ? [] : [`The answer, in an agent's words:\n${indent(report.answer, "> ")}`],
     1,
   );
   const said = answer && room !== IN_FULL ? "" : fit(quotes(state, report.tasks, room.quote, left), 1);
-  return printable([head, rows, branches, findings, troubles, said, answer, next].filter(Boolean).join("\n\n"));
+  return { head, measured: paragraphs(rows, branches, findings, troubles), said, answer, next };
 }
 
 export function tally({ byPhase }: RunState): string {
@@ -110,7 +165,12 @@ export function headline(state: RunState, report: Report): string {
   return `Run ${report.run} ${report.state === "running" ? "is running" : report.state}: ${[tally(state), landing].filter(Boolean).join("; ")}.`;
 }
 
-function facts(state: RunState, { check, checks, flaky, cost, ms, tasks }: Report): string {
+/** `asCode` sets the check's command apart. */
+export function facts(
+  state: RunState,
+  { check, checks, flaky, cost, ms, tasks }: Report,
+  asCode: (text: string) => string = (text) => `\`${text}\``,
+): string {
   const flakiness = flaky > 0 ? `; flaky: ${count(flaky, "tree")} passed only when run again` : "";
   const unpriced = tasks.some((task) => task.cost === null && hasAgent(findTask(state, task.id).spec));
   const spent = cost === null ? "unknown" : `${unpriced ? "at least " : ""}${dollars(cost)}`;
@@ -118,23 +178,19 @@ function facts(state: RunState, { check, checks, flaky, cost, ms, tasks }: Repor
   return [
     check === null
       ? "The result is unchecked: no check is set."
-      : `The check \`${clip(check, 80)}\` ran ${count(checks, "time")}${flakiness}.`,
+      : `The check ${asCode(clip(check, 80))} ran ${count(checks, "time")}${flakiness}.`,
     ...(paid ? [`Cost ${spent}${state.settings.budget ? ` of ${dollars(state.settings.budget)}` : ""}.`] : []),
     `Time ${duration(ms)}.`,
   ].join(" ");
 }
 
-function table(
-  state: RunState,
-  tasks: readonly TaskReport[],
-  doing: (task: string) => string | undefined,
-  files: number,
-): string[] {
+function table(state: RunState, tasks: readonly TaskReport[], doing: Doing, files: number): string[] {
   const rows = tasks.map((task) => [
     task.id,
     task.state,
     task.cost === null ? "-" : dollars(task.cost),
     duration(task.ms),
+    clip(task.title, TITLE_CHARACTERS),
     doing(task.id) ??
       [
         some(markNew(task.files, findTask(state, task.id).added), files),
@@ -144,7 +200,7 @@ function table(
         .filter(Boolean)
         .join(" "),
   ]);
-  const widths = [0, 1, 2, 3].map((column) =>
+  const widths = [0, 1, 2, 3, 4].map((column) =>
     rows.reduce((widest, row) => Math.max(widest, row[column]?.length ?? 0), 0),
   );
   return rows.map((row) => `  ${row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join("  ")}`.trimEnd());
@@ -183,6 +239,11 @@ function trouble(state: RunState, task: TaskReport): string[] {
       `${task.id} is blocked, and nothing of it has landed. In its own words:`,
       indent(clip(task.question ?? "", QUESTION_CHARACTERS), "  > "),
       `  To answer, so that it goes on: pleach send ${name} ANSWER`,
+    ];
+  if (task.question !== null && findTask(state, task.id).withPerson)
+    return [
+      `${task.id}: ${clip(task.question, 300)}`,
+      `  pleach attach ${name}, or if it is finished: pleach done ${name}`,
     ];
   if (task.question !== null)
     return [`${task.id} is waiting: ${task.question}`, `  pleach send ${name} ANSWER${inPane}`];

@@ -41,7 +41,9 @@ export function startAgent(order: AttemptOrder, placement: Placement): Agent {
     spec.kind === "command"
       ? (at, show) => startCommand(at, spec.command, site.files.log("command", spec.id), show)
       : (at, show) => startAcpTask(order, { ...placement, place: at }, show);
-  return panes ? startInPane(start, place, panes, spec.id, socket) : start(place, () => {});
+  return panes
+    ? startInPane(start, place, panes, { name: spec.id, alone: spec.interactive }, socket)
+    : start(place, () => {});
 }
 
 function startPiTask(order: AttemptOrder, placement: Placement, socket: string): Agent {
@@ -56,19 +58,21 @@ function startPiTask(order: AttemptOrder, placement: Placement, socket: string):
       args: piArguments({ session, trusted: order.trusted, ...agentChoices(spec, terms.settings) }),
       session,
       socket,
-      terminal: panes && paneTerminal(panes, spec.id),
+      terminal: panes && paneTerminal(panes, { name: spec.id, alone: spec.interactive }),
       team: (call) => team(call, tools),
       turned,
       assign(greeting): Assignment {
         tools = greeting.activeTools;
         const { text, ...message } = opening();
+        const silent = order.opening().text === "";
         // A template would take all that follows its name for arguments.
         const own =
           spec.kind === "agent" && spec.prompt.startsWith("/") && text.startsWith(spec.prompt) ? spec.prompt : text;
         return {
           briefing: order.briefing,
-          opening: { ...message, text: own },
-          aside: text.slice(own.length).trim() || null,
+          opening: silent ? null : { ...message, text: own },
+          aside: text.slice(silent ? 0 : own.length).trim() || null,
+          withPerson: order.withPerson,
           context: order.context,
           placeless: lineage.forked,
           fence,
@@ -90,6 +94,8 @@ function startAcpTask(order: AttemptOrder, placement: Placement, show: (text: st
     model,
     thinking,
     briefing,
+    opening: (): Message | null => (order.opening().text === "" ? null : conversation.opening()),
+    withPerson: order.withPerson,
     sandboxed: terms.settings.sandbox,
   };
   return startAcp(placement.place, task, session, show);
@@ -99,7 +105,7 @@ function startAcpTask(order: AttemptOrder, placement: Placement, show: (text: st
 function prepareConversation(
   order: AttemptOrder,
   { site: { files, repo, pool }, place: { cwd, env }, setupFailure, peek }: Placement,
-): Pick<AcpTask, "fence" | "opening" | "turned"> & { session: string } {
+): Pick<AcpTask, "fence" | "turned"> & { session: string; opening(): Message } {
   const { spec, lineage, rewindTo } = order;
   const session = files.session(spec.id);
   const movedFrom = openTaskSession(files, spec, lineage, cwd);

@@ -6,7 +6,7 @@ import type { Worktree } from "../../../worktrees/worktree.ts";
 import { hasAgent, isReadOnly, mayPush, type TaskSpec } from "../core/spec.ts";
 import { slotKind } from "../workspace/sandbox.ts";
 import type { Site } from "../workspace/site.ts";
-import { handOver, saveAndRelease, taskWorktree } from "../workspace/task-files.ts";
+import { handOver, saveAndRelease, takeWorktree, taskWorktree } from "../workspace/task-files.ts";
 import { withWorkspace } from "../workspace/workspace.ts";
 import { startAgent } from "./agents.ts";
 import type { AttemptOrder, AttemptOutcome, Runner, SaveResult } from "./runner.ts";
@@ -30,7 +30,13 @@ export class LocalRunner implements Runner {
   async run(order: AttemptOrder): Promise<{ outcome: AttemptOutcome; save: SaveResult }> {
     const { terms, spec, start: commit, signal, listener } = order;
     const site = this.#site;
-    const worktree = site.pool.acquire(slotKind("work", terms.settings), `${terms.run}/${spec.id}`, order.lastFolder);
+    const worktree = await takeWorktree(
+      site.pool,
+      slotKind("work", terms.settings),
+      terms.run,
+      spec.id,
+      order.lastFolder,
+    );
     const mark = this.#markOf(spec);
     const setupLog = site.files.log("setup", `for-task-${spec.id}`);
     const setup = !isReadOnly(spec, terms.settings);

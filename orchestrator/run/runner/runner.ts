@@ -21,6 +21,8 @@ export interface Brief {
   /** Those of them that hold conflict markers. */
   conflicts: string[];
   mayDelegate: boolean;
+  /** A person has the word. The opening may then be empty. */
+  withPerson: boolean;
   lastFolder: string | null;
   /** The session entry that the conversation goes back to, if it does. */
   rewindTo: string | null;

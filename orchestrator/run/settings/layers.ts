@@ -26,3 +26,8 @@ function overlay(below: Settings, layer: SettingsInput): Settings {
 export function sharesBranches({ separate, land, onReady }: Settings): boolean {
   return separate || (!land && onReady !== undefined);
 }
+
+/** With `deferCheck`, nothing can pass before the end. */
+export function landsEach({ landEach, land, deferCheck }: Settings): boolean {
+  return landEach && land && !deferCheck;
+}

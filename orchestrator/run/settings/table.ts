@@ -92,6 +92,7 @@ export const GROUPS = {
   "The result": {
     into: { kind: "text", value: "branch", help: "start from this branch, and land on it. A new name is made from HEAD", otherwise: "the current branch", fixed: true },
     land: { kind: "switch", help: "land the result; --no-land leaves it on its branch", default: true },
+    landEach: { kind: "switch", help: "land each task as soon as it has passed, while the others go on", default: false, see: "landing.md#land" },
     withChanges: { kind: "switch", help: "start from your uncommitted work, and return the result as such", default: false, see: "landing.md", fixed: true, runOnly: true },
     review: { kind: "switch", help: "hold each finished task until you accept or reject it", default: false, see: "ways-of-working.md" },
     separate: { kind: "switch", help: "land nothing, and leave each task checked on a branch of its own", default: false, fixed: true, runOnly: true },

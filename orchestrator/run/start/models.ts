@@ -1,9 +1,12 @@
 import PQueue from "p-queue";
-import { type Probe, probePi, probeProject, toProbe } from "../../../agent/pi/probe.ts";
+import { findProgram } from "../../../agent/acp/locate.ts";
+import { NO_MODEL, type Probe, probePi, probeProject, toProbe } from "../../../agent/pi/probe.ts";
 import type { Greeting } from "../../../agent/pi/protocol.ts";
+import { toProblem, usageError } from "../../../system/error.ts";
 import { didYouMean } from "../../../system/text.ts";
 import type { Step } from "../core/records.ts";
 import { agentChoices, agentOf, type TaskSpec, usesPi } from "../core/spec.ts";
+import { acpAgents } from "../settings/agents.ts";
 import { PI, type Settings } from "../settings/layers.ts";
 import { workEnvironment } from "../workspace/environment.ts";
 
@@ -44,7 +47,7 @@ export async function probeModels(
     ),
   );
   const probes = results.map((result): Probe => {
-    if (result.status === "rejected") throw result.reason;
+    if (result.status === "rejected") throw withOtherAgents(result.reason, checkout, env, settings);
     return result.value;
   });
   const [first] = probes;
@@ -70,6 +73,18 @@ export async function probeModels(
     },
     ...[...unpriced, ...unknown].map((text): Step => ({ type: "notice", text })),
   ];
+}
+
+/** Whoever has no login for Pi may well have one for another agent. */
+function withOtherAgents(error: unknown, checkout: string, env: NodeJS.ProcessEnv, settings: Settings): unknown {
+  const { message, hints } = toProblem(error);
+  const others = acpAgents(settings.agents).filter(({ argv }) => findProgram(argv[0] ?? "", checkout, env));
+  if (message !== NO_MODEL || others.length === 0) return error;
+  return usageError(
+    message,
+    ...hints,
+    `Or use an agent that you have installed: ${others.map(({ name }) => `--agent ${name}`).join(", or ")}`,
+  );
 }
 
 /** MCP tools and patterns are passed over, since they are not in Pi's list when it starts. */

@@ -60,6 +60,7 @@ export async function draftRun(
     header: {
       checkout: repo.root,
       worktree: worktreeOf(repo),
+      folder: repo.folder,
       target: target.branch,
       destination: settings.withChanges ? "files" : "branch",
       base: settings.withChanges ? await commitChanges(repo, named) : target.commit,

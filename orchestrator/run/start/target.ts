@@ -1,6 +1,7 @@
 import { usageError } from "../../../system/error.ts";
 import { foldersOf } from "../../../system/file-names.ts";
 import { isInside, poolsFolder, realPath } from "../../../system/places.ts";
+import { gitLines } from "../../../worktrees/git.ts";
 import {
   branchTip,
   currentBranch,
@@ -39,6 +40,8 @@ export async function resolveTarget(repo: Repository, settings: Settings): Promi
 
   await requireWorkable(repo, settings);
   const { into, land, separate, withChanges } = settings;
+  if (into === undefined && !branch && settings.onReady && sharesBranches(settings))
+    return { branch: await branchOfDetachedHead(repo, head), commit: head, exists: true };
   if (into === undefined) {
     if (branch || withChanges || separate || !land) return { branch, commit: head, exists: true };
     throw usageError(
@@ -64,6 +67,31 @@ export async function resolveTarget(repo: Repository, settings: Settings): Promi
       "Make a branch from it with `git branch`, or choose a new name.",
     );
   return { branch: into, commit: tip ?? head, exists: tip !== null };
+}
+
+/** CI checks out a commit, and `onReady` has to know the branch that its pull requests are for. */
+async function branchOfDetachedHead(repo: Repository, head: string): Promise<string> {
+  const { GITHUB_SHA, GITHUB_REF, CI_COMMIT_SHA, CI_COMMIT_BRANCH } = process.env;
+  const told =
+    GITHUB_SHA === head ? /^refs\/heads\/(.+)/.exec(GITHUB_REF ?? "")?.[1] : CI_COMMIT_SHA === head && CI_COMMIT_BRANCH;
+  if (told) return told;
+  const refs = await gitLines(repo, [
+    "for-each-ref",
+    "--format=%(refname)",
+    `--points-at=${head}`,
+    "refs/heads",
+    "refs/remotes",
+  ]);
+  // For a pull request, GitHub's checkout puts its merge commit on refs/remotes/pull/N/merge.
+  const names = refs.flatMap(
+    (ref) => /^refs\/(?:heads|remotes\/(?!pull\/)[^/]+)\/(?!HEAD$|pleach\/)(.+)/.exec(ref)?.[1] ?? [],
+  );
+  const [only, second] = new Set(names);
+  if (only && !second) return only;
+  throw usageError(
+    "HEAD is detached, so onReady would not know which branch the work is for",
+    "Name it with --into BRANCH.",
+  );
 }
 
 /** Throws if the branches that the run is to leave cannot be made with the other settings. */

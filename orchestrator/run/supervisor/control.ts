@@ -28,7 +28,19 @@ export class Control {
   }
 
   accept(socket: Socket): void {
-    const methods = ["add", "send", "retry", "accept", "reject", "resume", "land", "undo"] as const;
+    const methods = [
+      "add",
+      "done",
+      "count",
+      "revert",
+      "send",
+      "retry",
+      "accept",
+      "reject",
+      "resume",
+      "land",
+      "undo",
+    ] as const;
     const requests = methods.map((method) => [method, (params: never) => this.#request({ method, params })]);
     const peer: Peer<WatcherMethods> = openPeer<WatcherMethods, ControlMethods>(socket, {
       ...(Object.fromEntries(requests) as Requests),
@@ -63,6 +75,10 @@ export class Control {
       // What would be refused as a message answers no dialog. If there is none, the state may have changed meanwhile.
       const { tasks } = decideNow(this.#run.running);
       if (await this.#answersDialog(request.params)) return { tasks };
+    }
+    if (request.method === "done" && !state.halt) {
+      const task = findTask(state, request.params.task);
+      if (await this.#attempts.get(task)?.agent?.finish?.()) return { tasks: [task.spec.id] };
     }
     // The connection ends with this process, and the client then takes its request to the next supervisor.
     if (state.halt || !state.supervisor) return new Promise(() => {});

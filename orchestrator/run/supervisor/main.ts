@@ -66,7 +66,7 @@ async function open(
 
   // These are only stored for a later resume. Opening the run for them would set it landing.
   const answers = decision.steps.some(({ type }) => type === "retried");
-  if ("request" in startup && ["send", "stop"].includes(startup.request.method) && !answers) {
+  if ("request" in startup && ["send", "stop", "count"].includes(startup.request.method) && !answers) {
     for (const step of decision.steps) journal.append(step);
     return reply({ kind: "up", affected: { tasks: decision.tasks } }).then(() => null);
   }

@@ -29,7 +29,8 @@ export async function recover(run: Run, runner: Runner, crashed: readonly Mark[]
     // A lease in the run's own name is a check's, with nobody's work in it.
     if (worktree.owner === files.id)
       await tearDown(run, worktree, subMark(run.mark, "check")).finally(() => worktree.release());
-    owners.add(worktree.owner);
+    // What a person does in a folder of theirs counts when they say so.
+    if (!worktree.isKept) owners.add(worktree.owner);
   }
   for (const task of state.tasks.values()) {
     const { id } = task.spec;

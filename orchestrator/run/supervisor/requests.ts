@@ -1,7 +1,8 @@
 // Parses a request, and gathers the facts that the core needs to decide on it.
 import * as z from "zod";
-import { readSession } from "../../../agent/pi/session.ts";
+import { readSession, sessionCost } from "../../../agent/pi/session.ts";
 import { turnsOf } from "../../../agent/pi/turns.ts";
+import { usageError } from "../../../system/error.ts";
 import type { Repository } from "../../../worktrees/repository.ts";
 import { savedStep } from "../attempt/saving.ts";
 import type { Request } from "../client/protocol.ts";
@@ -11,17 +12,20 @@ import type { Step } from "../core/records.ts";
 import { decide, type Decision, type ParsedRequest } from "../core/requests.ts";
 import type { Turn } from "../core/retry.ts";
 import { type Review, tasksToReview } from "../core/review.ts";
-import type { RunState } from "../core/state.ts";
-import type { Task } from "../core/task.ts";
+import { findTask, type RunState } from "../core/state.ts";
+import { isIn, type Task } from "../core/task.ts";
+import { peekAtDestination } from "../delivery/rebuild.ts";
+import { planRevert } from "../delivery/undo.ts";
+import { RunFiles } from "../journal/files.ts";
 import { layerSettings } from "../settings/layers.ts";
-import { resumeSchema, tasksSchema } from "../settings/schema.ts";
+import { resumeSchema, taskFields, tasksSchema } from "../settings/schema.ts";
 import { parseParams } from "../settings/validate.ts";
 import { looseLimits } from "../start/acp-terms.ts";
 import { admitTasks } from "../start/admission.ts";
 import { requireFacilities } from "../start/facilities.ts";
 import { probeModels } from "../start/models.ts";
 import { requireWorkable } from "../start/target.ts";
-import { latestSnapshot } from "../workspace/task-files.ts";
+import { latestSnapshot, saveEdits } from "../workspace/task-files.ts";
 
 const message = z
   .string({ error: "must be text" })
@@ -46,11 +50,29 @@ export async function prepare(
 async function parse(repo: Repository, state: RunState, { method, params }: Request): Promise<ParsedRequest> {
   switch (method) {
     case "add": {
-      const { tasks: inputs } = parseParams(params, { tasks: tasksSchema });
+      const own = parseParams(params, { folder: z.string().optional(), interactive: z.literal(true).optional() });
+      if (own.interactive && (!state.settings.tmux || state.settings.cluster))
+        throw usageError(`run ${state.header.id} has no panes on this machine`, "Start one that has: pleach new");
+      const { tasks: inputs } = parseParams(params, { tasks: own.interactive ? z.array(taskFields) : tasksSchema });
+      const asked = toSpecs(inputs, state.ids).map((spec) => ({ ...spec, ...own }));
       // A person's tasks are not held to the tools of an agent that started the run.
-      const { specs, steps } = await admitTasks(repo, state, toSpecs(inputs, state.ids), { ceiling: null });
-      return { method, inputs, admitted: specs, first: steps };
+      const { specs, steps } = await admitTasks(repo, state, asked, { ceiling: null });
+      const { base } = state.result;
+      const destination = own.interactive && { base, current: await peekAtDestination({ repo, state }) };
+      return { method, inputs, admitted: specs, first: steps, destination };
     }
+    case "done":
+      return { method, ...parseParams(params, { task: z.string() }) };
+    case "count": {
+      const { task: id } = parseParams(params, { task: z.string() });
+      const { spec } = findTask(state, id);
+      return { method, task: id, cost: sessionCost(readSession(new RunFiles(repo, state.header.id).session(spec.id))) };
+    }
+    case "revert":
+      return {
+        method,
+        ...(await planRevert({ repo, state }, findTask(state, parseParams(params, { task: z.string() }).task))),
+      };
     case "resume": {
       const { settings = {} } = parseParams(params, { settings: resumeSchema.optional() });
       const merged = layerSettings(state.settings, settings);
@@ -100,9 +122,10 @@ function readTurn(session: string | null | undefined, number: number): Turn {
   return { number, count: turns.length, entries: turn ? { last: turn.last, path } : null };
 }
 
-/** What is accepted is what `pleach diff` showed, and that has the commits that a person put on the task's branch. */
+/** What is accepted is what `pleach diff` showed, and that has what a person did in its folder or on its branch. */
 async function readEdits(repo: Repository, state: RunState, held: Task): Promise<Step[]> {
   const { change } = held;
+  if (isIn(held, "held", "discarded")) await saveEdits(repo, state.header.id, held.spec);
   const snapshot = await latestSnapshot(repo, state.header.id, held);
   if (!snapshot || snapshot === change?.snapshot) return [];
   return [await savedStep(repo, held, change?.base ?? state.result.tip, snapshot)];

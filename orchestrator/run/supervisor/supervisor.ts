@@ -64,6 +64,7 @@ export class Supervisor implements Run {
       process.execPath,
       builtFile("cli.js"),
       "watch",
+      "--until-end",
       "-C",
       repo.root,
       files.id,

@@ -32,7 +32,7 @@ export function openTaskSession(files: RunFiles, spec: TaskSpec, lineage: Lineag
   const { base, parentSession, forked } = lineage;
   const run = files.id;
   const entries = [
-    { type: "session_info", name: `${spec.id}: ${titleOf(spec)}` },
+    { type: "session_info", name: [...new Set([spec.id, titleOf(spec)])].join(": ") },
     { type: "custom", customType: ENTRY_TYPE, data: { run, task: spec.id, branch: taskBranch(run, spec.id), base } },
   ];
   createSession(

@@ -1,8 +1,10 @@
 // A task's files between attempts: on its branch, or in a worktree that is still leased to it.
+import { usageError } from "../../../system/error.ts";
+import { tryLock } from "../../../system/lock.ts";
 import type { Mark } from "../../../system/marks.ts";
 import { findBranch } from "../../../worktrees/branches.ts";
-import { isAncestor } from "../../../worktrees/commits.ts";
-import type { Pool } from "../../../worktrees/pool.ts";
+import { isAncestor, treeOf } from "../../../worktrees/commits.ts";
+import { kindOf, Pool, type SlotKind } from "../../../worktrees/pool.ts";
 import type { Repository } from "../../../worktrees/repository.ts";
 import type { Worktree } from "../../../worktrees/worktree.ts";
 import { taskBranch } from "../core/names.ts";
@@ -16,7 +18,7 @@ export function taskWorktree(pool: Pool, run: string, task: string): Worktree | 
   return pool.leased().find(({ owner }) => owner === `${run}/${task}`);
 }
 
-/** If saving throws, the lease stays, and with it the files. The teardown runs either way. */
+/** If saving throws, or a person has its path, the lease stays, and with it the files. The teardown runs either way. */
 export async function saveAndRelease(
   around: Surroundings,
   worktree: Worktree,
@@ -27,9 +29,43 @@ export async function saveAndRelease(
     .save(taskBranch(around.files.id, spec.id), `Save work on: ${titleOf(spec)}`)
     .finally(() => tearDown(around, worktree, mark));
   const files = keptFiles(worktree);
+  if (saved && !worktree.letGo()) {
+    worktree.goOn(saved);
+    return describeSaved(files, spec.id, saved, []);
+  }
   const work = saved && describeSaved(files, spec.id, saved, await worktree.setAside(files.ignored(spec.id)));
   await worktree.release();
   return work;
+}
+
+/** Puts what a person has done in the folder of an ended task on its branch. */
+export async function saveEdits(repo: Repository, run: string, spec: TaskSpec): Promise<void> {
+  const lock = tryLock(new RunFiles(repo, run).taskLock(spec.id));
+  if (!lock)
+    throw usageError(`${spec.id} is open in \`pleach attach\`, so its files may still change`, "Quit it there first.");
+  try {
+    const worktree = taskWorktree(new Pool(repo), run, spec.id);
+    const saved = await worktree?.save(taskBranch(run, spec.id), `Save work on: ${titleOf(spec)}`);
+    if (saved) worktree?.goOn(saved);
+  } finally {
+    lock.release();
+  }
+}
+
+/** For an attempt: the folder that a person knows the task by, once that is saved, or else a free one. */
+export async function takeWorktree(
+  pool: Pool,
+  kind: SlotKind,
+  run: string,
+  task: string,
+  preferred: string | null,
+): Promise<Worktree> {
+  const kept = taskWorktree(pool, run, task);
+  if (!kept?.isKept) return pool.acquire(kind, `${run}/${task}`, preferred);
+  await kept.setAside(keptFiles(kept).ignored(task));
+  if (kindOf(kept.root) !== kind) return kept.release().then(() => pool.acquire(kind, `${run}/${task}`));
+  kept.updateLease({ work: undefined });
+  return kept;
 }
 
 /** From now on what changes there is the task's work. It finds again what its earlier attempts left. */
@@ -48,4 +84,10 @@ export async function latestSnapshot(repo: Repository, run: string, { spec, chan
   if (!change) return null;
   const head = (await findBranch(repo, taskBranch(run, spec.id)))?.commit;
   return head === undefined || (await isAncestor(repo, head, change.snapshot)) ? change.snapshot : head;
+}
+
+/** Whether the folder that a person was given holds anything that its branch lacks. */
+export async function hasEdits(repo: Repository, run: string, task: Task, worktree: Worktree): Promise<boolean> {
+  const [tree, saved] = await Promise.all([worktree.peek(), latestSnapshot(repo, run, task)]);
+  return tree !== null && (saved === null || tree !== (await treeOf(repo, saved)));
 }

@@ -1,15 +1,17 @@
 // What the dashboard says about a run, apart from how it is drawn.
 import type { TaskState } from "../../../api/index.d.ts";
-import { count, dollars, duration, oneLine, some } from "../../../system/text.ts";
+import { count, dollars, duration, oneLine, printable, some } from "../../../system/text.ts";
 import type { Activities } from "../../run/client/protocol.ts";
+import type { RunView } from "../../run/client/view.ts";
 import { destinationName } from "../../run/core/names.ts";
 import { outagesOf } from "../../run/core/providers.ts";
 import { describeRejection } from "../../run/core/rejections.ts";
-import { hasAgent, titleOf } from "../../run/core/spec.ts";
+import { hasAgent } from "../../run/core/spec.ts";
 import { isBase, runningTime, type RunState } from "../../run/core/state.ts";
+import { runStatus } from "../../run/core/status.ts";
 import { isSuspect } from "../../run/core/suspects.ts";
-import { outcomeOf, questionOf, type Task } from "../../run/core/task.ts";
-import { filesOf, runCost, toTaskReport } from "../../run/reports/report.ts";
+import { endingOf, outcomeOf, questionOf, type Task } from "../../run/core/task.ts";
+import { filesOf, runCost, titleNow, toTaskReport } from "../../run/reports/report.ts";
 import { describeOutage } from "../../run/reports/summary.ts";
 import { describeActivity, isSilent } from "../activity.ts";
 
@@ -39,18 +41,36 @@ const ORDER: readonly Row["state"][] = [
   "discarded",
 ];
 
-/** Those that need a person come first. Within a state, the plan's order holds. */
-export function orderTasks(state: RunState, activities: Activities): Task[] {
-  const rank = (task: Task): number => ORDER.indexOf(shownState(task, activities));
-  return [...state.tasks.values()].sort((a, b) => rank(a) - rank(b));
+export interface Item {
+  view: RunView;
+  task: Task;
 }
 
-export function toRow(state: RunState, task: Task, activities: Activities): Row {
+export function nameOf({ view, task }: Item): string {
+  return `${view.files.id}/${task.spec.id}`;
+}
+
+/** Those of live runs come first, and among them those that need a person. Otherwise the order of runs and plans holds. */
+export function orderItems(views: readonly RunView[]): Item[] {
+  const rank = ({ view, task }: Item): number =>
+    (view.peer ? 0 : (views.indexOf(view) + 1) * ORDER.length) + ORDER.indexOf(shownState(task, view.activities));
+  const items = views.flatMap((view) => [...view.state.tasks.values()].map((task) => ({ view, task })));
+  return items
+    .map((item) => ({ item, rank: rank(item) }))
+    .sort((a, b) => a.rank - b.rank)
+    .map(({ item }) => item);
+}
+
+export function toRow(item: Item, withRun: boolean): Row {
+  const {
+    task,
+    view: { state, activities },
+  } = item;
   const activity = liveActivity(task, activities);
   const started = task.attempts > 0;
   const files = Math.max(filesOf(task).length, activity?.files ?? 0);
   return {
-    id: task.spec.id,
+    id: withRun ? nameOf(item) : task.spec.id,
     state: shownState(task, activities),
     time: started ? duration(activity?.ms ?? task.used.ms) : "",
     turns: task.used.turns > 0 ? String(task.used.turns) : "",
@@ -58,19 +78,25 @@ export function toRow(state: RunState, task: Task, activities: Activities): Row 
     cost: !started ? "" : task.cost === null ? "-" : dollars(task.cost),
     files: files > 0 ? String(files) : "",
     now: oneLine(
-      questionOf(task) ?? (activity ? describeOverlaps(task) + describeActivity(activity) : describeIdle(state, task)),
+      (task.phase.is === "waiting" ? questionOf(task) : null) ??
+        (activity ? describeOverlaps(task) + describeActivity(activity) : describeIdle(state, task)),
       600,
     ),
   };
 }
 
 /** In the order of the rows, so that a narrow terminal cuts off what matters least. */
-export function titleLine(state: RunState): string {
-  const counts = ORDER.flatMap((name) =>
-    name !== "silent" && state.byPhase[name].size > 0 ? [`${state.byPhase[name].size} ${name}`] : [],
-  );
-  const destination = oneLine(destinationName(state), 40);
-  return `${state.header.id} → ${destination}${state.halt ? " · stopping" : ""} · ${counts.join(", ")}`;
+export function titleLine(views: readonly RunView[]): string {
+  const counts = ORDER.flatMap((name) => {
+    const size = name === "silent" ? 0 : views.reduce((sum, { state }) => sum + state.byPhase[name].size, 0);
+    return size > 0 ? `${size} ${name}` : [];
+  });
+  const [only, second] = views;
+  if (!only) return "This repository has no runs yet. n starts a task.";
+  if (second) return `${views.length} runs, ${views.filter(({ peer }) => peer).length} live · ${counts.join(", ")}`;
+  const { state } = only;
+  const status = !state.supervisor || state.halt ? ` · ${runStatus(state)}` : "";
+  return `${state.header.id} → ${oneLine(destinationName(state), 40)}${status} · ${counts.join(", ")}`;
 }
 
 /** The queue, and below it a line for each check that is under way. */
@@ -92,14 +118,17 @@ export function queueLines(state: RunState, now: number): string[] {
 }
 
 /** What the selected row has no room for, such as the whole question. Else what there is to say about the run. */
-export function detailLine(state: RunState, selected: Row | undefined): string {
-  const [{ notices, tmux, header }, outages] = [state, outagesOf(state)];
-  if (selected && ["waiting", "failed", "stopped"].includes(selected.state)) return `${selected.id}: ${selected.now}`;
-  if (outages.length > 0) return outages.map(describeOutage).join(" · ");
-  if (selected?.state === "held")
-    return `${selected.id} is held: d shows its diff, where y accepts it and n rejects it`;
-  const panes = tmux?.detached && !process.env["TMUX"] ? [`to see the agents: a, or pleach attach ${header.id}`] : [];
-  return [...panes, ...notices.slice(-1)].join(" · ");
+export function detailLine({ view: { state }, task }: Item): string {
+  const [{ notices, tmux, header, error, supervisor }, outages] = [state, outagesOf(state)];
+  const [{ id }, question, ending] = [task.spec, questionOf(task), endingOf(task)];
+  if (error && supervisor) return oneLine(error, 600);
+  if (question !== null) return `${id}: ${printable(question)}`;
+  if (ending) return `${id}: ${oneLine(ending.error, 300)}`;
+  if (outages.length > 0) return oneLine(outages.map(describeOutage).join(" · "), 300);
+  if (task.phase.is === "held") return `${id} is held: d shows its diff, where y accepts it and n rejects it`;
+  const panes =
+    supervisor && tmux?.detached && !process.env["TMUX"] ? [`to see the agents: a, or pleach attach ${header.id}`] : [];
+  return oneLine(error ?? [...panes, ...notices.slice(-1)].join(" · "), 160);
 }
 
 export function progressLine(state: RunState, now: number): { share: number; text: string } {
@@ -131,10 +160,9 @@ function describeIdle(state: RunState, task: Task): string {
   if (task.phase.is === "queued" && task.waitsFor.delegated > 0)
     return `after ${some(task.delegated.map(({ spec }) => spec.id))}`;
   if (task.phase.is === "queued" && task.waitsFor.after > 0) return `after ${some(task.spec.after)}`;
-  if (task.phase.is === "ready" && isSuspect(state, task))
-    return `may have turned the check red: ${titleOf(task.spec)}`;
-  if (task.phase.is === "held" && task.passed.review) return `changed since you accepted it: ${titleOf(task.spec)}`;
-  return toTaskReport(state, task).error ?? (task.phase.is === "done" ? task.branch?.name : null) ?? titleOf(task.spec);
+  if (task.phase.is === "ready" && isSuspect(state, task)) return `may have turned the check red: ${titleNow(task)}`;
+  if (task.phase.is === "held" && task.passed.review) return `changed since you accepted it: ${titleNow(task)}`;
+  return toTaskReport(state, task).error ?? (task.phase.is === "done" ? task.branch?.name : null) ?? titleNow(task);
 }
 
 /** Until the conflict has come to a repair, or the other task has dropped out. */

@@ -1,14 +1,18 @@
 import { Box, type Key as InkKey, render, Text, useInput, usePaste, useWindowSize } from "ink";
 import { type ReactElement, useEffect, useReducer } from "react";
 import wrapAnsi from "wrap-ansi";
-import { oneLine } from "../../../system/text.ts";
-import type { Board, Key, Prompt } from "./board.ts";
-import { detailLine, progressLine, queueLines, type Row, titleLine, toRow } from "./rows.ts";
+import { count, oneLine } from "../../../system/text.ts";
+import { questionOf } from "../../run/core/task.ts";
+import type { Board, Key } from "./board.ts";
+import type { Pager } from "./pager.ts";
+import { detailLine, type Item, progressLine, queueLines, type Row, titleLine, toRow } from "./rows.ts";
 
-/** The lines above and below the rows, without those of the queue. */
-const FRAME_LINES = 6;
+/** The lines above and below the rows, without those of the queue and the footer. */
+const FRAME_LINES = 4;
 /** Below this width the lesser columns and the keys' names make way, as in a half of a split window. */
 const NARROW = 76;
+/** From this width on, the selected task's transcript is beside the list. */
+const WIDE = 160;
 const COLOURS: Readonly<Record<Row["state"], string | undefined>> = {
   waiting: "yellow",
   silent: "yellow",
@@ -64,49 +68,75 @@ function Screen({ board }: { board: Board }): ReactElement {
   useInput((input, key) => toKeys(input, key).forEach((pressed) => board.press(pressed)));
   usePaste((text) => board.paste(text));
 
-  const { state, activities } = board.view;
-  const { pager, prompt } = board;
-  const queue = queueLines(state, Date.now()).slice(0, pager ? 1 : Math.max(1, rows >> 2));
-  const height = Math.max(1, rows - FRAME_LINES - queue.length);
-  board.size = { columns, height };
-  const { tasks, at } = board.list();
-  const first = Math.max(0, Math.min(at - (height >> 1), tasks.length - height));
-  const shown = tasks.slice(first, first + height).map((task) => toRow(state, task, activities));
-  const idWidth = Math.min(Math.max(4, ...shown.map(({ id }) => id.length)), columns >> 2);
-  const layout = { idWidth, narrow: columns < NARROW };
-  const { share, text } = progressLine(state, Date.now());
+  const { items, at } = board.list();
+  const item = items[at];
+  const [pager, now] = [board.pagerFor(item), Date.now()];
+  const footer = footerLines(board, item, columns, pager ? 2 : rows >> 1);
+  const queue = item ? queueLines(item.view.state, now).slice(0, pager ? 1 : Math.max(1, rows >> 2)) : [];
+  const height = (board.height = Math.max(1, rows - FRAME_LINES - footer.length - queue.length));
+  const beside = item && !pager && columns >= WIDE ? board.transcriptOf(item) : null;
+  const width = beside ? columns >> 1 : columns;
+
+  const first = Math.max(0, Math.min(at - (height >> 1), items.length - height));
+  const shown = items.slice(first, first + height).map((one) => toRow(one, board.views.length > 1));
+  const idWidth = Math.min(
+    Math.max(4, ...shown.map(({ id }) => id.length)),
+    Math.floor(width / (board.views.length > 1 ? 3 : 4)),
+  );
+  const layout = { idWidth, narrow: width < NARROW };
+  const { share, text } = item ? progressLine(item.view.state, now) : { share: 0, text: "" };
   const barWidth = layout.narrow ? 10 : 20;
   const bar = "█".repeat(Math.floor(share * barWidth)).padEnd(barWidth, "░");
-  const selected = shown[at - first];
-  const footer = wrapAnsi(
-    prompt ? promptText(prompt) : oneLine(board.remark ?? (board.underReview ? "" : detailLine(state, selected)), 600),
-    columns,
-    {
-      hard: true,
-      trim: false,
-    },
-  ).split("\n");
-  const position = tasks.length > height ? ` · ${at + 1}/${tasks.length}` : "";
+  const position = items.length > height ? ` · ${at + 1}/${items.length}` : "";
 
   return (
     <Box flexDirection="column" width={columns} height={rows} overflow="hidden">
-      <Line bold>{titleLine(state)}</Line>
-      {pager ? <Line bold>{pager.title}</Line> : <Line dim>{`  ${cells(HEADINGS, layout).join("")}`}</Line>}
-      <Box flexDirection="column" height={height} flexShrink={0}>
-        {pager
-          ? pager.view(columns, height).map((line, index) => <Line key={index}>{line}</Line>)
-          : shown.map((row) => <TaskLine key={row.id} row={row} layout={layout} selected={row === selected} />)}
+      <Line bold>{titleLine(board.views)}</Line>
+      <Box height={height + 1} flexShrink={0}>
+        {pager ? (
+          <Paged pager={pager} columns={columns} height={height} />
+        ) : (
+          <Box flexDirection="column" width={width} flexShrink={0}>
+            <Line dim>{`  ${cells(HEADINGS, layout).join("")}`}</Line>
+            {shown.map((row, index) => (
+              <TaskLine key={index} row={row} layout={layout} selected={index === at - first} />
+            ))}
+          </Box>
+        )}
+        {beside && (
+          <Box
+            borderStyle="single"
+            borderTop={false}
+            borderBottom={false}
+            borderRight={false}
+            marginLeft={1}
+            paddingLeft={1}
+          >
+            <Paged pager={beside} columns={columns - width - 3} height={height} />
+          </Box>
+        )}
       </Box>
       {queue.map((line, index) => (
         <Line key={index}>{line}</Line>
       ))}
       <Line>{`${bar} ${text}${position}`}</Line>
-      {[0, 1].map((index) => (
+      {footer.map((line, index) => (
         <Line key={index} colour="yellow">
-          {(prompt ? footer.slice(-2) : footer)[index] ?? ""}
+          {line}
         </Line>
       ))}
-      <Line dim>{keyHelp(board, layout)}</Line>
+      <Line dim>{keyHelp(board, item, layout)}</Line>
+    </Box>
+  );
+}
+
+function Paged({ pager, columns, height }: { pager: Pager; columns: number; height: number }): ReactElement {
+  return (
+    <Box flexDirection="column" width={columns} flexShrink={0}>
+      <Line bold>{pager.title}</Line>
+      {pager.view(columns, height).map((line, index) => (
+        <Line key={index}>{line}</Line>
+      ))}
     </Box>
   );
 }
@@ -155,22 +185,40 @@ function cells(row: Record<keyof Row, string>, { idWidth, narrow }: Layout): str
   ];
 }
 
-function promptText(prompt: Prompt): string {
-  if (prompt.kind === "stop") return `Stop ${prompt.task}, and save its work? (y/n)`;
-  const label = prompt.kind === "send" ? `To ${prompt.task}` : `Retry ${prompt.task}, with a message or none`;
-  return `${label}: ${prompt.text.slice(-500).replace(/\s/g, " ")}▌`;
+/** At least two lines, and `most` if a question needs them. A prompt leaves the question that it answers in view. */
+function footerLines(board: Board, item: Item | undefined, columns: number, most: number): string[] {
+  const wrap = (text: string): string[] =>
+    wrapAnsi(text.replaceAll("\t", " "), columns, { hard: true, trim: false }).split("\n");
+  const { prompt, remark, review } = board;
+  const [before = "", after = ""] = prompt?.editor?.halves ?? [];
+  const typed = prompt
+    ? wrap(`${prompt.label}${before.slice(-1000)}${prompt.editor ? "▌" : ""}${after.slice(0, columns)}`).slice(
+        -Math.max(2, most >> 1),
+      )
+    : [];
+  const isWanted = item && !review && (!prompt || questionOf(item.task) !== null);
+  const detail = remark ? wrap(remark) : isWanted ? wrap(detailLine(item)) : [];
+  const room = Math.max(most - typed.length, 0);
+  const lines = [
+    ...(detail.length > room && room > 2
+      ? [...detail.slice(0, room - 1), "… enter shows the rest"]
+      : detail.slice(0, room)),
+    ...typed,
+  ];
+  return [...lines, "", ""].slice(0, Math.max(2, lines.length));
 }
 
-function keyHelp({ prompt, pager, underReview }: Board, { narrow }: Layout): string {
-  if (prompt) return prompt.kind === "stop" ? "" : "enter send  esc cancel";
-  if (underReview)
-    return narrow
-      ? "y accept  n reject  s send  esc"
-      : "↑↓ scroll  y accept  n reject  s ask for changes  enter log  esc back";
-  if (narrow) return `↑↓ enter d s a x r  ${pager ? "esc back" : "q leave"}`;
-  return pager
-    ? "↑↓ scroll  enter log  d diff  s send  a attach  x stop  r retry  esc back"
-    : "↑↓  enter log  d diff  s send/answer  a attach  x stop  r retry  q leave";
+function keyHelp(board: Board, item: Item | undefined, { narrow }: Layout): string {
+  const { prompt, review } = board;
+  if (prompt) return prompt.editor ? "enter send  esc cancel" : "";
+  const unsent = board.commentsOn(item).length;
+  const send = unsent > 0 ? `s send ${count(unsent, "comment")}` : "s send";
+  const decide = board.isUnderReview(item) ? "y accept  n reject  " : "";
+  if (review) return narrow ? `${decide}c ${send}  esc` : `${decide}c comment  ${send}  [ ] file  / search  esc back`;
+  const pager = board.pagerFor(item);
+  if (narrow) return `↑↓ enter d s a x r ${pager ? "/  esc back" : "n  q leave"}`;
+  if (pager) return "↑↓ scroll  / search  d diff  s send  a attach  x stop  r retry  esc back";
+  return `enter log  d diff  s send/answer  a attach  x stop  ${item?.task.withPerson ? "y done" : "r retry"}  n new  q leave`;
 }
 
 /** ink's own colours do not heed NO_COLOR. */
@@ -183,25 +231,22 @@ function toKeys(input: string, key: InkKey): Key[] {
   const named = {
     up: key.upArrow,
     down: key.downArrow,
-    pageUp: key.pageUp,
-    pageDown: key.pageDown,
+    left: key.leftArrow,
+    right: key.rightArrow,
+    pageup: key.pageUp,
+    pagedown: key.pageDown,
     home: key.home,
     end: key.end,
-    enter: key.return,
+    return: key.return,
     escape: key.escape,
-    backspace: key.backspace || key.delete,
-    interrupt: key.ctrl && input === "c",
+    backspace: key.backspace,
+    delete: key.delete,
   };
-  const name = (Object.keys(named) as (keyof typeof named)[]).find((candidate) => named[candidate]);
-  if (name) return [{ name }];
-  if (key.ctrl || key.meta) return [];
-  const controls: Record<string, keyof typeof named> = {
-    "\r": "enter",
-    "\n": "enter",
-    "\x7f": "backspace",
-    "\x03": "interrupt",
-  };
-  return Array.from(input).flatMap((char): Key[] =>
-    controls[char] ? [{ name: controls[char] }] : /\p{Cc}/u.test(char) ? [] : [{ char }],
-  );
+  const name = Object.entries(named).find(([, pressed]) => pressed)?.[0];
+  if (name === "escape") return [{ name }];
+  if (name || key.ctrl || key.meta) return [{ name: name ?? input, ctrl: key.ctrl, meta: key.meta }];
+  return Array.from(input, (char): Key => {
+    if (/[\r\n\x7f]/.test(char)) return { name: char === "\x7f" ? "backspace" : "return" };
+    return char < " " ? { name: String.fromCharCode(char.charCodeAt(0) + 96), ctrl: true } : { char };
+  });
 }

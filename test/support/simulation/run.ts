@@ -317,6 +317,7 @@ export class SimulatedRun {
       autoMerge: !separate && this.chance(0.5),
       repairs: this.oneOf([0, 2]),
       review: this.chance(0.25),
+      landEach: this.chance(0.3),
       land: this.chance(0.8),
       deferCheck: !separate && this.chance(0.1),
     };

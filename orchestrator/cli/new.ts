@@ -1,0 +1,41 @@
+import { goToPane } from "../../agent/tmux/attach.ts";
+import { usageError } from "../../system/error.ts";
+import { openRepository } from "../../worktrees/repository.ts";
+import { refuseFromTask } from "../run/client/nested-runs.ts";
+import { RunView } from "../run/client/view.ts";
+import { toReport } from "../run/reports/report.ts";
+import { headline } from "../run/reports/summary.ts";
+import { taskFields } from "../run/settings/schema.ts";
+import { type Key, SETTINGS } from "../run/settings/table.ts";
+import { validate } from "../run/settings/validate.ts";
+import { answer, say } from "../ui/print.ts";
+import { settingsFromFlags } from "./input.ts";
+import { openTask } from "./open-task.ts";
+import type { StartOptions } from "./run.ts";
+
+/** A single argument with a space in it is the prompt. What a task can set for itself holds for this one alone. */
+export default async function open(
+  first: string | undefined,
+  second: string | undefined,
+  options: StartOptions,
+): Promise<void> {
+  const [id, prompt] = second === undefined && /\s/.test(first ?? "") ? [undefined, first] : [first, second];
+  if (/\s/.test(id ?? ""))
+    throw usageError("a task is opened with one prompt", 'pleach new NAME "PROMPT". For several at once: pleach run');
+  const flags = Object.entries(settingsFromFlags(options));
+  const { own = [], shared = [] } = Object.groupBy(flags, ([key]) => (SETTINGS[key as Key].task ? "own" : "shared"));
+  const input = validate(taskFields, { ...Object.fromEntries(own), id, prompt }, ([key]) =>
+    key === "id" ? "the name" : `the ${String(key)}`,
+  );
+  const repo = await openRepository(".");
+  await refuseFromTask(repo, "`pleach new`");
+
+  const { files, task, notices, socket } = await openTask(repo, input, Object.fromEntries(shared));
+  for (const notice of notices) say(`note: ${notice}`);
+  const goes = !options.detach && !options.json && process.stdin.isTTY && process.stdout.isTTY;
+  const way = goes ? "" : ` To go there: pleach attach ${files.id}/${task}`;
+  answer(options.json, { run: files.id, tasks: [task] }, [`Opened ${task} in run ${files.id}.${way}`]);
+  if (!goes || !(await goToPane(socket, files.id, task))) return;
+  const { state } = await RunView.glance(files);
+  if (!state.supervisor) say(`${headline(state, toReport(state, files))} For the summary: pleach status ${files.id}`);
+}

@@ -1,0 +1,84 @@
+// Opens a task for a person to talk to, for `new` and for the dashboard.
+import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import { listPanes } from "../../agent/tmux/tmux.ts";
+import { failure } from "../../system/error.ts";
+import { withLock } from "../../system/lock.ts";
+import { currentBranch, type Repository } from "../../worktrees/repository.ts";
+import { submit } from "../run/client/client.ts";
+import { RunView } from "../run/client/view.ts";
+import { toSpecs } from "../run/core/graph.ts";
+import { endingOf, outcomeOf } from "../run/core/task.ts";
+import { listRuns, type RunFiles } from "../run/journal/files.ts";
+import { readState } from "../run/journal/journal.ts";
+import { isLive } from "../run/journal/lookup.ts";
+import type { SettingsInput, TaskInput } from "../run/settings/schema.ts";
+import type { Key } from "../run/settings/table.ts";
+import { draftPlan, startRun } from "../run/start/start.ts";
+
+interface Opened {
+  files: RunFiles;
+  task: string;
+  /** What there is to say of a run that was started for it. */
+  notices: string[];
+}
+
+/** Returns once it has its pane, on the tmux server at `socket`. */
+export async function openTask(
+  repo: Repository,
+  input: TaskInput,
+  settings: SettingsInput,
+  run?: RunFiles,
+): Promise<Opened & { socket: string }> {
+  // Two at once must not start a run each.
+  const opened = await withLock(join(repo.commonDir, "pleach", "new.lock"), async () => {
+    const files = run ?? (await findOpenRun(repo, settings));
+    if (!files) return start(repo, input, settings);
+    const params = { tasks: [input], folder: repo.folder ?? "", interactive: true as const };
+    return { files, task: (await submit(repo, files, { method: "add", params })).tasks.join(), notices: [] };
+  });
+  return { ...opened, socket: await paneOf(opened.files, opened.task) };
+}
+
+/** A live run with such tasks, for the same branch and with these settings. */
+async function findOpenRun(repo: Repository, settings: SettingsInput): Promise<RunFiles | undefined> {
+  const target = settings.into ?? (await currentBranch(repo));
+  return listRuns(repo)
+    .filter(isLive)
+    .findLast((run) => {
+      const state = readState(run);
+      const agrees = Object.entries(settings).every(([key, value]) =>
+        isDeepStrictEqual(state.settings[key as Key], value),
+      );
+      return state.interactive.size > 0 && !state.halt && state.header.target === target && agrees;
+    });
+}
+
+async function start(repo: Repository, input: TaskInput, settings: SettingsInput): Promise<Opened> {
+  const tasks = toSpecs([input]).map((spec) => ({ ...spec, interactive: true as const }));
+  const layers = [{ landEach: true, deferCheck: false }, settings, { tmux: true, cluster: false as const }];
+  const draft = await draftPlan(repo, layers, { tasks, recipe: null, notices: [] }, null);
+  const notices = draft.steps.flatMap((step) => (step.type === "notice" ? step.text : []));
+  return { files: await startRun(repo, draft), task: tasks[0]?.id ?? "", notices };
+}
+
+async function paneOf(files: RunFiles, id: string): Promise<string> {
+  const view = await RunView.open(files);
+  try {
+    for (;;) {
+      const changed = new Promise<void>((resolve) => (view.onChange = resolve));
+      const { tmux, tasks, error } = view.state;
+      const task = tasks.get(id);
+      const panes = tmux && task?.worktree ? await listPanes({ socket: tmux.socket, env: process.env }) : [];
+      if (tmux && panes.some(({ key }) => key === `${files.id}/${id}`)) return tmux.socket;
+      if (!view.peer || (task && outcomeOf(task) !== "pending"))
+        throw failure(
+          `${id} did not open: ${error ?? (task && endingOf(task)?.error) ?? "its run has ended"}`,
+          `To see more: pleach status ${files.id}`,
+        );
+      await changed;
+    }
+  } finally {
+    view.close();
+  }
+}

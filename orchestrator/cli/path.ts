@@ -1,0 +1,9 @@
+import { keepTaskFolder } from "../run/client/task-folder.ts";
+import { answer, say } from "../ui/print.ts";
+import { type JsonOption, selectTask } from "./select.ts";
+
+export default async function path(name: string, { json }: JsonOption): Promise<void> {
+  const { repo, files, task } = await selectTask(name);
+  const folder = await keepTaskFolder(repo, files, task, (text) => say(`note: ${text}`));
+  answer(json, { run: files.id, task, path: folder }, [folder]);
+}

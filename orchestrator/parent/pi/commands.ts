@@ -1,0 +1,17 @@
+// Runs one of pleach's commands for the person at a parent's keyboard.
+import { execa } from "execa";
+import { failure } from "../../../system/error.ts";
+import { builtFile } from "../../../system/places.ts";
+import { clip, printable } from "../../../system/text.ts";
+
+const MOST_CHARACTERS = 15_000;
+
+/** Returns what it printed. */
+export async function runCommand(args: readonly string[], cwd: string): Promise<string> {
+  const options = { cwd, stdin: "ignore", reject: false } as const;
+  const { stdout, stderr, failed } = await execa(process.execPath, [builtFile("cli.js"), ...args], options);
+  if (failed && !stdout) throw failure(printable(stderr).replace(/^error: /, ""));
+  // With --detach, stdout has only the run's id.
+  const text = args.includes("--detach") ? stderr || stdout : stdout || stderr;
+  return clip(printable(text), MOST_CHARACTERS);
+}

@@ -1,0 +1,159 @@
+// What is left to read afterwards: the summary, the Markdown, the page, and what CI gets.
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { execa } from "execa";
+import { marked } from "marked";
+import { describe, expect, test } from "vitest";
+import { parse } from "yaml";
+import { plan } from "./support/commands.ts";
+import { BIN, createProject, installed, ROOT } from "./support/project.ts";
+import { bash, say, verbatim } from "./support/script.ts";
+import { openTerminal } from "./support/tmux.ts";
+
+const NASTY =
+  "<script>document.title='run'</script> <img src=x> **bold** [x](y) `a` | @octocat fixes #12\n# Heading\n```\n- item\n```";
+const SECRET = "hunter2&hunter2*hunter2";
+
+async function mixedRun() {
+  const project = await createProject({ ".gitignore": ".env\n" }).model({
+    Paint: [[bash("echo '</pre><b>x' > '<i>.txt'; seq 100000 > big"), say(NASTY)]],
+    Ask: [[verbatim("Which <u>one</u>?\nOutcome: blocked")]],
+  });
+  project.write({ ".env": `DB_PASSWORD='${SECRET}'\n` });
+  const tasks = [
+    { id: "paint", title: "Paint <b>it</b> *all*", prompt: `Paint ${NASTY}` },
+    { id: "ask", prompt: "Ask me" },
+    { id: "bad", command: "touch bad" },
+  ];
+  await project.run({ tasks, include: ".env", check: "test ! -e bad || { echo '<h1>no</h1>'; cat .env; exit 1; }" });
+  return project;
+}
+
+test("the Markdown has the outcome, what needs you and each task, and text stays text", async () => {
+  const project = await mixedRun();
+  const { stdout } = await project.pleach("report");
+  const html = marked.parse(stdout);
+  expect([...html.matchAll(/<h\d>(.*)<\/h/g)].map(([, text]) => text)).toEqual([
+    expect.stringMatching(/finished: 1 merged, 1 failed, 1 stopped/),
+    "Needs you",
+    "paint: Paint &lt;b&gt;it&lt;/b&gt; *all*",
+    "ask: Ask me",
+    "bad: Run touch bad",
+  ]);
+  expect(html).toMatch(/pleach send \S+\/ask ANSWER[^]*pleach retry \S+\/bad[^]*\$0\.02[^]*check passed with it/);
+  const quoted = html.match(/<blockquote>[^]*?<\/blockquote>/g).join();
+  expect(new Set(quoted.match(/(?<=<)\w+/g))).toEqual(new Set(["blockquote", "p", "br"]));
+  expect(stdout).not.toMatch(new RegExp(`@octocat|#12|hunter2|${project.scratch}`));
+});
+
+test.skipIf(!installed("chromium") && !process.env.CI)(
+  "the page shows it all in a browser, and runs nothing",
+  async () => {
+    const project = await mixedRun();
+    const { stdout: page } = await project.pleach("report", "--html");
+    project.write({ "../page.html": page });
+    const flags = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking", "--dump-dom"];
+    const { stdout: dom } = await execa("chromium", [...flags, `file://${project.scratch}/page.html`], {
+      env: project.env,
+      extendEnv: false,
+    });
+    expect(dom).toMatch(/<title>pleach run /);
+    expect(dom).not.toMatch(/<(script|img|u|link)\b|<b>(x|it)|<h1>no|hunter2/);
+    for (const part of [
+      '<i class="red"',
+      '<i class="running"',
+      "+&lt;/pre&gt;&lt;b&gt;x",
+      "&lt;h1&gt;no",
+      "more lines: pleach diff",
+    ])
+      expect(dom).toContain(part);
+    expect(page.length).toBeLessThan(200_000);
+  },
+);
+
+test.skipIf(!installed("tmux"))(
+  "at 80x24 the last screen has the outcome and the next command, and no prose",
+  async () => {
+    const project = await createProject().model(({ said, step }) =>
+      step === 0 ? bash(`touch ${said[0].at(-1)}`) : say("Prose.\n".repeat(40)),
+    );
+    await project.pleach("run", "Make the file a", "Make the file b", "--no-land");
+    const screen = await openTerminal(project, ["status"]).shows("[exit 0]");
+    expect(screen).toMatch(
+      /finished: 2 merged[^]*t1 +merged +\$0\.0200 +\S+ +Make the file a[^]*pleach report[^]*pleach land/,
+    );
+    expect(screen).not.toContain("Prose");
+    expect((await project.pleach("status")).stdout).toMatch(
+      /Prose[^]*t2 +merged[^]*finished: 2 merged.*\n.*\n.*pleach land \S+$/,
+    );
+  },
+);
+
+describe("on CI's detached HEAD", () => {
+  const onReady = 'echo "https://example.invalid/$PLEACH_BASE_BRANCH/pull/1"';
+  function detached() {
+    const project = createProject();
+    project.sh("git update-ref refs/remotes/origin/trunk HEAD; git checkout -q --detach; git branch -qD main");
+    return project;
+  }
+
+  test("onReady knows the base branch, and what it prints is in the summary and the reports", async () => {
+    const project = detached();
+    const { onReady: printed, task } = await project.run(plan({ a: "touch a" }, { separate: true, onReady }));
+    expect(printed).toEqual([{ branch: task.a.branch, output: "https://example.invalid/trunk/pull/1" }]);
+    for (const command of ["status", "report"])
+      expect((await project.pleach(command)).stdout).toContain(printed[0].output);
+  });
+
+  test("where several branches fit, GitHub's variables tell, or the run asks for --into", async () => {
+    const project = detached();
+    project.git("update-ref", "refs/remotes/origin/other", "HEAD");
+    const work = plan({ a: "touch a" }, { separate: true, onReady });
+    await expect(project.run(work)).rejects.toThrow("--into BRANCH");
+    expect((await project.run(work, "--into", "other")).onReady[0].output).toContain("/other/");
+    Object.assign(project.env, { GITHUB_SHA: project.git("rev-parse", "HEAD"), GITHUB_REF: "refs/heads/trunk" });
+    expect((await project.run(work)).onReady[0].output).toContain("/trunk/");
+  });
+});
+
+test("with no `pi` on PATH, the first run gives a command that starts it, and names another agent", async () => {
+  const project = createProject();
+  project.sh(
+    "mkdir ../bin; printf '#!/bin/sh\\n' > ../bin/gemini; chmod +x ../bin/gemini; ln -s $(command -v git) ../bin",
+  );
+  const { stderr } = await project.pleach("run", "Go on", { env: { PATH: `${project.scratch}/bin` } });
+  expect(stderr).toContain("--agent gemini");
+  expect(project.sh(`${/type \/login: (.*)/.exec(stderr)[1]} --version`)).toMatch(/^\d+\.\d+/);
+});
+
+test.skipIf(!installed("jq") && !process.env.CI)(
+  "the docs' workflow turns issues into pull requests and a summary",
+  async () => {
+    const project = await createProject().model({
+      "Add a": [[bash("touch a")]],
+      "Add b": [[verbatim("Where?\nOutcome: blocked")]],
+    });
+    const issues = JSON.stringify(
+      ["a", "b"].map((name, at) => ({ number: at + 7, title: `Add ${name}`, body: "Please." })),
+    );
+    project.write({
+      "../bin/gh": `#!/bin/sh\nif test $1 = issue; then echo '${issues}'; else cat "\${10}" > ../pull; echo https://example.invalid/$6/pull/1; fi\n`,
+    });
+    project.sh(
+      `chmod +x ../bin/gh; ln -s ${BIN} ../bin/pleach; git clone -q --bare . ../origin; git remote add origin ../origin; git checkout -q --detach`,
+    );
+    const workflow = parse(/```yml\n([^]*?)```/.exec(readFileSync(join(ROOT, "docs/github-actions.md"), "utf8"))[1]);
+    const env = {
+      ...project.env,
+      CI: "true",
+      PATH: `${project.scratch}/bin:${project.env.PATH}`,
+      GITHUB_STEP_SUMMARY: "../summary",
+    };
+    for (const { run } of workflow.jobs.pleach.steps.slice(-2))
+      await execa("bash", ["-ec", run], { cwd: project.root, env, extendEnv: false, reject: false });
+
+    expect(project.git("ls-remote", "origin", "agents/*")).toMatch(/^\w+\trefs\/heads\/agents\/issue-7$/);
+    expect(project.read("../pull")).toMatch(/### issue-7: Add a[^]*Closes #7/);
+    expect(project.read("../summary")).toMatch(/issue-8\*\* waits for an answer[^]*example.invalid\/main\/pull\/1/);
+  },
+);
