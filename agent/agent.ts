@@ -15,6 +15,8 @@ export interface Activity {
   doing?: string;
   /** How much of the model's context is used, in percent. */
   context?: number;
+  /** The model has begun to answer. */
+  answering?: boolean;
   /** A file that it is writing. */
   file?: string;
 }
@@ -43,10 +45,17 @@ export interface Workplace {
   listener: Listener;
 }
 
+export interface Failure {
+  error: string;
+  /** Of the provider's last response, and whether the agent itself took the error for one that may pass. */
+  status?: number | undefined;
+  retried?: boolean | undefined;
+}
+
 export type Outcome =
   /** It has stopped by itself. Whether the task is done, only its words say, unless a person has said so. */
   | { kind: "done"; summary: string | null; byPerson?: boolean }
-  | { kind: "failed"; error: string }
+  | ({ kind: "failed" } & Failure)
   /** By a signal from outside, which says nothing about the task. */
   | { kind: "killed"; error: string }
   /** A person closed its pane, or quit it there. */

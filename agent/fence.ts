@@ -18,9 +18,9 @@ export interface Fence {
 /** Why a file tool may not write there, or null if it may. */
 export function refuseWrite({ own, forbidden, scratch }: Fence, path: string): string | null {
   if (/^\$\{?PLEACH_SCRATCH/.test(path)) return `Only a shell fills in variables. That folder is ${scratch}`;
-  const real = realPath(resolveAsPi(path, own));
-  if (isInside(real, own) || isInside(real, scratch) || !forbidden.some((folder) => isInside(real, folder)))
-    return null;
+  const isForbidden = (real: string): boolean =>
+    !isInside(real, own) && !isInside(real, scratch) && forbidden.some((folder) => isInside(real, folder));
+  if (!readingsOf(path, own).map(realPath).some(isForbidden)) return null;
   return `${path} belongs to the user's checkout or to another task. Your copy of the project is in ${own}: use a path relative to that.`;
 }
 
@@ -40,9 +40,17 @@ function naming(folder: string): RegExp {
   return new RegExp(`(?<![\\w.-])${escaped}(?![\\w.-])`, "g");
 }
 
-/** Pi's file tools take `@path`, `~/path` and file URLs, and read unusual spaces as plain ones. */
-function resolveAsPi(path: string, cwd: string): string {
-  const plain = path.replace(/[\u00a0\u2000-\u200a\u202f\u205f\u3000]/g, " ").replace(/^@/, "");
-  if (plain === "~" || plain.startsWith("~/")) return join(homedir(), plain.slice(1));
-  return resolve(cwd, plain.startsWith("file://") ? fileURLToPath(plain) : plain);
+/**
+ * Each place that some Pi may take the path for. Up to 1.10 it drops a leading `@`, and reads unusual spaces as plain
+ * ones. From 1.11 it writes where it is told, and to edit it also tries the spellings of macOS.
+ */
+function readingsOf(path: string, cwd: string): string[] {
+  const spellings = [path, path.replace(/^@/, "")]
+    .map((text) => (text.startsWith("file://") ? fileURLToPath(text) : text))
+    .flatMap((text) => [text, text.replace(/[\u00a0\u2000-\u200a\u202f\u205f\u3000]/g, " ")])
+    .flatMap((text) => [text, text.replace(/ (AM|PM)\./gi, "\u202f$1."), text.normalize("NFD")])
+    .flatMap((text) => [text, text.replaceAll("'", "\u2019")]);
+  return [...new Set(spellings)].map((text) =>
+    /^~($|\/)/.test(text) ? join(homedir(), text.slice(1)) : resolve(cwd, text),
+  );
 }

@@ -153,6 +153,8 @@ export interface TaskReport {
   parent: string | null;
   /** The cluster's worker that had its latest attempt. */
   worker: string | null;
+  /** Those that have answered it, in order. */
+  models: string[];
   turns: number;
   ms: number;
   findings: Finding[];

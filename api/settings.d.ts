@@ -29,6 +29,8 @@ export interface RunSettings extends TaskSettings {
   checkTimeout?: string;
   deferCheck?: boolean;
   agents?: Readonly<Record<string, readonly string[]>>;
+  fallback?: readonly string[];
+  escalate?: string;
   jobs?: number;
   budget?: number;
   maxDepth?: number;

@@ -1,23 +1,19 @@
 import { execFileSync } from "node:child_process";
-import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { defineRecipe } from "pleach";
 import { z } from "zod";
+import { type Item, readItems } from "./map/items.ts";
 
-const CHECKBOX = /^(?:[-*+]|\d+[.)])\s+\[([ xX]?)\](?:\s+|$)/;
+const PLACEHOLDER = /\{([^{}\n]+)\}/g;
 
-/** The unchecked boxes if the file has any boxes, or else every line but `# titles`. */
-function readItems(file: string): string[] {
-  const lines = new TextDecoder("utf-8", { fatal: true })
-    .decode(readFileSync(file))
-    .split(/\r\n?|\n/)
-    .map((line) => line.trim());
-  const boxes = lines.filter((line) => CHECKBOX.test(line));
-  if (boxes.length === 0) return lines.filter((line) => line && !/^#+(\s|$)/.test(line));
-  return boxes
-    .filter((line) => !CHECKBOX.exec(line)?.[1]?.trim())
-    .map((line) => line.replace(CHECKBOX, ""))
-    .filter(Boolean);
+/** What each name in braces stands for, by its lower case. */
+function valuesOf(item: Item): Map<string, string> {
+  if (typeof item === "string") return new Map([["item", item]]);
+  const fields = Object.entries(item.fields);
+  const whole = [item.heading, ...fields.map(([name, value]) => value && `${name}: ${value}`)]
+    .filter(Boolean)
+    .join("\n");
+  return new Map([["item", whole], ...fields.map(([name, value]) => [name.toLowerCase(), value] as const)]);
 }
 
 /** Tracked files, as paths from the root, where the agents work. */
@@ -31,11 +27,11 @@ function matchFiles(cwd: string, glob: string): string[] {
 }
 
 export default defineRecipe({
-  description: "One task for each line, unchecked box or file, with {item} in the prompt",
+  description: "One task for each item of a list or each file, with {item} or a {FIELD} in the prompt",
   prompts: "one",
   options: z
     .object({
-      items: z.string().optional().describe("a file of lines, or of Markdown checkboxes"),
+      items: z.string().optional().describe("a file of lines, Markdown, CSV or JSON"),
       glob: z.string().optional().describe("a pattern of tracked files, as in src/**/*.ts"),
     })
     .refine(
@@ -45,18 +41,28 @@ export default defineRecipe({
 
   async run(run, { items: file, glob = "" }) {
     const [template = ""] = run.prompts;
-    if (!template.includes("{item}")) return { error: "the prompt has no {item}, so every task would be the same" };
     const items = await run
-      .step("items", () => [...new Set(file ? readItems(resolve(run.cwd, file)) : matchFiles(run.cwd, glob))])
+      .step("items", (): Item[] => (file ? readItems(resolve(run.cwd, file)) : [...new Set(matchFiles(run.cwd, glob))]))
       .catch((error: Error) => `cannot read ${file ?? glob}: ${error.message}`);
     if (typeof items === "string") return { error: items };
     if (items.length === 0) return { error: `there are no items in ${file ?? glob}` };
     if (items.length > 10_000)
       return { error: `${file ?? glob} has ${items.length} items, and a run holds at most 10,000 tasks` };
 
-    await Promise.all(
-      items.map((item, at) => run.start(`item-${at + 1}`, { prompt: template.split("{item}").join(item) })),
-    );
+    const fields = new Set(items.flatMap((item) => (typeof item === "string" ? [] : Object.keys(item.fields))));
+    const names = new Set(["item", ...fields].map((name) => name.toLowerCase()));
+    const fill = (values: Map<string, string>): string =>
+      template.replace(PLACEHOLDER, (text, name: string) =>
+        names.has(name.toLowerCase()) ? (values.get(name.toLowerCase()) ?? "") : text,
+      );
+    if (fill(new Map()) === template) {
+      const known = ["item", ...fields].slice(0, 50).map((name) => `{${name}}`);
+      return {
+        error: `the prompt has no ${known.join(", ").replace(/, (?=\{[^{]*$)/, " or ")}, so every task would be the same`,
+      };
+    }
+
+    await Promise.all(items.map((item, at) => run.start(`item-${at + 1}`, { prompt: fill(valuesOf(item)) })));
     return {};
   },
 });

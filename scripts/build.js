@@ -44,4 +44,4 @@ await build({
 // Pi loads one .mjs file without compiling it, which keeps each agent's start short.
 await build({ ...shared, entryPoints: { bridge: "agent/pi/bridge/main.ts" }, outExtension: { ".js": ".mjs" } });
 // Node will not strip types under node_modules. The built-in recipes import pleach as anyone's do.
-await build({ entryPoints: ["recipes/*.ts"], outdir: "dist/recipes", target: "node22", logLevel: "warning" });
+await build({ ...shared, entryPoints: ["recipes/*.ts"], outdir: "dist/recipes", external: ["pleach", "zod"] });

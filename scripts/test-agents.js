@@ -1,16 +1,17 @@
-// Installs real ACP agents for the tests, apart from the package's own dependencies. With no arguments, Gemini alone.
+// Installs real agents for the tests, apart from the package's own dependencies. With no arguments, the first two.
 import { spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
 const AGENTS = {
+  "newest-pi": ["@earendil-works/pi-coding-agent", "1.11.0"],
   gemini: ["@google/gemini-cli", "0.72.0"],
   opencode: ["opencode-ai", "1.19.5"],
   claude: ["@agentclientprotocol/claude-agent-acp", "0.101.0"],
   codex: ["@agentclientprotocol/codex-acp", "2.13.0"],
 };
 
-for (const name of process.argv.length > 2 ? process.argv.slice(2) : ["gemini"]) {
+for (const name of process.argv.length > 2 ? process.argv.slice(2) : ["newest-pi", "gemini"]) {
   if (!Object.hasOwn(AGENTS, name)) throw new Error(`"${name}" is not one of ${Object.keys(AGENTS).join(", ")}`);
   const [source, version] = AGENTS[name];
   const folder = join(import.meta.dirname, "../.cache/agents", name);

@@ -11,6 +11,7 @@ const TYPES = {
   dollars: "number",
   thinking: THINKING_LEVELS.map((level) => `"${level}"`).join(" | "),
   tools: LIST,
+  models: LIST,
   wait: "string | 0",
   findings: LIST,
   patterns: LIST,

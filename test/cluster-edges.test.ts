@@ -151,6 +151,53 @@ onCluster("a cluster", () => {
     ]);
   });
 
+  test("holds a worker's tasks to the same rules: their own git, an outcome, findings, hooks and teardown", async () => {
+    const project = await createProject({ ".gitignore": "notes\n", "a.test.js": "test('a', () => {});\n" }).model({
+      untidy: [
+        [bash("git tag mine; git push origin HEAD:refs/heads/x; echo $? > pushed; touch notes $PLEACH_SCRATCH/x")],
+      ],
+      unsure: [[write("half", ""), say("Which one?\n\nOutcome: blocked")]],
+      cheats: [[bash("git rm -q a.test.js")]],
+      sloppy: [[write("bad", "")], [bash("mv bad good")]],
+    });
+    project.write({ ".git/hooks/pre-commit": "#!/bin/sh\n! test -e bad\n" });
+    project.sh("chmod +x .git/hooks/pre-commit");
+    const cluster = await createCluster(project);
+    await cluster.worker("east");
+    const tasks = ["untidy", "unsure", "cheats", "sloppy"].map((id) => ({ id, prompt: id }));
+    const teardown = `echo $MACHINE >> ${project.scratch}/torn`;
+    const { task } = await cluster.run({ tasks, teardown, landEach: true, answerTimeout: 0 });
+
+    expect(task).toMatchObject({
+      untidy: { state: "merged", findings: [{ kind: "ignored" }] },
+      unsure: { reason: "blocked", question: expect.stringContaining("Which one?") },
+      cheats: { state: "held" },
+      sloppy: { state: "merged", files: ["good"] },
+    });
+    expect([project.read("pushed"), cluster.refs(), project.git("tag")]).toEqual([
+      expect.not.stringMatching(/^0/),
+      "",
+      "",
+    ]);
+    expect(project.read("../torn")).toContain("east");
+
+    project.write({ [`${(await project.pleach("path", "unsure")).stdout}/half`]: "whole" });
+    await project.pleach("done", "unsure");
+    await project.pleach("wait");
+    expect(project.read("half")).toBe("whole");
+  });
+
+  test("goes on with a fallback on its workers", async () => {
+    const project = await createProject().model(({ body, step }) => {
+      if (body.model === "model") return { status: 429, error: "Try again in 1h" };
+      return step === 0 ? write("by", body.model) : say();
+    });
+    const cluster = await createCluster(project);
+    await cluster.worker("east");
+    await cluster.run({ tasks: ["work"], fallback: ["scripted/thinker"] });
+    expect(project.read("by")).toBe("thinker");
+  });
+
   test("waits out a provider's outage", async () => {
     const project = await createProject().model(({ said, step }) => {
       if (said.length > 1) return say();

@@ -267,6 +267,19 @@ onCluster("a run on a cluster", () => {
     expect(await examine()).toMatchObject({ ok: false, persistence: "ok", workers: "ok", remote: "error" });
   });
 
+  test("a server that may evict its keys is refused by a run, by a worker and by `doctor`", async () => {
+    const project = createProject();
+    const cluster = await createCluster(project, {
+      config: (port) => ["--port", port, "--maxmemory-policy", "allkeys-lru"],
+    });
+    project.write({ "pleach.yaml": `cluster: ${cluster.url}\n` });
+    for (const command of [["run", "go"], ["worker", cluster.url], ["doctor"]])
+      expect(await project.pleach(...command, { all: true })).toMatchObject({
+        failed: true,
+        all: expect.stringContaining("maxmemory-policy noeviction"),
+      });
+  });
+
   test("what cannot work is refused before anything starts", async () => {
     const project = createProject();
     const cluster = await createCluster(project);

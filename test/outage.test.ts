@@ -5,7 +5,7 @@ import { readProviderError } from "../orchestrator/run/attempt/outage.ts";
 import { journalOf } from "./support/ordeal.ts";
 import { configurePi } from "./support/parent.ts";
 import { createProject } from "./support/project.ts";
-import { say, write } from "./support/script.ts";
+import { bash, say, write } from "./support/script.ts";
 
 const LIMITED = { status: 429, error: "Rate limit reached" };
 
@@ -66,7 +66,7 @@ describe("a provider that is unavailable", () => {
   });
 
   test.each([
-    ["a login that stays refused", { status: 401, error: "key expired" }, "1s", "login refused"],
+    ["an account that stays empty", { status: 400, error: "Top up your credits." }, "1s", "Add credit"],
     [
       "a reset beyond the limit",
       { status: 429, error: "Usage limit reached. Try again in 3 days." },
@@ -85,6 +85,25 @@ describe("a provider that is unavailable", () => {
     expect(await project.json("resume")).toMatchObject({ ok: true, landed: true });
   });
 
+  test("a login that never worked stops the run and says how to log in, and one that expires is waited for", async () => {
+    const refused = { status: 401, error: "key expired" };
+    let refusal = () => refused;
+    const project = await createProject().model(working((request) => refusal(request)));
+    const stopped = await project.run({ tasks: names(2) });
+    expect(stopped).toMatchObject({ exitCode: 1, error: expect.stringMatching(/login refused[^]*type \/login/) });
+    expect(records(project, "outage")).toEqual([]);
+
+    refusal = ({ step }) => (step === 1 && records(project, "outage").length === 0 ? refused : null);
+    expect(await project.json("resume")).toMatchObject({ ok: true, landed: true });
+    expect(records(project, "outage")[0].why).toContain("login refused");
+  });
+
+  test("a model that the plan lacks fails its task at once, though the status is 429", async () => {
+    const project = await createProject().model(() => ({ status: 429, error: "Quota exceeded, limit: 0" }));
+    expect((await project.run({ tasks: names(1) })).states).toEqual({ t1: "failed" });
+    expect(records(project, "outage")).toEqual([]);
+  });
+
   test("a network that is down holds tasks back too", async () => {
     const project = await createProject().model(working(() => null));
     const file = `${project.home}/.pi/agent/models.json`;
@@ -97,6 +116,40 @@ describe("a provider that is unavailable", () => {
     expect((await project.event({ type: "provider", state: "out" })).text).toContain("unreachable");
     project.write({ [file]: reachable });
     expect(await project.json("wait")).toMatchObject({ ok: true, landed: true });
+  });
+});
+
+describe("other models", () => {
+  test("a task goes on with the fallback in the same conversation, and the report names both", async () => {
+    const project = await createProject().model(({ body }) => {
+      const steps = body.messages.filter(({ role }) => role === "tool").length;
+      if (body.model === "model" && steps === 1) return { ...LIMITED, error: "Rate limit: try again in 1h" };
+      return steps < 2 ? write(`step-${steps}`, body.model) : say();
+    });
+    const report = await project.json("run", "go", "--fallback", "scripted/thinker");
+
+    expect([report.ok, project.read("step-0"), project.read("step-1")]).toEqual([true, "model", "thinker"]);
+    expect(report.task.t1).toMatchObject({ models: ["scripted/model", "scripted/thinker"], cost: 0.03 });
+    expect((await project.pleach("status")).stdout).toContain("by scripted/model, then scripted/thinker");
+  });
+
+  test("only repairs and retries go to the model of `escalate`, within the budget", async () => {
+    const naming = ({ body }) => bash(`echo ${body.model} > $PLEACH_TASK`);
+    const project = await createProject().model({ go: [[naming]] });
+    const tasks = ["easy", "hard"].map((id) => ({ id, prompt: "go" }));
+    const check = "! grep -s model hard";
+    const first = await project.run({ tasks, check, escalate: "scripted/thinker", jobs: 1, budget: 0.04 });
+    expect(first.task.hard).toMatchObject({ state: "stopped", reason: "budget" });
+
+    const { task } = await project.json("resume", "--budget", "1");
+    expect([project.read("easy"), project.read("hard")]).toEqual(["model\n", "thinker\n"]);
+    expect([task.easy.models.length, task.hard.models.length]).toEqual([1, 2]);
+  });
+
+  test.each(["--fallback", "--escalate"])("%s is tested before the run starts", async (flag) => {
+    const project = await createProject().model({});
+    const { exitCode, stderr } = await project.pleach("run", "go", flag, "nowhere/large");
+    expect([exitCode, stderr, project.requests]).toEqual([2, expect.stringContaining("nowhere/large"), []]);
   });
 });
 
@@ -127,7 +180,21 @@ describe("reading an error", () => {
     ["prompt is too long: 500 tokens over", undefined],
     ["Pi exited with status 1 before it had finished\nextension: fetch failed", undefined],
     ["the model's reply was cut off at its length limit", undefined],
-  ])("%s", (error, cause) => expect(readProviderError(error, NOW)?.why.split(":")[0]).toBe(cause));
+  ])("%s", (error, cause) => expect(readProviderError({ error }, NOW)?.why.split(":")[0]).toBe(cause));
+
+  test.each([
+    [{ error: "Something odd", status: 503 }, "transient"],
+    [{ error: "Something odd", status: 402 }, "account"],
+    [{ error: "Something odd", status: 401 }, "login"],
+    [{ error: "Something odd", retried: true }, "transient"],
+    [{ error: "Something odd" }, undefined],
+    [{ error: "The billing service is down", status: 500 }, "transient"],
+    [{ error: "Please try again with fewer images", status: 400 }, undefined],
+    [{ error: "Quota of 60 requests per minute is spent", status: 429 }, "transient"],
+    [{ error: "This model is not included in your current plan", status: 429, retried: true }, undefined],
+  ])("by its status and Pi's judgement: %j", (failure, kind) =>
+    expect(readProviderError(failure, NOW)?.kind).toBe(kind),
+  );
 
   test.each([
     ["Please try again in 1m30.5s.", 90.5],
@@ -144,6 +211,6 @@ describe("reading an error", () => {
     ["resets at 2029-01-01T05:00:00Z", null],
     ["slow down", null],
   ])("the reset time in: %s", (words, seconds) => {
-    expect(readProviderError(`429 ${words}`, NOW).resetsAt).toBe(seconds && NOW + seconds * 1000);
+    expect(readProviderError({ error: `429 ${words}` }, NOW).resetsAt).toBe(seconds && NOW + seconds * 1000);
   });
 });

@@ -1,7 +1,8 @@
 import { readFileSync } from "node:fs";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { afterFirstFork } from "../orchestrator/run/attempt/first-answer.ts";
 import { createGate } from "./support/gate.ts";
 import {
   callControl,
@@ -408,7 +409,32 @@ test("forked agents start from the parent's conversation, share at least 95% of 
   expect((await project.pleach("logs", "t1")).stdout).not.toContain("codeword");
 });
 
+test("forks wait until the first has begun to get its answer, but not for ever", async () => {
+  vi.useFakeTimers();
+  onTestFinished(() => void vi.useRealTimers());
+  const gone = [];
+  const first = Promise.withResolvers();
+  const never = new Promise(() => {});
+  const fork = (name, model, answered) => void afterFirstFork(model, answered).then(() => gone.push(name));
+  fork("a", "quick", first.promise);
+  fork("b", "quick", never);
+  fork("c", "silent", never);
+  fork("d", "silent", never);
+  const after = (ms) => vi.advanceTimersByTimeAsync(ms).then(() => gone.join(""));
+
+  expect(await after(1000)).toBe("ac");
+  first.resolve();
+  expect([await after(0), await after(5000)]).toEqual(["acb", "acbd"]);
+});
+
 describe("pleach mcp", () => {
+  async function connect({ root, env }) {
+    const client = new Client({ name: "test", version: "1" });
+    await client.connect(new StdioClientTransport({ command: process.execPath, args: [BIN, "mcp"], cwd: root, env }));
+    onTestFinished(() => client.close());
+    return client;
+  }
+
   test("serves the two tools to the SDK's client", async () => {
     const gate = await createGate();
     const project = await createProject().model({
@@ -416,11 +442,7 @@ describe("pleach mcp", () => {
       slow: [[gate.before(say())]],
       asks: [[callTeam({ action: "ask", text: "Which?" })]],
     });
-    const client = new Client({ name: "test", version: "1" });
-    await client.connect(
-      new StdioClientTransport({ command: process.execPath, args: [BIN, "mcp"], cwd: project.root, env: project.env }),
-    );
-    onTestFinished(() => client.close());
+    const client = await connect(project);
     const progress = [];
     const call = (name, args) =>
       client.callTool({ name, arguments: args }, undefined, {
@@ -457,7 +479,32 @@ describe("pleach mcp", () => {
     expect(waited.content[0].text).toContain("finished: 1 done");
   });
 
-  test("and to Pi's own MCP client", async () => {
+  test("no call outlasts the SDK's own time limit, and a call that is cancelled stops no run", async () => {
+    const gate = await createGate();
+    const project = createProject();
+    const client = await connect(project);
+    const cancel = new AbortController();
+    const run = { name: "pleach_run", arguments: { tasks: [{ command: `${gate.command}; touch a` }] } };
+    const cancelled = client.callTool(run, undefined, { signal: cancel.signal });
+    await gate.reached();
+    cancel.abort();
+    await expect(cancelled).rejects.toThrow();
+
+    const wait = async () =>
+      (await client.callTool({ name: "pleach_control", arguments: { action: "wait" } })).content[0].text;
+    expect(await wait()).toMatch(/1 running[^]*call pleach_control with action wait/);
+    gate.open();
+    expect(await wait()).toContain("1 commit landed");
+    expect(client.getInstructions()).toContain("pleach_run");
+  });
+
+  test("names the variables that a client may have kept back", async () => {
+    const client = await connect(createProject());
+    const { content } = await client.callTool({ name: "pleach_run", arguments: { tasks: [{ prompt: "go" }] } });
+    expect(content[0].text).toMatch(/ANTHROPIC_API_KEY.*env_vars/);
+  });
+
+  test("and serves Pi's own MCP client", async () => {
     const project = await createProject().model({
       parent: [[{ tool: "mcp__pleach__pleach_run", args: { tasks: [{ command: "touch a" }] } }]],
     });

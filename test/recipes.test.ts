@@ -174,7 +174,7 @@ describe("map", () => {
       "the unchecked boxes of a Markdown file",
       "items=list",
       "To do\n\n- [x] done\n- [ ] one\n  * [ ] two\n- [X] Done\nSome prose.\n",
-      ["one", "two"],
+      ["one\n* [ ] two"],
     ],
     ["the tracked files of a pattern", "glob=src/**/*.ts", "", ["src/a.ts", "src/deep/b c.ts"]],
   ])("one task for each of %s", async (_, option, list, items) => {
@@ -183,6 +183,15 @@ describe("map", () => {
     );
     expect((await project.json("run", "-r", "map", "-o", option, "-j", "1", "fix {item} now")).ok).toBe(true);
     expect(project.requests.map(({ said }) => said[0])).toEqual(items.map((item) => `fix ${item} now`));
+  });
+
+  test("a field fills in its column, other braces stay text, and a prompt that names none is refused", async () => {
+    const project = await createProject({ "list.csv": "Title;Area\r\nDates {Area};core\r\n" }).model(() => say());
+    await project.json("run", "-r", "map", "-o", "items=list.csv", "{title} in {Area}, as { a: 1 } or {b}");
+    expect(project.requests.map(({ said }) => said[0])).toEqual(["Dates {Area} in core, as { a: 1 } or {b}"]);
+
+    const { stdout, exitCode } = await project.pleach("run", "-r", "map", "-o", "items=list.csv", "{Name}");
+    expect([exitCode, stdout]).toEqual([1, expect.stringContaining("{item}, {Title} or {Area}")]);
   });
 
   test("500 items become 500 tasks in their order, and a resume does not read the list again", async () => {
@@ -327,7 +336,7 @@ describe("roles", () => {
     project.write({
       "../home/.pi/agent/agents/x.md":
         "\ufeff\r\n---\r\nname: Auditor\r\ndescription: Looks\r\nTools: Read, Grep\r\nmodel: scripted/thinker\r\ncolor: red\r\n---\r\nTrace each value.\r\n",
-      "../home/.pi/agent/agents/broken.md": "---\nname: [\n---\n",
+      "../home/.pi/agent/agents/broken.md": "---\ntools: [\n---\n",
     });
     const report = await project.run({
       jobs: 1,
@@ -356,9 +365,24 @@ describe("roles", () => {
     });
   });
 
-  test("a project's own are subject to its trust", async () => {
+  test("a file of Claude Code's gets only the tools that it allows", async () => {
+    const project = await createProject().model(() => say());
+    project.write({
+      "../home/.claude/agents/team/one.md":
+        "---\nname: one\ndescription: Use it: always\ntools: Read, Glob, WebFetch\nmodel: opus\n---\nx",
+      "../home/.claude/agents/two.md": "---\nname: two\ndisallowedTools: Write, Bash\nmodel: inherit\n---\nx",
+    });
+    const tasks = ["one", "two"].map((role) => ({ prompt: role, role }));
+    expect((await project.run({ jobs: 1, tasks })).ok).toBe(true);
+    expect(project.requests.map(toolsOf)).toEqual([
+      ["find", "pleach", "read"],
+      ["edit", "pleach", "read"],
+    ]);
+  });
+
+  test.each([".pi", ".claude"])("a project's own in %s are subject to its trust", async (folder) => {
     const project = await createProject({
-      ".pi/agents/local.md": "---\nname: local\n---\nLocal rules.\n",
+      [`${folder}/agents/local.md`]: "---\nname: local\n---\nLocal rules.\n",
       ".pi/settings.json": "{}",
     }).model(() => say());
     expect(await project.pleach("run", "x", "--role", "local")).toMatchObject({

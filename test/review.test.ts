@@ -201,7 +201,7 @@ describe("--review", () => {
       await parent.command("prompt", { message: `/pleach ${order}` });
 
     expect(parent.events.flatMap(({ method, message }) => (method === "notify" ? message : []))).toEqual(
-      [/not complete/, /misspelt/, /^diff --git a\/a/, /Rejected b/, /Accepted a/].map((text) =>
+      [/which tasks/, /misspelt/, /^diff --git a\/a/, /Rejected b/, /Accepted a/].map((text) =>
         expect.stringMatching(text),
       ),
     );

@@ -76,7 +76,7 @@ describe("--separate", () => {
       `${docs} onto ${a}: Document`,
     ]);
     expect(project.read("../a.md")).toMatch(
-      /This passed:\n\n {4}test ! -f red[^]*\n {4}Fixed. @everyone\n {4}# Passed/,
+      /This passed: `test ! -f red`[^]*\n> Fixed. @\u2060everyone *\n> \\# Passed/,
     );
     expect(project.read("../a.md")).not.toContain(project.scratch);
     expect(report.conflicts.map(({ between, files }) => [...between.toSorted(), ...files]).sort()).toEqual([

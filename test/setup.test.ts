@@ -1,6 +1,7 @@
 import { symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { hasAgent, useAgent } from "./support/agents.ts";
 import { createProject } from "./support/project.ts";
 
 describe("init", () => {
@@ -57,12 +58,27 @@ describe("init", () => {
 });
 
 describe("doctor", () => {
-  test("passes where a run can start, without calling the model", async () => {
-    const project = await createProject().model({});
+  test("passes where a run can start, after one short call to the model", async () => {
+    const project = await createProject().model(() => ({ text: "OK" }));
     const { exitCode, stdout } = await project.pleach("doctor");
 
     expect(stdout).toMatch(/ok +Node[^]*ok +git[^]*ok +Pi[^]*ok +model +scripted\/model/);
-    expect([exitCode, project.requests]).toEqual([0, []]);
+    expect([exitCode, project.requests.map(({ body }) => body.tools ?? [])]).toEqual([0, [[]]]);
+  });
+
+  test.for([
+    ["pi", "/login"],
+    ["gemini", "Log in to gemini"],
+  ])("finds that the login of %s is refused", async ([agent, remedy], { skip }) => {
+    skip(!hasAgent(agent));
+    const project = createProject({ "pleach.yaml": `agent: ${agent}\n` });
+    await useAgent(project, agent, () => ({ status: 401, error: "Unknown key" }));
+    const { exitCode, findings } = await project.json("doctor");
+
+    expect([exitCode, findings.find(({ name }) => name === "login")]).toMatchObject([
+      1,
+      { state: "error", remedy: expect.stringContaining(remedy) },
+    ]);
   });
 
   test("names each thing that is missing, with its remedy", async () => {

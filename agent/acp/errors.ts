@@ -18,5 +18,9 @@ export function describeError(error: unknown, agent?: AcpAgent): string {
   const details = data === undefined || data === null ? "" : ` ${JSON.stringify(data)}`;
   const text = code > 0 ? `${code}: ${message}${details}` : `${message}${details} (ACP error ${code})`;
   if (code !== NEEDS_LOGIN || !agent) return text;
-  return `${text}\nLog in to ${agent.name}${agent.login ? ` with \`${agent.login}\`` : ""}, or set its API key.`;
+  return `${text}\n${howToLogInTo(agent)}`;
+}
+
+export function howToLogInTo({ name, login }: AcpAgent): string {
+  return `Log in to ${name}${login ? ` with \`${login}\`` : ""}, or set its API key.`;
 }

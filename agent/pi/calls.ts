@@ -18,11 +18,12 @@ const PARAMS: Record<keyof Served, z.ZodType> = {
     trusted: z.boolean(),
     tools: texts,
     activeTools: texts,
+    spawners: texts,
     context: z.array(z.object({ path: text, content: text })),
   }),
   permit: z.object({ turn: z.boolean(), cost, delivered: z.array(z.int()), provider: text.optional() }),
   spent: z.object({ cost }),
-  active: z.object({ doing: text, context: z.number(), file: text }).partial(),
+  active: z.object({ doing: text, context: z.number(), answering: z.boolean(), file: text }).partial(),
   waiting: z.object({ question: text.nullable(), takenOver: z.boolean() }),
   ask: z.object({ id: text, kind: z.enum(["confirm", "select", "input"]), text, options: texts.optional() }),
   withdraw: z.object({ id: text }),
@@ -30,7 +31,12 @@ const PARAMS: Record<keyof Served, z.ZodType> = {
   turned: z.object({ entry: text, wrote: z.boolean() }),
   settled: z.discriminatedUnion("kind", [
     z.object({ kind: z.literal("done"), summary: text.nullable(), byPerson: z.boolean().optional() }),
-    z.object({ kind: z.enum(["failed", "killed"]), error: text }),
+    z.object({
+      kind: z.enum(["failed", "killed"]),
+      error: text,
+      status: z.int().optional(),
+      retried: z.boolean().optional(),
+    }),
     z.object({ kind: z.enum(["closed", "stopped"]) }),
   ]),
 };

@@ -2,6 +2,7 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { portable } from "./context-files.ts";
 import type { ContextFile, Greeting } from "./protocol.ts";
+import { spawningTools } from "./spawners.ts";
 
 export async function greetingOf(
   pi: ExtensionAPI,
@@ -20,6 +21,7 @@ export async function greetingOf(
     trusted: ctx.isProjectTrusted(),
     tools: pi.getAllTools().map((tool) => tool.name),
     activeTools: pi.getActiveTools(),
+    spawners: spawningTools(pi),
     context: portable(context, ctx.cwd),
   };
 }

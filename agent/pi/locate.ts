@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import { existsSync, realpathSync } from "node:fs";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { usageError } from "../../system/error.ts";
@@ -11,23 +12,26 @@ const OLDEST = "1.10.0";
 
 export interface PiInstall {
   version: string;
-  /** Under our own Node, since its shebang may find an older one. */
+  /** A launcher, or else its script under our own Node, since its shebang may find an older one. */
   argv: string[];
 }
+
+const launchers = new Map<string, PiInstall[]>();
 
 /** The Pi that PLEACH_PI names, or the one on PATH, which the user keeps up to date, or else the one installed with pleach. */
 export function locatePi(): PiInstall {
   const named = process.env["PLEACH_PI"];
-  const onPath = [
+  const programs = [
     ...(named ? [named] : []),
     ...(process.env["PATH"] ?? "").split(delimiter).map((folder) => join(folder, "pi")),
-  ]
-    .filter((file) => existsSync(file))
-    .flatMap((file) => ancestors(realpathSync(file)).slice(0, 4));
+  ];
   const beside = ancestors(builtFile("cli.js")).map((folder) => join(folder, "node_modules", PACKAGE));
-  const found = [...onPath, ...beside].flatMap(installAt);
-  const usable = found.find(({ version }) => version.localeCompare(OLDEST, "en", { numeric: true }) >= 0);
-  if (usable) return usable;
+  const found: PiInstall[] = [];
+  for (const look of [...programs.map((file) => () => installOf(file)), () => beside.flatMap(installAt)]) {
+    found.push(...look());
+    const usable = found.find(({ version }) => version.localeCompare(OLDEST, "en", { numeric: true }) >= 0);
+    if (usable) return usable;
+  }
   const problem = found[0]
     ? `pleach needs Pi ${OLDEST} or newer, and found ${found[0].version}`
     : "Pi is not installed";
@@ -43,6 +47,30 @@ export function piCommand(): string {
 /** Where Pi keeps the user's settings, logins and roles. */
 export function piFolder(): string {
   return resolve(expandHome(process.env["PI_CODING_AGENT_DIR"] || "~/.pi/agent"));
+}
+
+export function howToLogIn(): string[] {
+  return [
+    `To log in, run this and type /login: ${piCommand()}`,
+    "Or set your provider's API key. Pi's --list-models shows what you can use.",
+  ];
+}
+
+/** Pi's installer and version managers put a launcher on PATH, which only its own answer shows to be Pi. */
+function installOf(program: string): PiInstall[] {
+  if (!existsSync(program)) return [];
+  const installs = ancestors(realpathSync(program)).slice(0, 4).flatMap(installAt);
+  if (installs.length > 0) return installs;
+  if (!launchers.has(program)) {
+    const { stdout, stderr } = spawnSync(program, ["--version"], {
+      encoding: "utf8",
+      stdio: ["ignore", "pipe", "pipe"],
+      timeout: 30_000,
+    });
+    const version = /^v?(\d+\.\d+\.\d+\S*)$/m.exec(`${stdout}\n${stderr}`)?.[1];
+    launchers.set(program, version ? [{ version, argv: [resolve(program)] }] : []);
+  }
+  return launchers.get(program) ?? [];
 }
 
 function installAt(folder: string): PiInstall[] {

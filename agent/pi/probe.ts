@@ -1,15 +1,12 @@
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { usageError } from "../../system/error.ts";
-import { unconfined } from "../../system/launch.ts";
-import { newMark } from "../../system/marks.ts";
 import { makeSocketFolder } from "../../system/sockets.ts";
-import type { Listener } from "../agent.ts";
-import { startPi } from "./driver.ts";
-import { piCommand } from "./locate.ts";
+import type { Outcome, Workplace } from "../agent.ts";
+import { PING, unattendedPlace } from "../unattended.ts";
+import { type PiOptions, startPi } from "./driver.ts";
+import { howToLogIn, piCommand } from "./locate.ts";
 import type { Greeting } from "./protocol.ts";
-
-const PATIENCE_MS = 120_000;
 
 export const NO_MODEL = "Pi has no model to use";
 
@@ -25,36 +22,15 @@ async function greet(
   model: string | undefined,
   trusted?: boolean,
 ): Promise<Greeting> {
-  const folder = makeSocketFolder();
-  const ignore = (): void => {};
   const seen: { greeting?: Greeting } = {};
-  const listener: Listener = {
-    mayCallModel: async () => false,
-    spent: ignore,
-    delivered: ignore,
-    active: ignore,
-    waiting: ignore,
-  };
-  const outcome = await startPi(
-    { cwd, env, mark: newMark(), confine: unconfined, signal: AbortSignal.timeout(PATIENCE_MS), listener },
-    {
-      args: [
-        "--no-session",
-        "--no-mcp",
-        ...(trusted === undefined ? [] : [trusted ? "--approve" : "--no-approve"]),
-        ...(model ? ["--model", model] : []),
-      ],
-      socket: join(folder, "probe"),
-      terminal: null,
-      unattended: true,
-      turned: async () => {},
-      team: () => Promise.reject(new Error("this is no task")),
-      assign(greeting): null {
-        seen.greeting = greeting;
-        return null;
-      },
-    },
-  ).ended.finally(() => rmSync(folder, { recursive: true, force: true }));
+  const args = [
+    ...(trusted === undefined ? [] : [trusted ? "--approve" : "--no-approve"]),
+    ...(model ? ["--model", model] : []),
+  ];
+  const outcome = await runUnattended(unattendedPlace(cwd, env, "greets"), args, (greeting) => {
+    seen.greeting = greeting;
+    return null;
+  });
 
   const { greeting } = seen;
   if (!greeting) {
@@ -90,11 +66,41 @@ export function toProbe(cwd: string, greeting: Greeting): Probe {
   return { ...greeting, model: greeting.model, trusted: isTrusted(cwd, greeting) };
 }
 
-export function howToLogIn(): string[] {
-  return [
-    `To log in, run this and type /login: ${piCommand()}`,
-    "Or set your provider's API key. Pi's --list-models shows what you can use.",
+/** Has Pi call its model once, with no tools. Only that shows whether the login is good. */
+export function pingPi(cwd: string, env: NodeJS.ProcessEnv, model: string | undefined): Promise<Outcome> {
+  const args = [
+    "--no-tools",
+    "--no-context-files",
+    "--no-skills",
+    "--thinking",
+    "off",
+    ...(model ? ["--model", model] : []),
   ];
+  const fence = { own: cwd, forbidden: [], logs: cwd, scratch: cwd };
+  const assignment = {
+    briefing: "",
+    opening: PING,
+    withPerson: false,
+    aside: null,
+    context: [],
+    placeless: true,
+    named: [],
+    fence,
+  };
+  return runUnattended(unattendedPlace(cwd, env, "pings"), args, () => assignment);
+}
+
+function runUnattended(place: Workplace, args: readonly string[], assign: PiOptions["assign"]): Promise<Outcome> {
+  const folder = makeSocketFolder();
+  return startPi(place, {
+    args: ["--no-session", "--no-mcp", ...args],
+    socket: join(folder, "probe"),
+    terminal: null,
+    unattended: true,
+    turned: async () => {},
+    team: () => Promise.reject(new Error("this is no task")),
+    assign,
+  }).ended.finally(() => rmSync(folder, { recursive: true, force: true }));
 }
 
 /** What agents on other machines take from this one. Needs no model. */

@@ -32,6 +32,8 @@ export interface Greeting {
   /** All that Pi knows, and those that the agent may use. */
   tools: string[];
   activeTools: string[];
+  /** Those of them that start agents of their own. */
+  spawners: string[];
   context: ContextFile[];
 }
 
@@ -47,6 +49,8 @@ export interface Assignment {
   context: ContextFile[];
   /** Keep the worktree's path out of the system prompt, so that forked siblings' requests start alike. */
   placeless: boolean;
+  /** The tools that the task names. Only so does it get one that starts agents. */
+  named: readonly string[];
   fence: Fence;
 }
 

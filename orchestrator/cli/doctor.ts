@@ -1,14 +1,18 @@
 import { locateAgent, surveyAgents } from "../../agent/acp/locate.ts";
+import { pingAgent } from "../../agent/acp/ping.ts";
+import type { Outcome } from "../../agent/agent.ts";
 import { locatePi } from "../../agent/pi/locate.ts";
-import { probePi } from "../../agent/pi/probe.ts";
+import { pingPi, probePi } from "../../agent/pi/probe.ts";
 import { requireTmux } from "../../agent/tmux/tmux.ts";
 import { toProblem, usageError } from "../../system/error.ts";
 import { requireBubblewrap } from "../../system/sandbox/bubblewrap.ts";
+import { oneLine } from "../../system/text.ts";
 import { openRepository, requireGitVersion } from "../../worktrees/repository.ts";
+import { readProviderError } from "../run/attempt/outage.ts";
 import { agentOf } from "../run/core/spec.ts";
 import { propose } from "../run/plan/propose.ts";
 import { readStandingSettings } from "../run/plan/read.ts";
-import { acpAgents, findAgent } from "../run/settings/agents.ts";
+import { acpAgents, findAgent, loginHint } from "../run/settings/agents.ts";
 import { layerSettings, PI } from "../run/settings/layers.ts";
 import { resolveTarget } from "../run/start/target.ts";
 import { environmentRemarks, workEnvironment } from "../run/workspace/environment.ts";
@@ -69,13 +73,32 @@ export default async function doctor({ json }: JsonOption): Promise<number> {
   // On a cluster it is the workers that need the agent and its login.
   const forAgent = settings.cluster ? "warning" : "error";
   const forPi = chosen === PI ? forAgent : "warning";
-  if (await examine("Pi", forPi, () => locatePi().version)) {
-    await examine("model", forPi, async () => {
-      const { model, priced } = await probePi(root, env, chosen === PI ? settings.model : undefined);
-      return `${model} has credentials (it was not called)${priced ? "" : ", but no prices, so a budget cannot limit it"}`;
+  const examineLogin = async (ping: () => Promise<Outcome>): Promise<void> => {
+    const outcome = await ping();
+    const refusal =
+      outcome.kind === "failed" ? readProviderError(outcome, Date.now(), loginHint(settings, settings)) : null;
+    await examine("login", refusal && refusal.kind !== "transient" ? forAgent : "warning", () => {
+      if (outcome.kind === "done") return "the model has answered one short call";
+      const why =
+        refusal?.why ?? ("error" in outcome ? oneLine(outcome.error, 300) : "the model did not answer in time");
+      throw usageError(why, ...(refusal?.remedy ? [refusal.remedy] : []));
     });
+  };
+  if (await examine("Pi", forPi, () => locatePi().version)) {
+    const hasModel = await examine("model", forPi, async () => {
+      const { model, priced } = await probePi(root, env, chosen === PI ? settings.model : undefined);
+      return `${model} has credentials${priced ? "" : ", but no prices, so a budget cannot limit it"}`;
+    });
+    if (hasModel && chosen === PI) await examineLogin(() => pingPi(root, env, settings.model));
   }
-  if (chosen !== PI) await examine(chosen, forAgent, () => locateAgent(findAgent(chosen, settings.agents), root, env));
+  if (
+    chosen !== PI &&
+    (await examine(chosen, forAgent, () => locateAgent(findAgent(chosen, settings.agents), root, env)))
+  ) {
+    const agent = findAgent(chosen, settings.agents);
+    const located = { ...agent, argv: [locateAgent(agent, root, env), ...agent.argv.slice(1)] };
+    await examineLogin(() => pingAgent(located, env, settings.model));
+  }
   await examine("agents", "warning", () => surveyAgents(acpAgents(settings.agents), root, env));
   await examine("tmux", settings.tmux ? "error" : "warning", () => requireTmux(process.env));
   await examine("sandbox", settings.sandbox ? "error" : "warning", requireBubblewrap);

@@ -6,7 +6,7 @@ export function addSettingFlags(command: Command, except: readonly string[] = []
     for (const [key, setting] of Object.entries(settings)) {
       const { kind, help, short, value = KINDS[kind] } = setting;
       if (kind === "agents" || except.includes(key)) continue;
-      const repeatable = ["patterns", "copies", "paths"].includes(kind);
+      const repeatable = ["patterns", "copies", "paths", "models"].includes(kind);
       const usual = value && setting.default !== undefined ? ` (default: ${setting.default})` : "";
       const flags = `${short ? `-${short}, ` : ""}${flagOf(key)}${value ? ` <${value}>` : ""}`;
       const option = new Option(flags, help + (repeatable ? " (repeatable)" : usual)).helpGroup(`${group}:`);

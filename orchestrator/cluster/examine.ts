@@ -5,7 +5,7 @@ import { requirePlainRemote, resolveCluster } from "../run/settings/credentials.
 import type { Settings } from "../run/settings/layers.ts";
 import { ANY_WORKER, isPresent } from "./exchange.ts";
 import { DEFAULT_REMOTE, locateRemote } from "./remote-refs.ts";
-import { serverName, withServer } from "./server.ts";
+import { requireNoEviction, serverName, withServer } from "./server.ts";
 
 /** Reports what `look` says or throws, and returns whether it passed. */
 type Examine = (name: string, severity: "warning" | "error", look: () => Promise<string> | string) => Promise<boolean>;
@@ -22,6 +22,7 @@ export async function examineCluster(repo: Repository | null, settings: Settings
     return `${serverName(server)} answers`;
   });
   if (reached) {
+    await examine("eviction", "error", () => requireNoEviction(facts.info));
     await examine("persistence", "warning", () => {
       if (/^aof_enabled:1/m.test(facts.info)) return "the server has an append-only file";
       throw usageError(

@@ -1,6 +1,6 @@
 // What a supervisor and a worker say to each other: JSON-RPC, on one line for each attempt.
 import * as z from "zod";
-import type { Message } from "../../agent/agent.ts";
+import type { Activity, Message } from "../../agent/agent.ts";
 import type { AttemptOutcome, Brief } from "../run/runner/runner.ts";
 import { shapeOf } from "../run/settings/schema.ts";
 import { keysWith } from "../run/settings/table.ts";
@@ -68,7 +68,7 @@ export interface SupervisorMethods {
   /** Its folder is ready. Answers with what the agent is to hear first. */
   placed(params: { folder: string }): Promise<Message>;
   append(lines: Lines): void;
-  active(activity: { doing?: string; context?: number; file?: string }): void;
+  active(activity: Activity): void;
   permit(params: { turn: boolean }): Promise<boolean>;
   spent(params: { cost: number | null }): void;
   delivered(params: { ids: number[] }): void;

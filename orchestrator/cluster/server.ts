@@ -47,8 +47,18 @@ export async function withServer<T>(address: ClusterAddress, work: (redis: Redis
   }
 }
 
-export function requireServer(address: ClusterAddress): Promise<void> {
-  return withServer(address, async () => {});
+export async function requireServer(address: ClusterAddress): Promise<void> {
+  requireNoEviction(await withServer(address, (redis) => redis.info()));
+}
+
+/** `info` is the server's answer to INFO. Some hosted ones do not tell their policy. */
+export function requireNoEviction(info: string): string {
+  const policy = /^maxmemory_policy:(\S+)/m.exec(info)?.[1];
+  if (policy === undefined || policy === "noeviction") return policy ?? "the server does not tell its maxmemory-policy";
+  throw usageError(
+    `the cluster's server has the maxmemory-policy ${policy}, under which it may drop tasks`,
+    "Set `maxmemory-policy noeviction` there.",
+  );
 }
 
 function toOptions({ url, password }: ClusterAddress): RedisOptions {

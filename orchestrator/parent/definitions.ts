@@ -22,6 +22,7 @@ export const RUN_TOOL = {
             after: { ...list, description: "Ids that must be merged first" },
             tools: { ...list, description: "Default: yours. read,grep,find,ls is read-only" },
             role: { ...text, description: "worker, scout, planner, reviewer, or the user's own" },
+            agent: { ...text, description: "pi, claude, codex, gemini or opencode" },
             model: text,
             thinking: text,
           },

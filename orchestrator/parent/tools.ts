@@ -33,6 +33,8 @@ export interface Caller {
   /** The person at the parent's keyboard, who may touch any run and answer dialogs. */
   isPerson?: boolean;
   signal: AbortSignal | undefined;
+  /** Fires when the call has to return. Such a caller's `signal` may be a time limit too, so it stops no run. */
+  deadline?: AbortSignal;
   onProgress(view: RunView): void;
 }
 
@@ -91,7 +93,7 @@ export async function runTool(params: unknown, caller: Caller): Promise<string> 
   );
   caller.signal?.throwIfAborted();
   const files = await startRun(repo, draft);
-  if (!background) return attend(files, caller, { stopOnAbort: true });
+  if (!background) return attend(files, caller, { stopOnAbort: !caller.deadline });
   const ids =
     name ??
     some(
@@ -222,7 +224,9 @@ async function attend(files: RunFiles, caller: Caller, { stopOnAbort }: { stopOn
     if (!view.peer || (needed && !caller.signal?.aborted)) resolve();
   };
   caller.signal?.addEventListener("abort", onAbort);
+  caller.deadline?.addEventListener("abort", () => resolve());
   try {
+    if (caller.deadline?.aborted) resolve();
     if (caller.signal?.aborted) onAbort();
     view.onChange();
     await news;
@@ -232,7 +236,12 @@ async function attend(files: RunFiles, caller: Caller, { stopOnAbort }: { stopOn
           ...questions.map(({ text }) => text),
           "The run goes on. Answer with pleach_control send, then wait. If only the user can know, ask them first, and do not guess.",
         ].join("\n\n")
-      : describe(view);
+      : [
+          describe(view),
+          ...(view.peer && caller.deadline
+            ? [`The run goes on. To wait for more of it, call pleach_control with action wait and run ${files.id}.`]
+            : []),
+        ].join("\n\n");
   } finally {
     caller.signal?.removeEventListener("abort", onAbort);
     view.close();

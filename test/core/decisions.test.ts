@@ -207,9 +207,25 @@ describe("a provider that is unavailable", () => {
     expect(landed(await run.settle())).toHaveLength(2);
   });
 
-  test("fails a task that meets a doubtful error three times in a row, and no other", async () => {
-    const run = await begin({ tasks: agents(2) }, { t0: Array(9).fill("chokes") }).settle();
-    expect([phases(run), run.state.tasks.get("t0").attempts]).toEqual([{ t0: "failed", t1: "merged" }, 3]);
+  test.each([1, 2, 9])(
+    "a plain server error fails none of %i tasks in two minutes, and all after ten",
+    async (count) => {
+      for (const [lasts, phase] of [
+        [120_000, "merged"],
+        [Infinity, "failed"],
+      ]) {
+        const run = begin({ tasks: agents(count) });
+        run.fateOf = () => (run.now < lasts ? "chokes" : "good");
+        expect(new Set(Object.values(phases(await run.settle())))).toEqual(new Set([phase]));
+        expect(run.now).toBeGreaterThanOrEqual(Math.min(lasts, 600_000));
+      }
+    },
+  );
+
+  test("fails a task that keeps meeting it while others are answered, and no other", async () => {
+    const run = await begin({ tasks: agents(6), jobs: 2 }, { t0: Array(99).fill("chokes") }).settle();
+    expect([phases(run).t0, landed(run).length]).toEqual(["failed", 5]);
+    expect(run.now).toBeLessThan(600_000);
   });
 });
 

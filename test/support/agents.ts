@@ -9,6 +9,14 @@ const folderOf = (agent) => join(ROOT, ".cache/agents", agent);
 
 export const hasAgent = (agent) => agent === "pi" || existsSync(join(folderOf(agent), "installed"));
 
+const PI_PACKAGE = "node_modules/@earendil-works/pi-coding-agent";
+
+/** The folders of the oldest Pi that pleach supports, and of the newest. */
+export const PIS = [
+  ["oldest", join(ROOT, PI_PACKAGE)],
+  ...(hasAgent("newest-pi") ? [["newest", join(folderOf("newest-pi"), PI_PACKAGE)]] : []),
+];
+
 /** For each, its files in HOME and its variables: the model's address, and no telemetry, updates or downloads. */
 const SETUPS = {
   gemini: (url) => ({

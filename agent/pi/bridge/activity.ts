@@ -18,6 +18,9 @@ export function reportActivity(pi: ExtensionAPI, link: Link): void {
 
   pi.on("turn_start", (_, ctx) => report({ doing: "thinking", context: ctx.getContextUsage()?.percent ?? undefined }));
   pi.on("session_before_compact", () => report({ doing: "compacting" }));
+  pi.on("message_start", ({ message }) => {
+    if (message.role === "assistant") report({ answering: true });
+  });
   pi.on("message_update", beat);
   pi.on("tool_execution_update", beat);
   pi.on("tool_execution_start", ({ toolName, args }, ctx) => {

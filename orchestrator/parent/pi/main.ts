@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import type { AgentToolResult, ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { greetingOf, sharesModel } from "../../../agent/pi/greeting.ts";
 import { type ContextFile, SOCKET_VARIABLE } from "../../../agent/pi/protocol.ts";
+import { spawningTools } from "../../../agent/pi/spawners.ts";
 import { explain } from "../../../system/error.ts";
 import { withHeadStart } from "../../run/client/supervisor-process.ts";
 import { CONTROL_TOOL, RUN_TOOL } from "../definitions.ts";
@@ -28,6 +29,7 @@ export default function pleach(pi: ExtensionAPI): void {
       model: ctx.model && `${ctx.model.provider}/${ctx.model.id}`,
       thinking: pi.getThinkingLevel(),
       tools: pi.getActiveTools().filter((name) => name !== RUN_TOOL.name && name !== CONTROL_TOOL.name),
+      spawners: spawningTools(pi),
       trusted: ctx.isProjectTrusted(),
       greeting: context && sharesModel(ctx) ? await greetingOf(pi, ctx, context) : undefined,
     };

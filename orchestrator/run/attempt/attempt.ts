@@ -9,12 +9,13 @@ import { outOfTime, spentLimit, timeLeft } from "../core/limits.ts";
 import { onProviderError, onReply } from "../core/providers.ts";
 import type { Ending } from "../core/records.ts";
 import { sendBack } from "../core/rejections.ts";
-import { askedOf, hasAgent } from "../core/spec.ts";
+import { agentChoices, askedOf, hasAgent } from "../core/spec.ts";
 import { isBase } from "../core/state.ts";
 import { blocked, INTERRUPTED, isIn, needsInspection, needsOwnCheck, questionOf, type Task } from "../core/task.ts";
 import { checkOwn } from "../merge/check.ts";
 import { transcriptReader } from "../reports/transcript.ts";
 import type { AttemptOrder, AttemptOutcome, Runner, SaveResult } from "../runner/runner.ts";
+import { loginHint } from "../settings/agents.ts";
 import { toMs } from "../settings/duration.ts";
 import type { Settings } from "../settings/layers.ts";
 import { unrunnableOnBase } from "../workspace/red-base.ts";
@@ -26,6 +27,7 @@ import { Checkpoints } from "./checkpoints.ts";
 import { ConflictWarnings } from "./conflict-warnings.ts";
 import { mayDelegate } from "./delegation.ts";
 import { finish } from "./finish.ts";
+import { afterFirstFork } from "./first-answer.ts";
 import { inspect } from "./inspection.ts";
 import { Meter } from "./meter.ts";
 import { openAttempt, type Opening } from "./opening.ts";
@@ -49,6 +51,7 @@ export class Attempt {
   readonly #abort: AbortController;
   readonly #team: Team;
   readonly #checkpoints: Checkpoints;
+  readonly #answered: PromiseWithResolvers<void> = Promise.withResolvers();
   /** Runs while a question is open. */
   #patience: Countdown | undefined;
   #takenOver: boolean;
@@ -112,7 +115,7 @@ export class Attempt {
     if (signal.aborted) return this.#end(signal.reason as Ending);
 
     const { base, start, conflicts, message } = opening;
-    run.append({ type: "started", task: task.spec.id, base, start, conflicts, message });
+    run.append({ type: "started", task: task.spec.id, base, start, conflicts, message, model: this.#job.model });
     const { outcome, save } = await runner.run(this.#order(opening, instructions));
     this.meter.close();
     if (outcome.kind === "setup" && isBase(run.state, start))
@@ -125,7 +128,7 @@ export class Attempt {
     const [{ state }, { spec }] = [run, task];
     return {
       terms: termsOf(state),
-      spec,
+      spec: this.#job.model === agentChoices(spec, state.settings).model ? spec : { ...spec, model: this.#job.model },
       attempt: task.attempts,
       briefing: instructions,
       mayDelegate: mayDelegate(state, task),
@@ -179,7 +182,8 @@ export class Attempt {
     if (signal.aborted) return this.#end(signal.reason as Ending);
     if (outcome.kind === "lost") return run.append({ type: "postponed", task: id, why: oneLine(outcome.error, 300) });
 
-    const error = outcome.kind === "failed" && readProviderError(outcome.error, Date.now());
+    const error =
+      outcome.kind === "failed" && readProviderError(outcome, Date.now(), loginHint(task.spec, run.state.settings));
     const steps = error ? onProviderError(run.state, this.#job, run.running, error, Date.now()) : [];
     if (steps.length === 0) return this.#end(toEnding(outcome));
     this.meter.refund();
@@ -247,6 +251,8 @@ export class Attempt {
     return {
       mayCallModel: async (turn): Promise<boolean> => {
         this.#team.confirmAnswers();
+        if (run.state.header.parent?.fork && task.used.turns === 0)
+          await afterFirstFork(this.#job.model ?? "", this.#answered.promise);
         const limit = spentLimit(run.state, task, turn);
         if (task.delegated.length > 0) this.#abort.abort(DELEGATED);
         else if (limit) this.stop(limit);
@@ -255,7 +261,10 @@ export class Attempt {
       },
       spent: (cost): void => this.meter.spent(cost),
       delivered: (ids): void => run.append({ type: "heard", task: task.spec.id, ids }),
-      active: (activity): void => this.meter.see(activity),
+      active: (activity): void => {
+        if (activity.answering) this.#answered.resolve();
+        this.meter.see(activity);
+      },
       waiting: (question, takenOver = false): void => {
         this.#takenOver ||= takenOver;
         this.#wait(question, false);

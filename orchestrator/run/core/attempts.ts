@@ -1,6 +1,7 @@
 // Which tasks get an attempt now.
 import type { AttemptJob, Job } from "./jobs.ts";
 import { admitToProvider } from "./providers.ts";
+import { agentChoices } from "./spec.ts";
 import { type RunState, tasksIn } from "./state.ts";
 
 export function attemptsToStart(state: RunState, running: readonly Job[], now: number): AttemptJob[] {
@@ -11,7 +12,13 @@ export function attemptsToStart(state: RunState, running: readonly Job[], now: n
   const active = new Set(attempts.map(({ task }) => task));
   // An agent that mostly waits for its person takes no job slot.
   const opening = [...state.interactive].filter((task) => task.withPerson && startable.has(task) && !active.has(task));
-  const free = opening.map((task): AttemptJob => ({ is: "attempt", task, provider: null, probes: null }));
+  const free = opening.map((task): AttemptJob => ({
+    is: "attempt",
+    task,
+    model: agentChoices(task.spec, settings).model,
+    provider: null,
+    probes: null,
+  }));
   const jobs = attempts.filter(({ task }) => !task.withPerson);
   const before = jobs.length;
   if (before >= settings.jobs || startable.size === 0) return free;

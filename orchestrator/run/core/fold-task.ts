@@ -1,19 +1,20 @@
 // What the records about one task do to it. Each function returns the tasks whose phase changed.
 import { renewEntry } from "./line.ts";
 import { requeue, setPhase } from "./phases.ts";
-import { noteReply, widenProvider } from "./providers.ts";
+import { noteReply, noteStrike, widenProvider } from "./providers.ts";
 import type { Step } from "./records.ts";
 import { finishEmpty, forgetDestination } from "./result.ts";
 import { hasAgent } from "./spec.ts";
 import type { RunState } from "./state.ts";
 import { clearSuspect, isSuspect } from "./suspects.ts";
-import { hasMoreToDo, isIn, needsInspection, needsOwnCheck, type Task } from "./task.ts";
+import { awaitsUser, hasMoreToDo, isIn, needsInspection, needsOwnCheck, type Task } from "./task.ts";
 import { forgetRedVerdicts } from "./verdicts.ts";
 
 export function applyToTask(state: RunState, task: Task, step: Extract<Step, { task: string }>): Task[] | void {
   switch (step.type) {
     case "started":
       task.attempts++;
+      task.attempt = { since: state.updatedAt, model: step.model };
       task.change = { base: step.base, snapshot: step.start };
       task.conflicts = [...new Set([...task.conflicts, ...step.conflicts])];
       task.lastRejection = task.rejection ?? task.lastRejection;
@@ -90,7 +91,7 @@ export function applyToTask(state: RunState, task: Task, step: Extract<Step, { t
       task.passed.ownCheck = task.change?.snapshot ?? null;
       return submit(state, task);
     case "postponed":
-      if (step.doubtful) state.strikes.set(task, (state.strikes.get(task) ?? 0) + 1);
+      if (step.transient) noteStrike(state, task);
       // It may be hours, and work that has not begun is better done on the tip of that time.
       if (task.files.length === 0 && !task.rewind && task.spec.from === undefined) task.needs = "rebase";
       return requeue(state, task);
@@ -99,7 +100,7 @@ export function applyToTask(state: RunState, task: Task, step: Extract<Step, { t
       if (step.unsaved) task.needs = "save";
       return setPhase(state, task, step.ending);
     case "returned":
-      [task.rejection, task.needs] = [step.rejection, "rebase"];
+      [task.rejection, task.needs, task.escalated] = [step.rejection, "rebase", true];
       if (task.branch) state.conflicts = null;
       if (isSuspect(state, task)) state.queue.named = 0;
       if (step.ending) return setPhase(state, task, step.ending);
@@ -129,6 +130,8 @@ export function takeUpAgain(state: RunState, task: Task, step: Extract<Step, { t
   if (task.needs !== "save" || hasAgent(task.spec)) task.needs = inPlace ? "continue" : "rebase";
   [task.usedBefore, task.reminded, task.lastRejection] = [{ ...task.used }, false, null];
   task.withPerson = task.spec.interactive ?? false;
+  // An answer to its question is no retry.
+  task.escalated ||= !step.call && !awaitsUser(task);
   if (step.rewind) [task.report, task.subject] = [null, null];
   return requeue(state, task);
 }

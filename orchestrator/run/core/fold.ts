@@ -57,7 +57,7 @@ function applyToRun(state: RunState, step: Exclude<Step, { task: string }>): Tas
       [state.supervisor, landing.turn] = [null, "none"];
       // Nothing keeps the chain's commits from git's garbage collection, and a new supervisor gives providers a new chance.
       renewLine(state);
-      for (const map of [checks.running, state.providers, state.strikes]) map.clear();
+      for (const map of [checks.running, state.providers, state.strikes, state.answers]) map.clear();
       return interrupt(tasksIn(state, "queued", "running", "waiting"));
     case "notice":
       if (!state.notices.includes(step.text)) state.notices.push(step.text);

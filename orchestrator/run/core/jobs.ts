@@ -33,6 +33,7 @@ export type Job =
 export interface AttemptJob {
   is: "attempt";
   task: Task;
+  model?: string | undefined;
   /** Null if it calls no model. */
   provider: string | null;
   /** The outage whose end it is to find out. */

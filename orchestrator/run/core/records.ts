@@ -55,7 +55,14 @@ export type RequestStep =
 export type AttemptStep = { task: string } &
   /** `start` is the commit of its files, and `base` what its change is measured from. */
   (
-    | { type: "started"; base: string; start: string; conflicts: string[]; message: string | null }
+    | {
+        type: "started";
+        base: string;
+        start: string;
+        conflicts: string[];
+        message: string | null;
+        model?: string | undefined;
+      }
     | { type: "placed"; worktree: string; session: string | null; worker?: string }
     /** These messages are in its conversation. A message's id is the number of the record that brought it. */
     | { type: "heard"; ids: number[] }
@@ -64,7 +71,7 @@ export type AttemptStep = { task: string } &
     | { type: "prompted"; prompt: string }
     /** Its agent cannot finish a repair by itself, so its person has the word again. */
     | { type: "handed over" }
-    /** Its model has answered. This is written only while errors of the provider's are being counted. */
+    /** Its model has answered. This is written the first time, and while errors of a provider's are being counted. */
     | { type: "replied" }
     /** `byAgent`: its own question, which a parent may answer. A dialog or a pane needs a person. */
     | { type: "asked"; question: string | null; byAgent: boolean }
@@ -82,8 +89,8 @@ export type AttemptStep = { task: string } &
     | { type: "inspected"; concerns: Finding[]; message: string }
     | { type: "own check began" }
     | { type: "own check passed" }
-    /** Its provider or its worker failed, so it is queued again. `doubtful`: its own request may be the cause. */
-    | { type: "postponed"; why: string; doubtful?: boolean }
+    /** Its provider or its worker failed, so it is queued again. A `transient` error may be its own doing. */
+    | { type: "postponed"; why: string; transient?: boolean }
     /** `unsaved`: a command succeeded, and only saving its files failed. */
     | { type: "ended"; ending: Ending; unsaved?: boolean }
     /** Its work was rejected. With an ending, it has no repair left. */

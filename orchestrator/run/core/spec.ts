@@ -62,6 +62,19 @@ export function agentChoices(spec: TaskSpec, settings: Settings): Pick<TaskInput
   return { model: spec.model ?? usual.model, thinking, tools: spec.tools ?? settings.tools };
 }
 
+/** Like the run's model, these are for the run's agent. */
+export function otherModels(spec: TaskSpec, settings: Settings): { fallback: string[]; escalate: string | undefined } {
+  const { fallback = [], escalate }: Partial<Settings> =
+    hasAgent(spec) && agentOf(spec) === agentOf(settings) ? settings : {};
+  return { fallback, escalate };
+}
+
+/** The task as it would run on each model that it may get. */
+export function withEachModel(spec: TaskSpec, settings: Settings): TaskSpec[] {
+  const { fallback, escalate } = otherModels(spec, settings);
+  return [spec, ...[...fallback, ...(escalate ? [escalate] : [])].map((model) => ({ ...spec, model }))];
+}
+
 export function isReadOnly(spec: TaskSpec, settings: Settings): boolean {
   return spec.kind === "agent" && onlyReads(spec.tools ?? settings.tools);
 }

@@ -6,6 +6,7 @@ import { didYouMean, some } from "../../../system/text.ts";
 import type { Change } from "../../../worktrees/merge.ts";
 import type { Overlap } from "../../../worktrees/overlaps.ts";
 import { layerSettings, type Settings } from "../settings/layers.ts";
+import type { Strikes } from "./providers.ts";
 import type { Build, Outage, RunHeader, TaskCommit, Verdict } from "./records.ts";
 import { type Phase, PHASES, type Task } from "./task.ts";
 
@@ -47,9 +48,10 @@ export interface RunState {
   /** Whether any task may change files. */
   writes: boolean;
   spent: number;
-  /** Those that have had an outage, by name, and how many doubtful errors each task has met in a row. */
+  /** Those that have had an outage, by name, the errors that each task has met in a row, and each one's latest answer. */
   providers: Map<string, { limit: number; outage: Outage | null }>;
-  strikes: Map<Task, number>;
+  strikes: Map<Task, Strikes>;
+  answers: Map<string, { task: Task; at: number }>;
 
   queue: Queue;
   checks: Checks;
@@ -203,6 +205,7 @@ export function initialState(header: RunHeader, at: number): RunState {
     spent: 0,
     providers: new Map(),
     strikes: new Map(),
+    answers: new Map(),
     queue: { entries: new Map(), arrivals: 0, suspects: new Map(), named: 0, searched: false },
     checks: {
       version: 0,

@@ -88,6 +88,11 @@ export interface Task {
   inbox: (Message & { optional?: boolean })[];
 
   attempts: number;
+  /** When the latest began, and with which model. */
+  attempt: { since: number; model: string | undefined };
+  /** Those that have answered it. Once it has been sent back or retried, it is `escalated`. */
+  models: string[];
+  escalated: boolean;
   session: string | null;
   /** While that holds work which is not saved. */
   worktree: string | null;
@@ -219,6 +224,9 @@ export function newTask(spec: TaskSpec): Task {
     rewind: null,
     inbox: [],
     attempts: 0,
+    attempt: { since: 0, model: undefined },
+    models: [],
+    escalated: false,
     session: null,
     worktree: null,
     lastWorktree: null,

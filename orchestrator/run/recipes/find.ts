@@ -1,5 +1,6 @@
 // Where recipes and roles are kept. The project's win over the user's, and those over the built-in ones.
-import { existsSync } from "node:fs";
+import { existsSync, globSync, statSync } from "node:fs";
+import { homedir } from "node:os";
 import { dirname, join, parse } from "node:path";
 import { piFolder } from "../../../agent/pi/locate.ts";
 import { askPiTrust } from "../../../agent/pi/probe.ts";
@@ -21,9 +22,9 @@ export type Trust = () => Promise<boolean> | boolean;
 
 export function recipeSources(checkout: string): Source[] {
   const folders = {
-    project: join(checkout, ".pleach", "recipes"),
-    user: join(dirname(userSettingsFile()), "recipes"),
-    "built-in": packageFile("dist/recipes"),
+    project: [join(checkout, ".pleach", "recipes")],
+    user: [join(dirname(userSettingsFile()), "recipes")],
+    "built-in": [packageFile("dist/recipes")],
   };
   return sourcesIn(folders, /(?<!\.d)\.m?[jt]s$/);
 }
@@ -31,9 +32,12 @@ export function recipeSources(checkout: string): Source[] {
 export function roleSources(checkout: string): Source[] {
   return sourcesIn(
     {
-      project: join(checkout, ".pi", "agents"),
-      user: join(piFolder(), "agents"),
-      "built-in": packageFile("recipes/roles"),
+      project: [join(checkout, ".pi", "agents"), ...claudeFolders(join(checkout, ".claude"))],
+      user: [
+        join(piFolder(), "agents"),
+        ...claudeFolders(process.env["CLAUDE_CONFIG_DIR"] || join(homedir(), ".claude")),
+      ],
+      "built-in": [packageFile("recipes/roles")],
     },
     /\.md$/i,
   );
@@ -63,11 +67,19 @@ export function projectTrust(checkout: string, known: boolean | null = null): Tr
   return () => known ?? (asked ??= askPiTrust(checkout, workEnvironment(process.env, checkout)));
 }
 
-function sourcesIn(folders: Record<Source["origin"], string>, ending: RegExp): Source[] {
+/** Claude Code looks in subfolders too. */
+function claudeFolders(home: string): string[] {
+  const folders = globSync("agents/**/", { cwd: home }).map((path) => join(home, path));
+  return folders.filter((folder) => statSync(folder, { throwIfNoEntry: false })?.isDirectory()).sort();
+}
+
+function sourcesIn(folders: Record<Source["origin"], string[]>, ending: RegExp): Source[] {
   return (["project", "user", "built-in"] as const).flatMap((origin) =>
-    listIfExists(folders[origin])
-      .filter((name) => ending.test(name) && existsSync(join(folders[origin], name)))
-      .sort()
-      .map((name) => ({ name: parse(name).name, file: join(folders[origin], name), origin })),
+    folders[origin].flatMap((folder) =>
+      listIfExists(folder)
+        .filter((name) => ending.test(name) && existsSync(join(folder, name)))
+        .sort()
+        .map((name) => ({ name: parse(name).name, file: join(folder, name), origin })),
+    ),
   );
 }

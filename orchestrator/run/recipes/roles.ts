@@ -1,37 +1,24 @@
 // A role is a Markdown file: instructions for an agent, with its tools and model in front matter.
-import { readFileSync } from "node:fs";
-import { parse } from "yaml";
-import * as z from "zod";
 import { type PleachError, toProblem, usageError } from "../../../system/error.ts";
-import { printable } from "../../../system/text.ts";
 import { agentChoices, hasAgent, mayGrant, type TaskSpec, usesPi } from "../core/spec.ts";
 import type { Settings } from "../settings/layers.ts";
-import { taskFields } from "../settings/schema.ts";
-import { describePath, validate } from "../settings/validate.ts";
 import { findSource, roleSources, type Source, type Trust } from "./find.ts";
+import { readRoleFile, type RoleFile } from "./role-file.ts";
 
-const MAX_CHARACTERS = 100_000;
-
-// Other tools keep more keys in these files. They are passed over.
-const frontMatter = z.object({
-  ...taskFields.pick({ model: true, thinking: true, tools: true }).shape,
-  name: z.string().optional(),
-  description: z.string().optional(),
-});
-
-export type Role = Source &
-  Omit<z.output<typeof frontMatter>, "name"> & { instructions: string; problem?: PleachError };
+export type Role = Source & Omit<RoleFile, "name"> & { problem?: PleachError };
 
 /** Those that come first win. One that cannot be read goes by its file's name, and has a `problem`. */
 export function listRoles(checkout: string): Role[] {
   return roleSources(checkout).map((source) => {
     try {
-      return readRole(source);
+      const role = readRoleFile(source.file);
+      return { ...source, ...role, name: role.name ?? source.name };
     } catch (error) {
       const { message, hints } = toProblem(error);
       return {
         ...source,
         instructions: "",
+        denied: [],
         problem: usageError(`${source.file}: ${message.split("\n")[0]}`, ...hints),
       };
     }
@@ -55,14 +42,23 @@ export async function applyRoles(
     const role = roles.get(nameOf(spec));
     if (!role) return spec;
     // Beside a role for the whole run, the run's own model and tools are the more deliberate choice.
-    const { model, thinking, tools = role.tools } = spec.role === undefined ? agentChoices(spec, settings) : spec;
+    // What a run has from its parent is nobody's choice, so there the role's tools hold.
+    const own = spec.role === undefined ? agentChoices(spec, settings) : spec;
+    const { model, thinking, tools = role.tools } = ceiling ? { ...own, tools: spec.tools } : own;
     // Roles are kept in Pi's folders, and name Pi's models.
-    const usual: Partial<Role> = usesPi(spec) ? role : {};
+    const usual: Partial<Role> = usesPi(spec) ? { ...role, model: modelOf(role, settings) } : {};
+    if (!usesPi(spec) && role.denied.includes("edit") !== role.denied.includes("write"))
+      throw usageError(
+        `the role ${role.name} takes away one of edit and write, and ${spec.agent} can only have both or none`,
+        "Take both away, or use Pi.",
+      );
+    const granted = tools?.filter((tool) => !ceiling || mayGrant(ceiling, tool));
     return {
       ...spec,
       model: model ?? usual.model,
       thinking: thinking ?? usual.thinking,
-      tools: tools?.filter((tool) => !ceiling || mayGrant(ceiling, tool)),
+      tools: without(role.denied.length > 0 ? (granted ?? settings.tools) : granted, role.denied),
+      maxTurns: spec.maxTurns ?? (role.maxTurns && Math.min(role.maxTurns, settings.maxTurns)),
       instructions: role.instructions,
     };
   });
@@ -74,23 +70,17 @@ async function findRole(all: readonly Role[], name: string, trusted: Trust): Pro
   return role;
 }
 
-function readRole(source: Source): Role {
-  const text = new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(source.file)).replace(/\r\n?/g, "\n");
-  if (text.trim() === "") throw usageError("it is empty", "Write the agent's instructions in it.");
-  if (text.length > MAX_CHARACTERS)
-    throw usageError(`it is longer than ${MAX_CHARACTERS} characters`, "Move the rest to a file that it names.");
-  // Editors and people put blank lines, or a title, on top.
-  const [, head, body] = /^(?:(?:#[^\n]*|[ \t]*)\n)*---[ \t]*(\n.*?)??\n---[ \t]*(?:\n|$)(.*)/s.exec(text) ?? [];
-  // Taken for prose, a `tools` line would leave the agent with every tool.
-  if (body === undefined && /^(tools|model):/im.test(text))
-    throw usageError("its front matter must stand first, between two lines of ---");
-  const fields = Object.entries(
-    (parse(printable(head ?? "").replaceAll("\u00a0", " "), { schema: "failsafe" }) as object | null) ?? {},
-  ).filter(([, value]) => value !== "" && value !== "inherit");
-  const { name = source.name, ...rest } = validate(
-    frontMatter,
-    Object.fromEntries(fields.map(([key, value]) => [key.toLowerCase(), value])),
-    describePath,
-  );
-  return { ...source, ...rest, name, instructions: (body ?? text).trim() };
+/** Claude Code's short names mean nothing to a run on another provider's model. */
+function modelOf({ model, file }: Role, { model: usual }: Settings): string | undefined {
+  if (model === undefined || /^(fast|default)$/i.test(model)) return undefined;
+  if (!/^(sonnet|opus|haiku|fable)$/i.test(model)) return model;
+  const onClaude = usual === undefined ? !file.includes("/.claude/") : usual.startsWith("anthropic/");
+  return onClaude ? model : undefined;
+}
+
+/** Without a list of its own, a task has Pi's usual tools, from which `-name` takes one away. */
+function without(tools: string[] | undefined, denied: readonly string[]): string[] | undefined {
+  if (denied.length === 0) return tools;
+  if (tools && !/^[+-]/.test(tools[0] ?? "")) return tools.filter((tool) => !denied.includes(tool));
+  return [...(tools ?? []).filter((tool) => !denied.includes(tool.slice(1))), ...denied.map((tool) => `-${tool}`)];
 }

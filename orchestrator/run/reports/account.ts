@@ -54,9 +54,9 @@ export function checksOf(state: RunState, task: Task): string[] {
   ];
 }
 
-export function usageOf({ spec, cost, used }: Task): string {
+export function usageOf({ spec, cost, used, models }: Task): string {
   const price = cost === null ? "cost unknown" : dollars(cost);
-  return [...(hasAgent(spec) ? [price, count(used.turns, "turn")] : []), duration(used.ms)].join(", ");
+  return [...(hasAgent(spec) ? [...models, price, count(used.turns, "turn")] : []), duration(used.ms)].join(", ");
 }
 
 /** A report leaves this machine, so it names none of its folders in full. */

@@ -54,9 +54,10 @@ function describeTasks(state: RunState, tasks: readonly Task[], withState: boole
   return tasks.map((task) => {
     const { id, title, files, findings, summary, commit } = toTaskReport(state, task);
     const asked = askedOf(task.spec)?.trim();
+    const usage = inline(state, usageOf(task));
     const names = files.slice(0, 30).map(code).join(", ") + (files.length > 30 ? ` and ${files.length - 30} more` : "");
     const list = [
-      withState ? `**${task.phase.is}**${commit ? ` as ${commit.slice(0, 7)}` : ""}; ${usageOf(task)}` : usageOf(task),
+      withState ? `**${task.phase.is}**${commit ? ` as ${commit.slice(0, 7)}` : ""}; ${usage}` : usage,
       ...(files.length > 0 ? [`Files: ${names}`] : []),
       ...checksOf(state, task).map((sentence) => inline(state, sentence)),
       ...findings.map(({ kind, text }) => `Finding ${code(kind)}: ${inline(state, text)}`),

@@ -79,6 +79,7 @@ export function toTaskReport(state: RunState, task: Task): TaskReport {
     question: questionOf(task),
     parent: spec.parent ?? null,
     worker: task.worker,
+    models: task.models,
     turns: task.used.turns,
     ms: task.used.ms,
     findings: [...task.concerns, ...task.findings, ...autoMergesOf(task), ...undoingOf(task)],

@@ -195,6 +195,8 @@ function table(state: RunState, tasks: readonly TaskReport[], doing: Doing, file
       [
         some(markNew(task.files, findTask(state, task.id).added), files),
         task.repairs > 0 ? `(${count(task.repairs, "repair")})` : "",
+        task.models.some((model) => model !== (findTask(state, task.id).spec.model ?? state.settings.model)) &&
+          `(by ${task.models.join(", then ")})`,
         task.worker && `(on ${task.worker})`,
       ]
         .filter(Boolean)

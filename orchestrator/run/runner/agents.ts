@@ -30,6 +30,9 @@ export interface Placement {
   peek(): Promise<string | null>;
 }
 
+/** A `silent` one has only notices, which ask for no reply. */
+type Opening = Message & { silent: boolean };
+
 let sockets = 0;
 
 export function startAgent(order: AttemptOrder, placement: Placement): Agent {
@@ -62,9 +65,9 @@ function startPiTask(order: AttemptOrder, placement: Placement, socket: string):
       team: (call) => team(call, tools),
       turned,
       assign(greeting): Assignment {
-        tools = greeting.activeTools;
-        const { text, ...message } = opening();
-        const silent = order.opening().text === "";
+        const { tools: named = [] } = agentChoices(spec, terms.settings);
+        tools = greeting.activeTools.filter((tool) => !greeting.spawners.includes(tool) || named.includes(tool));
+        const { text, silent, ...message } = opening();
         // A template would take all that follows its name for arguments.
         const own =
           spec.kind === "agent" && spec.prompt.startsWith("/") && text.startsWith(spec.prompt) ? spec.prompt : text;
@@ -75,6 +78,7 @@ function startPiTask(order: AttemptOrder, placement: Placement, socket: string):
           withPerson: order.withPerson,
           context: order.context,
           placeless: lineage.forked,
+          named,
           fence,
         };
       },
@@ -94,7 +98,10 @@ function startAcpTask(order: AttemptOrder, placement: Placement, show: (text: st
     model,
     thinking,
     briefing,
-    opening: (): Message | null => (order.opening().text === "" ? null : conversation.opening()),
+    opening: (): Message | null => {
+      const { silent, ...message } = conversation.opening();
+      return silent ? null : message;
+    },
     withPerson: order.withPerson,
     sandboxed: terms.settings.sandbox,
   };
@@ -105,7 +112,7 @@ function startAcpTask(order: AttemptOrder, placement: Placement, show: (text: st
 function prepareConversation(
   order: AttemptOrder,
   { site: { files, repo, pool }, place: { cwd, env }, setupFailure, peek }: Placement,
-): Pick<AcpTask, "fence" | "turned"> & { session: string; opening(): Message } {
+): Pick<AcpTask, "fence" | "turned"> & { session: string; opening(): Opening } {
   const { spec, lineage, rewindTo } = order;
   const session = files.session(spec.id);
   const movedFrom = openTaskSession(files, spec, lineage, cwd);
@@ -123,9 +130,9 @@ function prepareConversation(
       logs: files.logs,
       scratch: env["PLEACH_SCRATCH"] ?? cwd,
     },
-    opening(): Message {
+    opening(): Opening {
       const message = order.opening();
-      return { ...message, text: [message.text, ...notices].filter(Boolean).join("\n\n") };
+      return { ...message, text: [message.text, ...notices].filter(Boolean).join("\n\n"), silent: message.text === "" };
     },
     turned: (entry, wrote) => order.onTurn(entry, wrote ? peek : null),
   };

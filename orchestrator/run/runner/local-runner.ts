@@ -4,6 +4,7 @@ import { explain } from "../../../system/error.ts";
 import { type Mark, subMark } from "../../../system/marks.ts";
 import type { Worktree } from "../../../worktrees/worktree.ts";
 import { hasAgent, isReadOnly, mayPush, type TaskSpec } from "../core/spec.ts";
+import { withoutPrompts } from "../workspace/environment.ts";
 import { slotKind } from "../workspace/sandbox.ts";
 import type { Site } from "../workspace/site.ts";
 import { handOver, saveAndRelease, takeWorktree, taskWorktree } from "../workspace/task-files.ts";
@@ -63,7 +64,7 @@ export class LocalRunner implements Runner {
         listener.active({ doing: "starting" });
         await handOver(worktree, spec.id, order);
         await order.onPlaced(worktree.root, hasAgent(spec) ? site.files.session(spec.id) : null);
-        const place = { cwd: worktree.root, env, mark, confine, signal, listener };
+        const place = { cwd: worktree.root, env: withoutPrompts(env), mark, confine, signal, listener };
         const panes = terms.settings.tmux ? this.#panes : null;
         const agent = startAgent(order, { site, place, panes, setupFailure, peek: () => worktree.peek() });
         order.onAgent(agent);

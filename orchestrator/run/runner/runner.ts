@@ -48,7 +48,7 @@ export interface AttemptOrder extends Brief {
   onEnded(): Promise<void>;
   /** The agent's calls on its team. `tools` are those that it has. */
   team(call: unknown, tools: readonly string[]): Promise<string>;
-  /** What the agent is to hear first. Asked at the last moment. */
+  /** What the agent is to hear first. Asked once, at the last moment. */
   opening(): Message;
 }
 

@@ -1,6 +1,8 @@
 // Which agent a name stands for.
 import * as z from "zod";
+import { howToLogInTo } from "../../../agent/acp/errors.ts";
 import { type AcpAgent, PRESETS } from "../../../agent/acp/presets.ts";
+import { howToLogIn } from "../../../agent/pi/locate.ts";
 import { usageError } from "../../../system/error.ts";
 import { didYouMean, oneLine } from "../../../system/text.ts";
 import { PI } from "./layers.ts";
@@ -57,4 +59,13 @@ export function findAgent(name: string, own: Parameters<typeof acpAgents>[0]): A
     ...didYouMean(name, names),
     `The agents are: ${names.join(", ")}. Add any other that speaks ACP under \`agents\` in pleach.yaml, ${EXAMPLE}.`,
   );
+}
+
+/** What to do when the agent's login is refused. */
+export function loginHint(
+  { agent }: { agent?: string | undefined },
+  { agents }: { agents?: Parameters<typeof acpAgents>[0] },
+): string {
+  const known = acpAgents(agents).find(({ name }) => name === agent);
+  return known ? howToLogInTo(known) : howToLogIn().join(" ");
 }

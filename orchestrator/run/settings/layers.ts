@@ -13,8 +13,8 @@ export function layerSettings(...layers: readonly SettingsInput[]): Settings {
 }
 
 function overlay(below: Settings, layer: SettingsInput): Settings {
-  // A model and its thinking were chosen for one agent, and do not pass to another.
-  const { model: _model, thinking: _thinking, ...rest } = below;
+  // Models and their thinking were chosen for one agent, and do not pass to another.
+  const { model: _model, thinking: _thinking, fallback: _fallback, escalate: _escalate, ...rest } = below;
   return {
     ...(layer.agent === undefined || layer.agent === (below.agent ?? PI) ? below : rest),
     ...Object.fromEntries(Object.entries(layer).filter(([, value]) => value !== undefined)),

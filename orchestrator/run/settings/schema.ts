@@ -93,6 +93,13 @@ const SCHEMAS = {
     z.enum(THINKING_LEVELS, { error: `must be one of ${THINKING_LEVELS.join(", ")}` }),
   ),
   tools: fromText(commaSeparated, z.array(tool, { error: "must be a list of tool names" })),
+  models: z.preprocess(
+    (value) =>
+      [value]
+        .flat()
+        .flatMap((entry) => (typeof entry === "string" ? entry.split(",").map((name) => name.trim()) : entry)),
+    z.array(word, { error: "must be a list of models" }),
+  ),
   patterns: pathList(/(^|\/)\.\.(\/|$)/, "must lie inside the repository"),
   copies: pathList(/\/\.\.(\/|$)|^\.\.[/.]*$/, "must lie inside the repository or just beside it, as ../shared does"),
   paths: fromText((typed) => [typed], z.array(word, { error: "must be a list of paths" })),

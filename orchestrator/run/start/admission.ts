@@ -1,7 +1,7 @@
 import type { Greeting } from "../../../agent/pi/protocol.ts";
 import type { Repository } from "../../../worktrees/repository.ts";
 import type { Step } from "../core/records.ts";
-import { agentChoices, hasAgent, type TaskSpec } from "../core/spec.ts";
+import { agentChoices, hasAgent, type TaskSpec, withEachModel } from "../core/spec.ts";
 import type { RunState } from "../core/state.ts";
 import { projectTrust } from "../recipes/find.ts";
 import { applyRoles } from "../recipes/roles.ts";
@@ -41,7 +41,9 @@ export async function admitTasks(
   const assigned = tasks.map((spec) => (hasAgent(spec) ? { ...spec, agent: spec.agent ?? settings.agent } : spec));
   requireAgents(checkout, assigned, settings, ceiling);
   const specs = await applyRoles(checkout, assigned, settings, projectTrust(checkout, header.trust), ceiling);
-  const unproven = specs.filter((spec) => !pi?.models.has(agentChoices(spec, settings).model ?? DEFAULT_MODEL));
+  const unproven = specs
+    .flatMap((spec) => withEachModel(spec, settings))
+    .filter((spec) => !pi?.models.has(agentChoices(spec, settings).model ?? DEFAULT_MODEL));
   // A check is a shell command that runs what the tasks wrote, which an agent without a shell may not bring about.
   const guesses = !writes && !sample && (!ceiling || ceiling.includes("bash"));
   const guessed = guesses ? await guessCheck(repo, settings, specs) : [];

@@ -17,6 +17,8 @@ export interface Parent {
   model?: string | undefined;
   thinking?: string | undefined;
   tools?: readonly string[];
+  /** Those of them that start agents, which its children get only by name. */
+  spawners?: readonly string[];
   trusted?: boolean | undefined;
   /** What a Pi that was started in the checkout with its model would say. That spares starting one. */
   greeting?: Greeting | undefined;
@@ -41,9 +43,11 @@ export async function inheritSettings(
   const ceiling = parent.tools;
   if (!ceiling) return settings;
 
-  settings.tools = (tools?.every((tool) => /^\w/.test(tool)) ? tools : ceiling).filter((tool) =>
-    mayGrant(ceiling, tool),
-  );
+  settings.tools = (
+    tools?.every((tool) => /^\w/.test(tool))
+      ? tools
+      : ceiling.filter((tool) => !parent.spawners?.includes(tool) || tools?.includes(`+${tool}`))
+  ).filter((tool) => mayGrant(ceiling, tool));
   if (ceiling.includes("bash")) return settings;
   if (recipe) throw usageError("a recipe is a program, and you do not have the bash tool", "Give `tasks` instead.");
   requireWithin(ceiling, tasks);

@@ -3,7 +3,7 @@ import { findProgram } from "../../../agent/acp/locate.ts";
 import { NO_MODEL, type Probe, probePi, probeProject, toProbe } from "../../../agent/pi/probe.ts";
 import type { Greeting } from "../../../agent/pi/protocol.ts";
 import { toProblem, usageError } from "../../../system/error.ts";
-import { didYouMean } from "../../../system/text.ts";
+import { didYouMean, some } from "../../../system/text.ts";
 import type { Step } from "../core/records.ts";
 import { agentChoices, agentOf, type TaskSpec, usesPi } from "../core/spec.ts";
 import { acpAgents } from "../settings/agents.ts";
@@ -61,6 +61,10 @@ export async function probeModels(
     );
   // A parent's list may be cut down, and it names no tool that it cannot grant.
   const unknown = greeting ? [] : unknownTools(agents, settings, first.tools);
+  const unnamed = (tool: string): boolean =>
+    agents.some((spec) => !agentChoices(spec, settings).tools?.some((name) => name.replace(/^\+/, "") === tool));
+  const withheld = first.spawners.filter((tool) => first.activeTools.includes(tool) && unnamed(tool));
+  const aside = `tasks do not get ${some(withheld)}, whose agents would be outside the run's limits. To allow that, name them in \`tools\``;
   // Pi's default becomes the run's model, unless the run's model is another agent's.
   const pinned = agentOf(settings) === PI ? probes[models.indexOf(undefined)]?.model : undefined;
   return [
@@ -71,7 +75,10 @@ export async function probeModels(
       model: pinned ?? null,
       models: models.map((model) => model ?? pinned ?? DEFAULT_MODEL),
     },
-    ...[...unpriced, ...unknown].map((text): Step => ({ type: "notice", text })),
+    ...[...unpriced, ...unknown, ...(withheld.length > 0 ? [aside] : [])].map((text): Step => ({
+      type: "notice",
+      text,
+    })),
   ];
 }
 

@@ -12,6 +12,7 @@ import type { Step } from "../core/records.ts";
 import { decide, type Decision, type ParsedRequest } from "../core/requests.ts";
 import type { Turn } from "../core/retry.ts";
 import { type Review, tasksToReview } from "../core/review.ts";
+import { withEachModel } from "../core/spec.ts";
 import { findTask, type RunState } from "../core/state.ts";
 import { isIn, type Task } from "../core/task.ts";
 import { peekAtDestination } from "../delivery/rebuild.ts";
@@ -79,7 +80,15 @@ async function parse(repo: Repository, state: RunState, { method, params }: Requ
       await requireWorkable(repo, merged);
       await requireFacilities(merged, [repo.root]);
       const specs = [...state.tasks.values()].map(({ spec }) => spec);
-      const probed = settings.model ? await probeModels(repo.root, specs, merged, state.header) : [];
+      const probed =
+        (settings.model ?? settings.fallback ?? settings.escalate)
+          ? await probeModels(
+              repo.root,
+              specs.flatMap((spec) => withEachModel(spec, merged)),
+              merged,
+              state.header,
+            )
+          : [];
       return { method, settings, learnt: [...probed, ...looseLimits(specs, merged, state.notices)] };
     }
     case "send":

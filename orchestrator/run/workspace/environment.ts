@@ -72,3 +72,10 @@ export function environmentRemarks(env: NodeJS.ProcessEnv, checkout: string): st
     return `the active Python environment ${folder} ${danger}. A \`setup\` that makes .venv gives each worktree its own: pleach init proposes one`;
   });
 }
+
+/** Nobody is there to close an editor or type a password for a task's git. In CI, an askpass program only hands over a token. */
+export function withoutPrompts(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  const editors = { GIT_EDITOR: "true", GIT_SEQUENCE_EDITOR: "true", GIT_PAGER: "cat", GIT_MERGE_AUTOEDIT: "no" };
+  const askers = env["CI"] ? {} : { GIT_ASKPASS: "", SSH_ASKPASS_REQUIRE: "never" };
+  return { ...env, ...editors, ...askers, GIT_TERMINAL_PROMPT: "0", GCM_INTERACTIVE: "never" };
+}

@@ -26,13 +26,26 @@ async function* work(run, job) {
     ...git.files(base),
     ...(task.change && { [id]: git.files(task.change.snapshot)[id] ?? "ok" }),
   });
-  run.append({ type: "started", task: id, base, start, conflicts: [], message: kind === "agent" ? "Go" : null });
+  run.append({
+    type: "started",
+    task: id,
+    base,
+    start,
+    conflicts: [],
+    message: kind === "agent" ? "Go" : null,
+    model: job.model,
+  });
   run.append({ type: "heard", task: id, ids: task.inbox.flatMap(({ ids }) => ids) });
   const heard = task.inbox.length;
   yield run.timeOf(job);
   const fate = run.fateOf(id);
   if ((fate === "refused" || fate === "chokes") && kind === "agent") {
-    const error = { why: "rate limit", doubtful: fate === "chokes", resetsAt: run.chance(0.1) ? run.now + 1e8 : null };
+    const error = {
+      kind: "transient",
+      why: "rate limit",
+      doubtful: fate === "chokes",
+      resetsAt: run.chance(0.1) ? run.now + 1e8 : null,
+    };
     const steps = core.onProviderError(state, job, run.running, error, run.now);
     if (steps.length > 0) return run.append(...steps);
   }

@@ -1,0 +1,27 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import type { Outcome } from "../agent.ts";
+import { PING, unattendedPlace } from "../unattended.ts";
+import { startAcp } from "./driver.ts";
+import { toGrant } from "./permissions.ts";
+import type { AcpAgent } from "./presets.ts";
+
+/** Has the agent call its model once, in an empty folder. Only that shows whether its login is good. */
+export function pingAgent(agent: AcpAgent, env: NodeJS.ProcessEnv, model: string | undefined): Promise<Outcome> {
+  const cwd = mkdtempSync(join(tmpdir(), "pleach-ping-"));
+  const task = {
+    agent,
+    grant: toGrant([]),
+    sandboxed: false,
+    fence: { own: cwd, forbidden: [], logs: cwd, scratch: cwd },
+    model,
+    thinking: undefined,
+    briefing: "",
+    opening: (): typeof PING => PING,
+    withPerson: false,
+    turned: async (): Promise<void> => {},
+  };
+  const { ended } = startAcp(unattendedPlace(cwd, env, "pings"), task, join(cwd, "session"), () => {});
+  return ended.finally(() => rmSync(cwd, { recursive: true, force: true }));
+}
