@@ -1,5 +1,6 @@
 // Runs as `prepare`, so it must work on Node 20 and without devDependencies.
-import { rmSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { build } from "esbuild";
 
 const shared = {
@@ -10,6 +11,10 @@ const shared = {
   outdir: "dist",
   jsx: "automatic",
   logLevel: "warning",
+  metafile: true,
+  // React's development build is slower, and keeps a record of every render.
+  define: { "process.env.NODE_ENV": '"production"' },
+  nodePaths: [join(import.meta.dirname, "node_modules")],
   // Its main file loads its parts in a way that no bundler can follow.
   alias: { "jsonc-parser": "jsonc-parser/lib/esm/main.js" },
   // Bundled CommonJS libraries still call require() for Node's own modules.
@@ -17,31 +22,37 @@ const shared = {
 };
 
 rmSync("dist", { recursive: true, force: true });
-await build({
-  ...shared,
-  entryPoints: {
-    cli: "orchestrator/cli/main.ts",
-    supervisor: "orchestrator/supervisor-main.ts",
-    reaper: "system/reaper-main.ts",
-    // Pi lists an extension by the name of its file.
-    pleach: "orchestrator/parent/pi/main.ts",
-    index: "orchestrator/index.ts",
-    worktrees: "worktrees/index.ts",
-    pane: "agent/tmux/pane-main.ts",
-  },
-  splitting: true,
-  external: [
-    "fs-native-extensions",
-    "ink",
-    "react",
-    "wrap-ansi",
-    "@modelcontextprotocol/sdk",
-    "@agentclientprotocol/sdk",
-    "bullmq",
-    "ioredis",
-  ],
+const results = await Promise.all([
+  build({
+    ...shared,
+    entryPoints: {
+      cli: "orchestrator/cli/main.ts",
+      supervisor: "orchestrator/supervisor-main.ts",
+      reaper: "system/reaper-main.ts",
+      // Pi lists an extension by the name of its file.
+      pleach: "orchestrator/parent/pi/main.ts",
+      index: "orchestrator/index.ts",
+      worktrees: "worktrees/index.ts",
+      pane: "agent/tmux/pane-main.ts",
+    },
+    splitting: true,
+    // The first is native code. Ink and BullMQ do without the others.
+    external: ["fs-native-extensions", "react-devtools-core", "ws", "msgpackr-extract"],
+  }),
+  // Pi loads one .mjs file without compiling it, which keeps each agent's start short.
+  build({ ...shared, entryPoints: { bridge: "agent/pi/bridge/main.ts" }, outExtension: { ".js": ".mjs" } }),
+  // Node will not strip types under node_modules. The built-in recipes import pleach as anyone's do.
+  build({ ...shared, entryPoints: ["recipes/*.ts"], outdir: "dist/recipes", external: ["pleach", "zod"] }),
+]);
+
+// What is bundled keeps its licence.
+const inputs = results.flatMap(({ metafile }) => Object.keys(metafile.inputs));
+const libraries = new Set(inputs.flatMap((file) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(file) ?? []));
+const licences = [...libraries].sort().map((folder) => {
+  const { name, version, license } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
+  const files = readdirSync(folder).filter((file) => /^(licen[cs]e|notice)/i.test(file));
+  return [`${name} ${version} (${license})`, ...files.map((file) => readFileSync(join(folder, file), "utf8"))].join(
+    "\n\n",
+  );
 });
-// Pi loads one .mjs file without compiling it, which keeps each agent's start short.
-await build({ ...shared, entryPoints: { bridge: "agent/pi/bridge/main.ts" }, outExtension: { ".js": ".mjs" } });
-// Node will not strip types under node_modules. The built-in recipes import pleach as anyone's do.
-await build({ ...shared, entryPoints: ["recipes/*.ts"], outdir: "dist/recipes", external: ["pleach", "zod"] });
+writeFileSync("dist/LICENSES.txt", licences.join(`\n${"-".repeat(80)}\n`));

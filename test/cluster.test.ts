@@ -19,9 +19,11 @@ test("a single machine loads neither BullMQ nor ioredis", async () => {
   const project = createProject();
   project.write({
     "../hook.mjs": `import { registerHooks } from "node:module";
-      registerHooks({ resolve(name, context, next) {
-        if (/^(bullmq|ioredis)$/.test(name)) throw new Error("it loads " + name);
-        return next(name, context);
+      registerHooks({ load(url, context, next) {
+        const loaded = next(url, context);
+        const [, name] = /node_modules.(bullmq|ioredis)/.exec(loaded.source) ?? [];
+        if (name) throw new Error("it loads " + name);
+        return loaded;
       } });`,
   });
   project.env.NODE_OPTIONS = `--import=${project.scratch}/hook.mjs`;

@@ -3,6 +3,7 @@ import { cpSync, existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { execa } from "execa";
 import { expect, test } from "vitest";
+import { callRun, pi } from "./support/parent.ts";
 import { createProject, ROOT } from "./support/project.ts";
 import { write } from "./support/script.ts";
 
@@ -37,7 +38,10 @@ const sources = {
   async "a packed tarball"(source) {
     await npm(source, "ci", "--omit=dev", "--omit=peer");
     const { stdout } = await npm(source, "pack", "--silent");
-    return join(source, stdout.trim());
+    const tarball = join(source, stdout.trim());
+    await npm(source, "install", "--prefix", "../without-pi", "--legacy-peer-deps", tarball);
+    expect(Number.parseInt((await execa({ cwd: source })`du -sm ../without-pi`).stdout)).toBeLessThan(25);
+    return tarball;
   },
   "a git URL": (source) => `git+file://${source}`,
 };
@@ -51,4 +55,17 @@ test.each(Object.keys(sources))("installed from %s, it runs the main job", { tim
   const env = { ...project.env, PATH: `${prefix}/bin:${pathWithoutCheckout()}` };
   await execa({ cwd: project.root, env, extendEnv: false })`pleach run one two --check ${"test -f README.md"}`;
   expect(project.landedTasks().sort()).toEqual(["t1", "t2"]);
+});
+
+test("installed by `pi install` from a git URL, it gives Pi its tools", { timeout: 900_000 }, async () => {
+  const project = await createProject().model({ parent: [[callRun({ tasks: [{ command: "touch a" }] })]] });
+  const url = "https://example.invalid/hedge/pleach";
+  project.git("config", "--global", `url.${await copySource(project)}.insteadOf`, url);
+  for (const key of ["registry", "cache"])
+    project.env[`npm_config_${key}`] = (await npm(project.scratch, "config", "get", key)).stdout;
+  const { NODE_EXTRA_CA_CERTS } = process.env;
+  Object.assign(project.env, { PATH: pathWithoutCheckout(), NODE_EXTRA_CA_CERTS, npm_config_prefer_offline: "true" });
+  await pi(project, "install", url);
+  await pi(project, "-p", "parent");
+  expect(project.landedTasks()).toEqual(["t1"]);
 });

@@ -56,9 +56,9 @@ test("nor does it when the other is another run's", async () => {
   const check = `mkdir $HOME/port || exit; ${gate.command}; rmdir $HOME/port`;
   const first = project.run(plan({ a: "touch a" }, { check, checkJobs: 1 }));
   await gate.reached();
-  await project.run(plan({ b: "touch b" }, { check, checkJobs: 1 }), "--detach");
-  await project.event({ type: "check", state: "red" });
-  const second = project.json("wait");
+  const { run } = await project.run(plan({ b: "touch b" }, { check, checkJobs: 1 }), "--detach");
+  await project.event({ run, type: "check", state: "red" });
+  const second = project.json("wait", run);
   gate.open();
   expect([(await first).ok, (await second).ok]).toEqual([true, true]);
 });
@@ -84,11 +84,11 @@ test("runs take turns to land, and one that crashes gives up its turn", async ()
   work.open();
   await check.reached();
 
-  await project.run(plan({ b: "touch b" }), "--detach");
-  await project.event({ text: "waiting while another run lands on main" });
+  const { run } = await project.run(plan({ b: "touch b" }), "--detach");
+  await project.event({ run, text: "waiting while another run lands on main" });
   expect(tracked(project)).not.toContain("b");
   process.kill(first.pid, "SIGKILL");
-  await project.event({ state: "landed" });
+  await project.event({ run, state: "landed" });
   check.open();
   expect([(await project.json("resume", first.run)).ok, project.landedTasks()]).toEqual([true, ["b", "a"]]);
 });

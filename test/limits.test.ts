@@ -157,7 +157,7 @@ describe("processes", () => {
     const project = await createProject().model({ go: [[bash(daemons("of-agent"))]] });
     const stays = (tag) => `${daemons(tag)}; ${gate.command}`;
     const other = await project.run({ tasks: [{ id: "a", command: stays("of-other-run") }] }, "--detach");
-    await project.run(
+    const { run } = await project.run(
       {
         tasks: [
           { id: "a", prompt: "go" },
@@ -167,14 +167,14 @@ describe("processes", () => {
       "--detach",
     );
     await gate.reached(2);
-    await project.event({ task: "a", state: "done" });
+    await project.event({ run, task: "a", state: "done" });
 
     const alive = project.processes().join("\n");
     expect(alive).not.toContain("of-agent");
     expect(alive).toContain("of-other-run");
     expect(alive).toContain("of-sibling");
     gate.open();
-    await Promise.all([project.json("wait"), project.json("wait", other.run)]);
+    await Promise.all([project.json("wait", run), project.json("wait", other.run)]);
     expect(project.processes()).toEqual([]);
   });
 });

@@ -19,13 +19,7 @@ export async function showDashboard(
   source: RunView | FollowedRuns,
   stop: (() => void) | null,
 ): Promise<void> {
-  // React's development build is slower, and keeps a record of every render.
-  const mode = process.env["NODE_ENV"];
-  process.env["NODE_ENV"] = "production";
   const { drawBoard } = await import("../ui/dashboard/screen.tsx");
-  if (mode === undefined) delete process.env["NODE_ENV"];
-  else process.env["NODE_ENV"] = mode;
-
   const single = "views" in source ? null : source;
   const views = (): RunView[] => ("views" in source ? source.views : [source]);
   let close: (attach: Item | null) => void = () => {};

@@ -100,9 +100,9 @@ class Project {
     return this.json("run", "-f", "-", ...flags, { input: JSON.stringify(plan) });
   }
 
-  /** Waits for the latest run's nth event that has these fields, past ones included. */
-  async event(fields, nth = 1) {
-    const watcher = this.pleach("watch", "--json");
+  /** Waits for a run's nth event that has these fields, past ones included. */
+  async event({ run, ...fields }, nth = 1) {
+    const watcher = this.pleach("watch", "--json", ...(run ? [run] : []));
     let found;
     onLines(watcher.stdout, (line) => {
       const event = JSON.parse(line);
