@@ -10,6 +10,9 @@ const PACKAGE = "@earendil-works/pi-coding-agent";
 /** The oldest that the bridge has been run with. */
 const OLDEST = "1.10.0";
 
+/** An agent mostly waits, and many run at once. This saves each some 10 MB. */
+const SMALL_NURSERY = "--max-semi-space-size=2";
+
 export interface PiInstall {
   version: string;
   /** A launcher, or else its script under our own Node, since its shebang may find an older one. */
@@ -41,7 +44,12 @@ export function locatePi(): PiInstall {
 /** What a person types to start it. A global install of pleach puts no `pi` on PATH. */
 export function piCommand(): string {
   const onPath = (process.env["PATH"] ?? "").split(delimiter).some((folder) => existsSync(join(folder, "pi")));
-  return onPath ? "pi" : locatePi().argv.map(shellWord).join(" ");
+  return onPath
+    ? "pi"
+    : locatePi()
+        .argv.filter((word) => word !== SMALL_NURSERY)
+        .map(shellWord)
+        .join(" ");
 }
 
 /** Where Pi keeps the user's settings, logins and roles. */
@@ -77,7 +85,7 @@ function installAt(folder: string): PiInstall[] {
   const text = readIfExists(join(folder, "package.json"));
   if (!text?.includes(PACKAGE)) return [];
   const { name, version, bin } = JSON.parse(text) as { name: string; version: string; bin: { pi: string } };
-  return name === PACKAGE ? [{ version, argv: [process.execPath, join(folder, bin.pi)] }] : [];
+  return name === PACKAGE ? [{ version, argv: [process.execPath, SMALL_NURSERY, join(folder, bin.pi)] }] : [];
 }
 
 function ancestors(path: string): string[] {

@@ -60,6 +60,14 @@ test.each([
   }
 });
 
+test("on a small machine the last check does not wait for the base's, which runs after all if that is red", async () => {
+  const checksLong = async (plan) => Math.round(((await begin([2, 3], plan).settle()).now - 3000) / 1000) / 10;
+  expect([await checksLong({ checkJobs: undefined }), await checksLong({ checkJobs: 1 })]).toEqual([1, 1.7]);
+
+  const red = await begin([2, 3], { checkJobs: undefined, culprits: [1] }).settle();
+  expect([records(red, "checked")[1].commit, failed(red)]).toEqual([red.state.header.base, [1]]);
+});
+
 test("a green prefix cancels shorter ones, and a red one longer ones", async () => {
   const inGreen = begin([1, 2, 3], {});
   inGreen.timeOf = ({ task, commit }) =>

@@ -2,10 +2,13 @@
 // database. So a red verdict is repeated alone, until there is reason to trust it in company.
 import type { CheckJob } from "./jobs.ts";
 import type { Verdict } from "./records.ts";
-import type { Checks, RunState } from "./state.ts";
+import { type Checks, isBase, type RunState } from "./state.ts";
 
 /** Two checks have passed side by side if they overlapped for this share of the time from the first start to the last end. */
 const SIDE_BY_SIDE = 0.7;
+
+/** A check that is quick, or cannot run at all, is over by then. */
+const HEAD_START_MS = 1000;
 
 /** How programs say that another has what they need. */
 const TAKEN =
@@ -14,6 +17,17 @@ const TAKEN =
 export function lanesOf({ settings, checks }: RunState): number {
   if (checks.sharing === "fails") return 1;
   return settings.checkJobs ?? (settings.separate ? settings.jobs : Math.min(Math.max(checks.cores >> 1, 1), 4));
+}
+
+/**
+ * When the run's last check may take the lane of the base's: if it passes, the base needs no verdict. A check that is set
+ * or known to need the only lane may hold something outside its worktree, so that one is left to end.
+ */
+export function baseGivesWayAt(state: RunState): number {
+  const { settings, checks } = state;
+  if (lanesOf(state) > 1) return 0;
+  if (settings.checkJobs === 1 || checks.sharing === "fails") return Infinity;
+  return (checks.firstBeganAt ?? Infinity) + HEAD_START_MS;
 }
 
 /** Whether this red verdict must be repeated with no other check running, before it can count. */
@@ -40,7 +54,9 @@ export function fillLanes(
   if (running.some(({ alone }) => alone)) return { keep, start: [] };
   if (waiting[0]?.alone) return { keep, start: running.length === 0 ? [waiting[0]] : [] };
 
-  const urgent = lanes > 1 ? waiting.find((job) => job.urgent) : undefined;
+  // On the only lane, any check but the base's may spare a search.
+  const givesWay = lanes > 1 || (!state.checks.tried && keep.every(({ commit }) => isBase(state, commit)));
+  const urgent = givesWay ? waiting.find((job) => job.urgent) : undefined;
   waiting = [...new Set([urgent ?? [], waiting].flat())].filter(({ alone }) => !alone);
   return {
     keep: keep.slice(0, urgent ? lanes - 1 : lanes),

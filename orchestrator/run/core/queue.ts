@@ -2,7 +2,7 @@
 // A green one is merged. With `separate` each task stands alone, and gets a branch where it would have been merged.
 import { search, splitEvenly } from "../../../worktrees/queue.ts";
 import { type CheckJob, checkJob, isCheck, type Job, type Wanted } from "./jobs.ts";
-import { lanesOf } from "./lanes.ts";
+import { baseGivesWayAt, lanesOf } from "./lanes.ts";
 import { endOf, frontOf, type Line, lineUp } from "./line.ts";
 import type { Step, TaskCommit, Verdict } from "./records.ts";
 import { blame, sendBack } from "./rejections.ts";
@@ -28,7 +28,10 @@ export function queueWork(state: RunState, running: readonly Job[], atWork: AtWo
   if (!settings.check || (settings.deferCheck && !checks.guessed) || !state.writes || checks.tried || !toCome)
     return work;
   // Nothing is decided before the check is known to run at all.
-  return [checkJob(state, result.base, true), ...withoutDecisions(state, work, running)];
+  const others = withoutDecisions(state, work, running).map((job) =>
+    isCheck(job) && job.urgent ? { ...job, notBefore: baseGivesWayAt(state) } : job,
+  );
+  return [checkJob(state, result.base, true), ...others];
 }
 
 /** Of the queue's work, what leaves the result as it is. No check is given up for a decision that has to wait. */

@@ -113,6 +113,7 @@ export interface Checks {
   sharing: "unknown" | "works" | "doubted" | "fails";
   lastPass: { since: number; until: number } | null;
   last: { ms: number; endedAt: number };
+  firstBeganAt: number | null;
   count: number;
   flaky: number;
 }
@@ -223,6 +224,7 @@ export function initialState(header: RunHeader, at: number): RunState {
       sharing: "unknown",
       lastPass: null,
       last: { ms: 0, endedAt: 0 },
+      firstBeganAt: null,
       count: 0,
       flaky: 0,
     },

@@ -56,6 +56,7 @@ export function verdictOf({ settings, checks }: RunState, commit: string): Verdi
 
 export function noteCheck({ checks, updatedAt }: RunState, { commit, tasks = [] }: Step & { type: "checking" }): void {
   checks.count++;
+  checks.firstBeganAt ??= updatedAt;
   checks.running.set(commit, { since: updatedAt, tasks, crowded: checks.running.get(commit)?.crowded ?? false });
   if (checks.running.size > 1) for (const check of checks.running.values()) check.crowded = true;
 }
@@ -90,7 +91,7 @@ export function keepAmendment(state: RunState, of: string, commit: string): bool
 }
 
 export function forgetVerdicts({ checks }: RunState): void {
-  [checks.version, checks.verdicts, checks.tried] = [checks.version + 1, new Map(), false];
+  [checks.version, checks.verdicts, checks.tried, checks.firstBeganAt] = [checks.version + 1, new Map(), false, null];
   [checks.amended, checks.onBase, checks.latest] = [new Map(), { changed: new Set(), unsettled: [] }, {}];
 }
 
