@@ -1,4 +1,4 @@
-// `npm run test:crashes` runs every crash point of the ordeal. `npm test` runs a sample here, and crash-records.test.ts.
+// Runs that are cut short. crash-records.test.ts does that at each type of record, and crashes/ at every point.
 import { spawnSync } from "node:child_process";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
@@ -9,13 +9,10 @@ import { findMarked } from "../system/process-table.ts";
 import { signal } from "../system/sweep.ts";
 import { crashing, plan } from "./support/commands.ts";
 import { createGate } from "./support/gate.ts";
-import { createOrdeal, expectWhole, journalOf } from "./support/ordeal.ts";
+import { createOrdeal, expectWhole, journalOf, KINDS } from "./support/ordeal.ts";
 import { BIN, createProject } from "./support/project.ts";
 import { bash, lastResult, say, write } from "./support/script.ts";
 
-const ALL = process.env.CRASHES === "all";
-/** The ordeal's journal is a few records shorter than this, depending on how its batches fall. */
-const RECORDS = 145;
 const sample = async (max, count, seed) => [
   ...new Set(await fc.sample(fc.noBias(fc.integer({ min: 2, max })), { seed, numRuns: count })),
 ];
@@ -27,7 +24,7 @@ const pidsOf = (project, pattern) =>
     .map((line) => Number.parseInt(line));
 
 describe("the ordeal", async () => {
-  test("left alone, it has a conflict and a red check, and fits the crash points below", async () => {
+  test("left alone, it has a conflict and a red check", async () => {
     const { project, gate, run } = await createOrdeal({ hold: "agents" });
     await project.json(...run, "--detach");
     await gate.reached(4);
@@ -36,30 +33,24 @@ describe("the ordeal", async () => {
 
     const journal = journalOf(project);
     expect(journal.flatMap(({ rejection }) => rejection?.kind ?? []).sort()).toEqual(["check", "conflict"]);
-    expect(journal.length).toBeLessThanOrEqual(RECORDS);
   });
 
-  const points = Array.from({ length: ALL ? RECORDS : 0 }, (_, at) => at + 1);
-  test.each(points)("the supervisor is killed at record %i", async (record) => {
+  test.each(Object.keys(KINDS).slice(1))("%s: the supervisor is killed in mid-run", async (kind) => {
+    const { project, run } = await createOrdeal({ kind });
+    await project.pleach(...run, crashAt(60));
+    await expectWhole(project, await project.json("resume"), { kind });
+  });
+
+  test.each(await sample(100, 1, 2))("record %i is torn, and the first resume is killed too", async (record) => {
     const { project, run } = await createOrdeal();
-    await project.pleach(...run, crashAt(record));
-    console.log(`killed at: ${journalOf(project).length === record ? journalOf(project).at(-1).type : "past the end"}`);
+    await project.pleach(...run, crashAt(record, true));
+    expect((await project.json("status")).state).toBe("interrupted");
+    await project.pleach("resume", crashAt(1 + (record % 12), true));
     await expectWhole(project, await project.json("resume"));
   });
 
-  test.each(await sample(RECORDS - 30, ALL ? 5 : 1, 2))(
-    "record %i is torn, and the first resume is killed too",
-    async (record) => {
-      const { project, run } = await createOrdeal();
-      await project.pleach(...run, crashAt(record, true));
-      expect((await project.json("status")).state).toBe("interrupted");
-      await project.pleach("resume", crashAt(1 + (record % 12), true));
-      await expectWhole(project, await project.json("resume"));
-    },
-  );
-
   // The delay picks the moment. Nothing that is asserted depends on it.
-  test.each(await sample(7000, ALL ? 5 : 1, 3))("every process is killed at once after %i ms", async (ms) => {
+  test.each(await sample(3000, 1, 3))("every process is killed at once after %i ms", async (ms) => {
     const { project, run } = await createOrdeal();
     await project.json(...run, "--detach");
     await delay(ms);
@@ -67,7 +58,7 @@ describe("the ordeal", async () => {
     await expectWhole(project, await project.json("resume"));
   });
 
-  test.each(await sample(7000, ALL ? 5 : 1, 4))("the supervisor is killed after %i ms", async (ms) => {
+  test.each(await sample(3000, 1, 4))("the supervisor is killed after %i ms", async (ms) => {
     const { project, run } = await createOrdeal();
     await project.json(...run, "--detach");
     await delay(ms);
@@ -174,7 +165,7 @@ describe("a landing that is killed", () => {
     },
   );
 
-  test.each(ALL ? [...STEPS, 11] : [5, 9, 10])("at step %i is completed on a branch", async (step) => {
+  test.each([...STEPS, 11])("at step %i is completed on a branch", async (step) => {
     const project = await killedAt(step);
 
     expect(await project.json("resume")).toMatchObject({ ok: true, landed: true });
@@ -300,6 +291,13 @@ describe("stopping and resuming", () => {
     gate.open();
     expect((await project.json("resume")).states).toEqual({ quick: "merged", agent: "merged", bad: "stopped" });
     expect(project.requests.at(-1).said).toEqual(["go", "Hello."]);
+  });
+
+  test("a crash while a saved worktree is given back loses nothing", async () => {
+    const project = await createProject().model({ go: [[write("a", "1")], []] });
+    await project.pleach("run", "go", crashing({ CRASH_IN_RELEASE: "1" }));
+    expect((await project.json("status")).state).toBe("interrupted");
+    expect([(await project.json("resume")).ok, project.read("a")]).toEqual([true, "1"]);
   });
 
   test("a request whose answer is lost in a crash is carried out once", async () => {

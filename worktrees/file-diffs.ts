@@ -1,5 +1,5 @@
 // A change as the text of its files, before and after.
-import { git, gitLines, gitList, type Place } from "./git.ts";
+import { git, gitLines, gitList, type Place, tryGit } from "./git.ts";
 
 export interface ChangedFile {
   /** Its path before and after. Null where it does not exist. */
@@ -64,5 +64,5 @@ export async function readDiffs(
 
 /** Empty if there is no such file. */
 export async function readFileAt(place: Place, commit: string, path: string): Promise<string> {
-  return git(place, ["cat-file", "blob", `${commit}:${path}`]).catch(() => "");
+  return (await tryGit(place, ["cat-file", "blob", `${commit}:${path}`])).stdout;
 }

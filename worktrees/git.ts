@@ -1,5 +1,5 @@
 // The one door to git. It uses Node's own calls: a task takes a dozen gits or more, and execa would add 2 ms to each.
-import { execFile, type ExecFileException, spawn } from "node:child_process";
+import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
@@ -129,11 +129,13 @@ export async function tryGit(place: Place, args: readonly string[], input?: stri
     const { stdin } = execFile(file, rest, { ...options, ...reading }, (error, stdout, stderr) => {
       if (error?.code === "ENOENT" && existsSync(place.root))
         return reject(usageError("git is not installed, or not on PATH", "Install git 2.38 or newer."));
+      // It has not said no, and a caller must not take it so.
+      if (error?.signal) return reject(gitFailure(args, { code: 128, stdout: "", stderr: howCutShort(error.signal) }));
       const status = typeof error?.code === "number" ? error.code : null;
       resolve({
         code: error ? (status ?? 128) : 0,
         stdout: fromBytes(stdout).replace(/\n$/, ""),
-        stderr: error && status === null ? howCutShort(error) : stderr.toString().trim(),
+        stderr: error && status === null ? error.message : stderr.toString().trim(),
       });
     });
     // A git that stops reading says why in its status.
@@ -203,8 +205,8 @@ function toLaunch(place: Place, args: readonly string[]): Launch & { timeout: nu
   return { ...launch, timeout: confine ? CONFINED_PATIENCE_MS : 0 };
 }
 
-function howCutShort({ signal, message }: ExecFileException): string {
-  return signal ? `it was ended by ${signal}${signal === "SIGXFSZ" ? ", since a file is too large" : ""}` : message;
+function howCutShort(signal: string): string {
+  return `it was ended by ${signal}${signal === "SIGXFSZ" ? ", since a file is too large" : ""}`;
 }
 
 export function gitFailure(args: readonly string[], { code, stderr }: GitResult): Error {

@@ -281,6 +281,8 @@ export class Worktree {
   /** Gives the slot back to the pool. What was not saved will be overwritten. */
   async release(): Promise<void> {
     const { hidden, conversion, work } = this.#lease;
+    // After a crash in the middle of this, nobody must try to save what is left of it.
+    if (work) this.updateLease({ work: undefined });
     for (const path of hidden) removeIn(this.root, path);
     await vacateSlot(this.#slot(), conversion, work?.start);
     rmSync(`${this.root}.kept`, { force: true });

@@ -1,11 +1,12 @@
 // Preloaded with NODE_OPTIONS. Kills a supervisor as it writes its nth journal record, whole or torn, or with
 // CRASH_IN_LANDING just before the nth step of a landing: one of its records, or a rename. CRASH_AFTER lists types of
-// records, each of which kills one supervisor, and is then noted in the folder CRASH_NOTES.
+// records, each of which kills one supervisor, and is then noted in the folder CRASH_NOTES. CRASH_IN_RELEASE kills it when
+// a worktree is vacated but still leased.
 import fs from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
 
 if (process.argv[1]?.endsWith("supervisor.js")) {
-  const { appendFileSync: append, renameSync: rename } = fs;
+  const { appendFileSync: append, renameSync: rename, rmSync: remove } = fs;
   const die = () => process.kill(process.pid, "SIGKILL");
   let records = Number(process.env.CRASH_AT ?? Infinity);
   let steps = Number(process.env.CRASH_IN_LANDING ?? Infinity);
@@ -22,6 +23,10 @@ if (process.argv[1]?.endsWith("supervisor.js")) {
   fs.renameSync = (from, to) => {
     if (/pleach-(swap|move)-/.test([from, to].join()) && --steps === 0) die();
     rename(from, to);
+  };
+  fs.rmSync = (path, ...rest) => {
+    if (process.env.CRASH_IN_RELEASE && /work-\d+\.lease$/.test(path)) die();
+    remove(path, ...rest);
   };
   syncBuiltinESMExports();
 }

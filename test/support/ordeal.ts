@@ -4,27 +4,61 @@ import { join } from "node:path";
 import { expect } from "vitest";
 import { createGate } from "./gate.ts";
 import { createProject } from "./project.ts";
-import { bash, say } from "./script.ts";
+import { bash, lastResult, say } from "./script.ts";
 
-// Each agent's one command does the right thing whatever state its files are in, as a real agent would after a resume.
+// Each task's one command does the right thing whatever state its files are in, as a real agent would after a resume.
 const enlist = (name) =>
-  `{ grep -v '^[<=>]' list; echo ${name}; } | sort -u > $TMPDIR/${name}; cp $TMPDIR/${name} list`;
-const flag = (own, other) => `touch ${own}; ! test -f ${other} || touch peace`;
+  `f=$(mktemp) && sed '/^[<=>]/d' list > $f && echo ${name} >> $f && sort -uo $f $f && mv $f list`;
+const flag = (own, other) => `touch ${own} && { ! test -f ${other} || touch peace; }`;
 const WORK = { a: enlist("a"), b: enlist("b"), x: flag("x", "y"), y: flag("y", "x"), docs: "cp list docs" };
 const RULE = "! grep -q '^[<=>]' list && { ! test -f x || ! test -f y || test -f peace; }";
+const IDS = Object.keys(WORK).sort();
+
+/** Each kind's settings, and what must hold of it in the end. With `commands`, only x and y are agents. */
+export const KINDS = {
+  plain: { expectDelivered: expectLanded },
+  lanes: { settings: { checkJobs: 3 }, slow: true, expectDelivered: expectLanded },
+  "land-each, with a blocked task": {
+    settings: { landEach: true, checkJobs: 2 },
+    commands: true,
+    blocked: true,
+    expectDelivered: (project, report) => expectLanded(project, report, { inParts: true }),
+  },
+  "with-changes": { settings: { withChanges: true }, commands: true, expectDelivered: expectApplied },
+  separate: {
+    settings: { separate: true, branch: "pr/{id}", onReady: 'echo "$PLEACH_BRANCH" >> $HOME/ready' },
+    commands: true,
+    expectDelivered: expectPublished,
+  },
+};
 
 /** `hold` is a gate that holds the agents in mid-work, or the check. */
-export async function createOrdeal({ hold } = {}) {
+export async function createOrdeal({ hold, kind = "plain" } = {}) {
+  const { settings = {}, slow, commands, blocked } = KINDS[kind];
   const gate = await createGate();
-  const project = await createProject({ list: "" }).model(({ said, step }) => {
-    if (step === 0) return bash(WORK[said[0].split("\n")[0]]);
+  const project = await createProject({ list: "" }).model((request) => {
+    const id = request.said[0].split("\n")[0];
+    // On a branch of its own, x meets no y, so there it goes wrong by itself.
+    const slip = settings.separate && id === "x" ? (request.said.length > 1 ? "y peace" : "y") : "";
+    const command = slip ? `touch x ${slip}` : (WORK[id] ?? "touch draft");
+    if (request.step === 0 || !lastResult(request).includes("went well")) return bash(`${command} && echo went well`);
+    if (id === "unsure") return say("Which colour?\n\nOutcome: blocked");
     return hold === "agents" ? gate.before(say())() : say();
   });
-  const plan = {
-    check: `${hold === "check" ? `{ ! test -s list || ${gate.command}; } &&` : ""} test -z "$(git status --porcelain)" && ${RULE} && git rev-parse HEAD^{tree} >> $HOME/passed`,
-    tasks: Object.keys(WORK).map((id) => ({ id, prompt: id, after: id === "docs" ? ["a", "b"] : [] })),
-  };
-  project.write({ "../plan.json": JSON.stringify(plan) });
+  const tasks = [...Object.keys(WORK), ...(blocked ? ["unsure"] : [])].map((id) => ({
+    id,
+    ...(commands && /^(a|b|docs)$/.test(id) ? { command: WORK[id] } : { prompt: id }),
+    after: id === "docs" ? (settings.separate ? ["a"] : ["a", "b"]) : [],
+  }));
+  const check = [
+    ...(hold === "check" ? [`{ ! test -s list || ${gate.command}; }`] : []),
+    ...(slow ? ["sleep 0.4"] : []),
+    'test -z "$(git status --porcelain)"',
+    RULE,
+    "git rev-parse HEAD^{tree} >> $HOME/passed",
+  ].join(" && ");
+  project.write({ "../plan.json": JSON.stringify({ ...settings, check, tasks }) });
+  if (settings.withChanges) project.write({ list: "0\n", mine: "uncommitted" });
   return { project, gate, run: ["run", "-f", "../plan.json"] };
 }
 
@@ -34,10 +68,26 @@ export function journalOf(project) {
   return lines.slice(0, -1).map((line) => JSON.parse(line));
 }
 
-/** Every task has landed exactly once, on a tree that passed the check, and nothing is left behind. */
-export async function expectWhole(project, report, { inParts = false } = {}) {
-  expect(report, report.stderr).toMatchObject({ exitCode: 0, ok: true, landed: true });
-  expect(project.landedTasks().sort()).toEqual(["a", "b", "docs", "x", "y"]);
+/** Every task's work has arrived exactly once, on a tree that passed the check, and nothing is left behind. */
+export async function expectWhole(project, report, { kind = "plain", inParts = false } = {}) {
+  const { blocked, expectDelivered } = KINDS[kind];
+  expect(
+    report.tasks.filter(({ id, error }) => error && id !== "unsure").map(({ error }) => error),
+    report.stderr,
+  ).toEqual([]);
+  expect(report, report.stderr).toMatchObject({ exitCode: blocked ? 1 : 0, state: "finished", error: null });
+  if (blocked) {
+    expect(report.task.unsure).toMatchObject({ reason: "blocked", question: "Which colour?", files: ["draft"] });
+    project.git("cat-file", "-e", `${report.task.unsure.branch}:draft`);
+  }
+  expectDelivered(project, report, { inParts });
+  expect(project.sh("find $HOME .git -name '*.lease' -o -name index.lock")).toBe("");
+  // A dead supervisor's reaper is no child of ours, so its exit gives no event.
+  await expect.poll(() => project.processes()).toEqual([]);
+}
+
+function expectLanded(project, { landed, tasks }, { inParts }) {
+  expect([landed, project.landedTasks().sort()]).toEqual([true, IDS]);
   expect([project.git("ls-files"), project.read("list"), project.read("docs")]).toEqual([
     "docs\nlist\npeace\nx\ny",
     "a\nb\n",
@@ -46,8 +96,29 @@ export async function expectWhole(project, report, { inParts = false } = {}) {
   const positions = project.git("reflog", "--format=%T", "main").split("\n");
   if (!inParts) expect(positions).toHaveLength(2);
   for (const tree of positions.slice(0, -1)) expect(project.read("../home/passed")).toContain(tree);
-  expect([project.git("status", "--porcelain"), project.git("branch", "--list", "pleach/*")]).toEqual(["", ""]);
-  expect(project.sh("find $HOME .git -name '*.lease' -o -name index.lock")).toBe("");
-  // A dead supervisor's reaper is no child of ours, so its exit gives no event.
-  await expect.poll(() => project.processes()).toEqual([]);
+  const branches = project.git("branch", "--list", "--format=%(refname:short)", "pleach/*");
+  expect([project.git("status", "--porcelain"), branches]).toEqual([
+    "",
+    tasks.find(({ id }) => id === "unsure")?.branch ?? "",
+  ]);
+}
+
+function expectApplied(project, { landed }) {
+  expect([landed, project.git("rev-list", "--count", "main")]).toEqual([true, "1"]);
+  expect(project.git("status", "--porcelain")).toBe(" M list\n?? docs\n?? mine\n?? peace\n?? x\n?? y");
+  expect(["list", "docs", "mine"].map((file) => project.read(file))).toEqual(["0\na\nb\n", "0\na\nb\n", "uncommitted"]);
+  expect(project.read("../home/passed")).toContain(
+    project.sh("export GIT_INDEX_FILE=../index; git add -A; git write-tree"),
+  );
+}
+
+function expectPublished(project) {
+  expect([project.git("rev-list", "--count", "main"), project.git("status", "--porcelain")]).toEqual(["1", ""]);
+  const branches = IDS.map((id) => `pr/${id}`);
+  expect(project.git("branch", "--list", "--format=%(refname:short)", "pr/*").split("\n")).toEqual(branches);
+  expect(branches.map((branch) => project.landedTasks(branch).join())).toEqual(["a", "b", "a,docs", "x", "y"]);
+  for (const branch of branches) {
+    expect(project.read("../home/passed")).toContain(project.git("rev-parse", `${branch}^{tree}`));
+    expect(project.read("../home/ready")).toContain(`${branch}\n`);
+  }
 }
