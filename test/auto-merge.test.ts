@@ -196,6 +196,14 @@ describe("lockfiles", () => {
     expect(project.read(lockfile)).toMatch(/one[^]*two/);
   });
 
+  test("it is a real conflict if the tool would undo an upgrade that no manifest asks for", async () => {
+    const project = offline({ "go.mod": "module app\n", "go.sum": "module app\nold v1.0.0\n" });
+    project.sh("printf '#!/bin/sh\\ncat go.mod >> go.sum; sort -uo go.sum go.sum' > ../bin/go; chmod +x ../bin/go");
+    const add = (name) => `echo '${name} v1.0.0' | tee -a go.mod >> go.sum`;
+    const commands = [add("one"), `${add("two")}; sed -i 's/old v1.0.0/old v1.0.1/' go.sum`];
+    expect((await mergeBoth(project, commands, "--resolve", "--check", "true")).task.b1.reason).toBe("conflict");
+  });
+
   test.each([
     ["the task has changed the lockfile alone", "", []],
     [

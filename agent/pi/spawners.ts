@@ -16,3 +16,8 @@ export function spawningTools(pi: ExtensionAPI): string[] {
   const packages = new Set(spawns.map(({ sourceInfo }) => sourceInfo.path).filter((path) => /sub-?agent/i.test(path)));
   return foreign.filter((tool) => spawns.includes(tool) || packages.has(tool.sourceInfo.path)).map(({ name }) => name);
 }
+
+/** Only by its name does a task get one. */
+export function namesTool(tools: readonly string[] | undefined, tool: string): boolean {
+  return tools?.some((name) => name === tool || name === `+${tool}`) ?? false;
+}

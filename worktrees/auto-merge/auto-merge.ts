@@ -8,7 +8,7 @@ import type { Repository } from "../repository.ts";
 import { isChangelog, mergeChangelog } from "./changelog.ts";
 import { mergeInsertions } from "./insertions.ts";
 import { isJsonObject, mergeJson } from "./json.ts";
-import { isManifestOf, isLockfile } from "./lockfiles.ts";
+import { isLockfile, isManifestOf, undoesUpgrade } from "./lockfiles.ts";
 import type { Sides } from "./sides.ts";
 
 const MOST_FILES = 50;
@@ -46,10 +46,10 @@ export async function autoMerge(
   for (const conflict of lockfiles) {
     const content = updated?.get(conflict.path);
     if (!content) return null;
-    blobs.set(
-      conflict,
-      await git(repo, ["hash-object", "-w", "--stdin", `--path=${conflict.path}`], fromBytes(content)),
-    );
+    const [base, theirs] = await Promise.all([readBlob(repo, conflict.base), readBlob(repo, conflict.theirs)]);
+    const ours = fromBytes(content);
+    if (undoesUpgrade({ base, ours, theirs })) return null;
+    blobs.set(conflict, await git(repo, ["hash-object", "-w", "--stdin", `--path=${conflict.path}`], ours));
   }
   return withBlobs(repo, tree, blobs);
 }
@@ -60,8 +60,7 @@ async function resolveFile(repo: Repository, conflict: ContentConflict): Promise
   const ids = [conflict.ours, conflict.theirs, ...(conflict.base ? [conflict.base] : [])];
   const sizes = await gitLines(repo, ["cat-file", "--batch-check=%(objectsize)"], ids);
   if (conflict.binary || sizes.some((size) => Number(size) > MOST_BYTES)) return null;
-  const read = async (id: string | null): Promise<string> =>
-    id ? (await git(repo, ["cat-file", "--batch=%(objecttype)"], `${id}\n`)).slice("blob\n".length) : "";
+  const read = (id: string | null): Promise<string> => readBlob(repo, id);
   const [base, ours, theirs] = await Promise.all([read(conflict.base), read(conflict.ours), read(conflict.theirs)]);
 
   // The rules see plain lines, and the file gets its own form back.
@@ -74,6 +73,10 @@ async function resolveFile(repo: Repository, conflict: ContentConflict): Promise
   if (!ours.endsWith("\n") && !theirs.endsWith("\n")) text = text.replace(/\n$/, "");
   const content = (hasBom ? "\ufeff" : "") + (isCrlf ? text.replaceAll("\n", "\r\n") : text);
   return git(repo, ["hash-object", "-w", "--stdin"], content);
+}
+
+async function readBlob(repo: Repository, id: string | null): Promise<string> {
+  return id ? (await git(repo, ["cat-file", "--batch=%(objecttype)"], `${id}\n`)).slice("blob\n".length) : "";
 }
 
 function mergeText(repo: Repository, path: string, sides: Sides<string>): Promise<string | null> | string | null {

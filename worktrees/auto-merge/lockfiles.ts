@@ -1,5 +1,6 @@
 // Lockfiles are not merged. The project's own tool adds to the target's what the merged manifests need.
 import { posix } from "node:path";
+import { mapSides, type Sides } from "./sides.ts";
 
 interface Tool {
   manifests: readonly string[];
@@ -51,4 +52,16 @@ export function isManifestOf(lockfile: string, path: string): boolean {
   const name = posix.basename(lockfile);
   const manifests = TOOLS.get(name)?.manifests ?? [];
   return path.startsWith(lockfile.slice(0, -name.length)) && manifests.includes(posix.basename(path));
+}
+
+/**
+ * Whether `ours`, once the tool has updated it, is back at a version that the task had left. That is an upgrade which no
+ * manifest asks for, so only an agent can make it again.
+ */
+export function undoesUpgrade(sides: Sides<string>): boolean {
+  const { base, ours, theirs } = mapSides(
+    sides,
+    (text) => new Set(text.split("\n").map((line) => line.trim().replace(/,$/, ""))),
+  );
+  return !base.difference(theirs).isDisjointFrom(ours) && !theirs.difference(base).isSubsetOf(ours);
 }

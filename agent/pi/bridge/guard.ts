@@ -1,11 +1,10 @@
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { refuseCommand, refuseWrite } from "../../fence.ts";
-import { spawningTools } from "../spawners.ts";
+import { namesTool, spawningTools } from "../spawners.ts";
 import type { Link } from "./link.ts";
 
 export function guardTools(pi: ExtensionAPI, link: Link): void {
-  const withheld = (): string[] =>
-    spawningTools(pi).filter((tool) => !link.assignment?.named.some((name) => name === tool || name === `+${tool}`));
+  const withheld = (): string[] => spawningTools(pi).filter((tool) => !namesTool(link.assignment?.named, tool));
   // An extension may add its tools, or turn them on again, at any time.
   pi.on("before_agent_start", () => {
     const [active, gone] = [pi.getActiveTools(), withheld()];

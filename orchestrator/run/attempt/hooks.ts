@@ -12,8 +12,7 @@ import { hideSecrets } from "../findings/secrets.ts";
 import { toMs } from "../settings/duration.ts";
 import { slotKind } from "../workspace/sandbox.ts";
 import type { Run } from "../workspace/site.ts";
-import { tearDown } from "../workspace/teardown.ts";
-import { termsOf, withWorkspace } from "../workspace/workspace.ts";
+import { termsOf, withOwnWorkspace } from "../workspace/workspace.ts";
 
 interface Commit {
   hooks: Hooks;
@@ -40,7 +39,7 @@ export async function runHooks(run: Run, task: Task, commit: Commit, signal: Abo
   const worktree = run.pool.acquire(slotKind("work", state.settings), files.id, task.lastWorktree);
   const [mark, log] = [subMark(run.mark, `hook/${id}`), files.log("hook", `${id}-${task.attempts}`)];
   const terms = { ...termsOf(state), included: [...new Set([...state.header.included, ...hooks.files])] };
-  const place = { terms, around: run, worktree, commit: snapshot, task: id, setup: true, push: false, mark, signal };
+  const place = { terms, worktree, commit: snapshot, task: id, setup: true, push: false, mark, signal };
 
   async function refusal(
     what: string,
@@ -51,48 +50,44 @@ export async function runHooks(run: Run, task: Task, commit: Commit, signal: Abo
     return { kind: "hook", verdict, ofMessage };
   }
 
-  try {
-    return await withWorkspace({ ...place, setupLog: log }, async ({ env, confine, setupFailure }) => {
+  return withOwnWorkspace(run, { ...place, setupLog: log }, async ({ env, confine, setupFailure }) => {
+    signal.throwIfAborted();
+    if (setupFailure) return { refusal: await refusal("the setup that the commit hooks need", setupFailure) };
+    async function runHook(name: "pre-commit" | "commit-msg"): Promise<ShellResult> {
+      const limits = { mark, confine, signal, timeoutMs: toMs(state.settings.checkTimeout) };
+      const result = await runShell({ command: hookCommand(name), cwd: worktree.root, env, log, ...limits });
       signal.throwIfAborted();
-      if (setupFailure) return { refusal: await refusal("the setup that the commit hooks need", setupFailure) };
-      async function runHook(name: "pre-commit" | "commit-msg"): Promise<ShellResult> {
-        const limits = { mark, confine, signal, timeoutMs: toMs(state.settings.checkTimeout) };
-        const result = await runShell({ command: hookCommand(name), cwd: worktree.root, env, log, ...limits });
-        signal.throwIfAborted();
-        if (result.status !== "unrunnable" && !(result.status === "failed" && CANNOT_START.test(result.output)))
-          return result;
-        run.fail(
-          failure(
-            `your ${name} hook cannot run in a worktree: it ${result.how}`,
-            ...quoteOutput(result.output, 8),
-            `Have \`setup\` install what it needs: pleach resume ${files.id} --setup COMMAND`,
-            `Or go on without hooks: pleach resume ${files.id} --no-hooks`,
-          ),
-        );
-        throw signal.reason ?? INTERRUPTED;
-      }
+      if (result.status !== "unrunnable" && !(result.status === "failed" && CANNOT_START.test(result.output)))
+        return result;
+      run.fail(
+        failure(
+          `your ${name} hook cannot run in a worktree: it ${result.how}`,
+          ...quoteOutput(result.output, 8),
+          `Have \`setup\` install what it needs: pleach resume ${files.id} --setup COMMAND`,
+          `Or go on without hooks: pleach resume ${files.id} --no-hooks`,
+        ),
+      );
+      throw signal.reason ?? INTERRUPTED;
+    }
 
-      const { checkout } = worktree;
-      await stage(checkout, base);
-      let edits: [string, Blob][] = [];
-      // A hook that fixes files and then fails expects the commit to be made again.
-      for (let runs = 1; ; runs++) {
-        const [before, result] = [JSON.stringify(edits), await runHook("pre-commit")];
-        edits = await readStaged(repo, checkout, snapshot, terms.included);
-        if (result.status === "ok") break;
-        if (runs === MOST_RUNS || JSON.stringify(edits) === before)
-          return { edits, refusal: await refusal("the pre-commit hook", result) };
-      }
-      let refused: Judgement["refusal"];
-      for (const message of commit.messages) {
-        writeMessage(checkout, message);
-        const result = await runHook("commit-msg");
-        if (result.status === "ok") return { edits, message: readMessage(checkout) || message };
-        refused = await refusal(`for the subject "${message.split("\n", 1)[0]}", the commit-msg hook`, result, true);
-      }
-      return { edits, refusal: refused };
-    });
-  } finally {
-    await tearDown(run, worktree, mark).finally(() => worktree.release());
-  }
+    const { checkout } = worktree;
+    await stage(checkout, base);
+    let edits: [string, Blob][] = [];
+    // A hook that fixes files and then fails expects the commit to be made again.
+    for (let runs = 1; ; runs++) {
+      const [before, result] = [JSON.stringify(edits), await runHook("pre-commit")];
+      edits = await readStaged(repo, checkout, snapshot, terms.included);
+      if (result.status === "ok") break;
+      if (runs === MOST_RUNS || JSON.stringify(edits) === before)
+        return { edits, refusal: await refusal("the pre-commit hook", result) };
+    }
+    let refused: Judgement["refusal"];
+    for (const message of commit.messages) {
+      writeMessage(checkout, message);
+      const result = await runHook("commit-msg");
+      if (result.status === "ok") return { edits, message: readMessage(checkout) || message };
+      refused = await refusal(`for the subject "${message.split("\n", 1)[0]}", the commit-msg hook`, result, true);
+    }
+    return { edits, refusal: refused };
+  });
 }

@@ -1,5 +1,5 @@
 // What the check has said, and the proof that a delivery needs.
-import { some } from "../../../system/text.ts";
+import { clip, some } from "../../../system/text.ts";
 import { isFinal } from "../../../worktrees/queue.ts";
 import { checkJob, type Wanted } from "./jobs.ts";
 import { needsRepeatAlone, noteFalseRed, notePass } from "./lanes.ts";
@@ -41,13 +41,18 @@ export function withProof(
   if (!verdict.green || !verdict.rewrite) return refused(verdict);
   const files = unsettled(state, verdict);
   if (files.length > 0 && !verdictOf(state, state.result.base)) return [checkJob(state, state.result.base, true)];
-  const account = verdict.account.replace(
-    /passed$/,
-    () => `changes ${some(files)} anew at each run, and does not settle`,
+  const account = accountOf(
+    "check",
+    state.settings.check || "",
+    `changes ${some(files)} anew at each run, and does not settle`,
   );
   if (files.length > 0) return refused({ ...verdict, account });
   const amended = state.checks.amended.get(commit);
   return amended ? withProof(state, amended, proved, refused) : [{ is: "amend", commit, rewrite: verdict.rewrite }];
+}
+
+export function accountOf(what: "check" | "setup", command: string, how: string): string {
+  return `the ${what} \`${clip(command, 200)}\` ${how}`;
 }
 
 export function verdictOf({ settings, checks }: RunState, commit: string): Verdict | undefined {

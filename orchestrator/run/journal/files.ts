@@ -71,6 +71,6 @@ export function listRuns(repo: Repository): RunFiles[] {
 }
 
 /** Ids do not sort by time, and file times do not survive a copy, so the order is written down. */
-export function orderFile(repo: Repository): string {
+function orderFile(repo: Repository): string {
   return join(repo.commonDir, "pleach", "order");
 }

@@ -2,8 +2,7 @@ import { type Mark, subMark } from "../../../system/marks.ts";
 import type { Worktree } from "../../../worktrees/worktree.ts";
 import { slotKind } from "../workspace/sandbox.ts";
 import type { Run } from "../workspace/site.ts";
-import { tearDown } from "../workspace/teardown.ts";
-import { termsOf, withWorkspace, type Workspace } from "../workspace/workspace.ts";
+import { termsOf, withOwnWorkspace, type Workspace } from "../workspace/workspace.ts";
 
 interface Options {
   commit: string;
@@ -27,10 +26,6 @@ export async function withCheckWorkspace<T>(
   const worktree = run.pool.acquire(slotKind("check", state.settings), files.id);
   const own = { worktree, mark: subMark(run.mark, `check/${name}`), setupLog: files.log("setup", `for-check-${name}`) };
   const check = { clean, keep: state.settings.checkKeep ?? [] };
-  try {
-    const all = { ...options, ...own, terms: termsOf(state), around: run, push: true, check };
-    return await withWorkspace(all, (workspace) => work({ ...workspace, ...own }));
-  } finally {
-    await tearDown(run, worktree, own.mark).finally(() => worktree.release());
-  }
+  const all = { ...options, ...own, terms: termsOf(state), push: true, check };
+  return withOwnWorkspace(run, all, (workspace) => work({ ...workspace, ...own }));
 }

@@ -5,7 +5,6 @@ import PQueue from "p-queue";
 import { readIfExists } from "../../../system/files.ts";
 import { takeLock } from "../../../system/lock.ts";
 import { runShell } from "../../../system/shell.ts";
-import { clip } from "../../../system/text.ts";
 import { treeOf } from "../../../worktrees/commits.ts";
 import { isFinal } from "../../../worktrees/queue.ts";
 import { checkUntilSettled } from "../../../worktrees/rewrites.ts";
@@ -16,7 +15,7 @@ import { heldBy } from "../core/line.ts";
 import type { Verdict } from "../core/records.ts";
 import { isBase } from "../core/state.ts";
 import type { Task } from "../core/task.ts";
-import { verdictOf } from "../core/verdicts.ts";
+import { accountOf, verdictOf } from "../core/verdicts.ts";
 import { toMs } from "../settings/duration.ts";
 import { unrunnableOnBase, reportOnBase } from "../workspace/red-base.ts";
 import type { Run } from "../workspace/site.ts";
@@ -147,7 +146,7 @@ async function checkOnce(run: Run, { command, commit, clean, alone, signal, aske
         green,
         clean: start.clean,
         alone,
-        account: `the ${what} \`${clip(setupFailure ? setup : command, 200)}\` ${green ? "passed" : result.how}`,
+        account: accountOf(what, setupFailure ? setup : command, green ? "passed" : result.how),
         output: green ? "" : result.output,
         log,
         ms: Math.round(performance.now() - began),

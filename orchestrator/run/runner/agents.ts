@@ -9,6 +9,7 @@ import { piArguments } from "../../../agent/pi/arguments.ts";
 import { startPi } from "../../../agent/pi/driver.ts";
 import { type Assignment, DELEGATES_VARIABLE, REWIND_TYPE } from "../../../agent/pi/protocol.ts";
 import { appendToSession } from "../../../agent/pi/session.ts";
+import { namesTool } from "../../../agent/pi/spawners.ts";
 import type { Panes } from "../../../agent/tmux/panes.ts";
 import { type Showing, startInPane } from "../../../agent/tmux/screen.ts";
 import { paneTerminal } from "../../../agent/tmux/terminal.ts";
@@ -66,7 +67,7 @@ function startPiTask(order: AttemptOrder, placement: Placement, socket: string):
       turned,
       assign(greeting): Assignment {
         const { tools: named = [] } = agentChoices(spec, terms.settings);
-        tools = greeting.activeTools.filter((tool) => !greeting.spawners.includes(tool) || named.includes(tool));
+        tools = greeting.activeTools.filter((tool) => !greeting.spawners.includes(tool) || namesTool(named, tool));
         const { text, silent, ...message } = opening();
         // A template would take all that follows its name for arguments.
         const own =

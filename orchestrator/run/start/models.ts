@@ -2,6 +2,7 @@ import PQueue from "p-queue";
 import { findProgram } from "../../../agent/acp/locate.ts";
 import { NO_MODEL, type Probe, probePi, probeProject, toProbe } from "../../../agent/pi/probe.ts";
 import type { Greeting } from "../../../agent/pi/protocol.ts";
+import { namesTool } from "../../../agent/pi/spawners.ts";
 import { toProblem, usageError } from "../../../system/error.ts";
 import { didYouMean, some } from "../../../system/text.ts";
 import type { Step } from "../core/records.ts";
@@ -53,18 +54,12 @@ export async function probeModels(
   const [first] = probes;
   if (!first) return [];
 
-  const unpriced = probes
-    .filter(({ priced }) => !priced)
-    .map(
-      ({ model }) =>
-        `${model} reports no prices, so its cost is unknown${settings.budget ? " and the budget cannot limit it" : ""}`,
-    );
-  // A parent's list may be cut down, and it names no tool that it cannot grant.
-  const unknown = greeting ? [] : unknownTools(agents, settings, first.tools);
-  const unnamed = (tool: string): boolean =>
-    agents.some((spec) => !agentChoices(spec, settings).tools?.some((name) => name.replace(/^\+/, "") === tool));
-  const withheld = first.spawners.filter((tool) => first.activeTools.includes(tool) && unnamed(tool));
-  const aside = `tasks do not get ${some(withheld)}, whose agents would be outside the run's limits. To allow that, name them in \`tools\``;
+  const notices = [
+    ...probes.flatMap(({ model, priced }) => (priced ? [] : unpriced(model, settings))),
+    // A parent's list may be cut down, and it names no tool that it cannot grant.
+    ...(greeting ? [] : unknownTools(agents, settings, first.tools)),
+    ...withheldTools(agents, settings, first),
+  ];
   // Pi's default becomes the run's model, unless the run's model is another agent's.
   const pinned = agentOf(settings) === PI ? probes[models.indexOf(undefined)]?.model : undefined;
   return [
@@ -75,10 +70,7 @@ export async function probeModels(
       model: pinned ?? null,
       models: models.map((model) => model ?? pinned ?? DEFAULT_MODEL),
     },
-    ...[...unpriced, ...unknown, ...(withheld.length > 0 ? [aside] : [])].map((text): Step => ({
-      type: "notice",
-      text,
-    })),
+    ...notices.map((text): Step => ({ type: "notice", text })),
   ];
 }
 
@@ -99,4 +91,17 @@ function unknownTools(agents: readonly TaskSpec[], settings: Settings, known: re
   return [...new Set(agents.flatMap((spec) => spec.tools ?? settings.tools ?? []))]
     .filter((tool) => /^(?!mcp__)\w[\w-]*$/.test(tool) && !known.includes(tool))
     .map((tool) => [`Pi has no tool named "${tool}".`, ...didYouMean(tool, known)].join(" "));
+}
+
+function withheldTools(agents: readonly TaskSpec[], settings: Settings, { spawners, activeTools }: Probe): string[] {
+  const lacks = (spec: TaskSpec, tool: string): boolean => !namesTool(agentChoices(spec, settings).tools, tool);
+  const withheld = spawners.filter((tool) => activeTools.includes(tool) && agents.some((spec) => lacks(spec, tool)));
+  if (withheld.length === 0) return [];
+  return [
+    `tasks do not get ${some(withheld)}, whose agents would be outside the run's limits. To allow that, name them in \`tools\``,
+  ];
+}
+
+function unpriced(model: string, { budget }: Settings): string {
+  return `${model} reports no prices, so its cost is unknown${budget ? " and the budget cannot limit it" : ""}`;
 }

@@ -14,7 +14,8 @@ import type { Settings } from "../settings/layers.ts";
 import { cargoExcludes } from "./cargo.ts";
 import { inWorktree } from "./environment.ts";
 import { confinementOf, roomOf } from "./sandbox.ts";
-import type { Surroundings } from "./teardown.ts";
+import type { Run } from "./site.ts";
+import { type Surroundings, tearDown } from "./teardown.ts";
 
 const NO_LINKS =
   "Through it, the check would test your files in place of the worktree's. Have setup install or copy what it needs, or name that in `include`.";
@@ -57,6 +58,20 @@ export interface Workspace extends Prepared {
   confine: Confine;
   /** How setup went wrong, if it did. */
   setupFailure: ShellResult | null;
+}
+
+/** For a worktree that is leased in the run's own name, and so holds nobody's work. It is given back afterwards. */
+export async function withOwnWorkspace<T>(
+  run: Run,
+  options: Omit<WorkspaceOptions, "around">,
+  work: (workspace: Workspace) => Promise<T>,
+): Promise<T> {
+  const { worktree, mark } = options;
+  try {
+    return await withWorkspace({ ...options, around: run }, work);
+  } finally {
+    await tearDown(run, worktree, mark).finally(() => worktree.release());
+  }
 }
 
 /** Readies a leased worktree for an agent or a check: its files, the included ones, its ports and setup. `tearDown` follows. */
