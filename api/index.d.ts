@@ -1,5 +1,5 @@
 // All that `import ... from "pleach"` gives. It is written by hand, and the code is checked against it, so that
-// nothing becomes public by accident. See docs/library.md and docs/recipes.md.
+// nothing becomes public by accident. See docs/reference/library.md and docs/reference/recipes.md.
 import type { z } from "zod";
 import type { RunSettings, TaskSettings } from "./settings.d.ts";
 
@@ -8,7 +8,7 @@ export type { TaskSettings };
 /** Starts a run, and resolves once its supervisor is up. The run goes on if this process ends. */
 export function startRun(options: StartOptions): Promise<Run>;
 
-/** Without `id`, the repository's latest run. */
+/** Without `id`, the repository's live run, or else its latest. */
 export function openRun(options?: { cwd?: string; id?: string }): Promise<Run>;
 
 /** A recipe file's default export. */
@@ -96,7 +96,7 @@ export type RunEvent = { at: number; text: string } & (
   | { type: "notice" }
 );
 
-/** The object that `--json` prints. See docs/commands.md. */
+/** The object that `--json` prints. See docs/reference/commands.md. */
 export interface Report {
   version: 1;
   run: string;

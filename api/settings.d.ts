@@ -1,4 +1,4 @@
-// Written by scripts/write-settings.js. docs/plans.md says what each means.
+// Written by scripts/write-settings.js. docs/reference/plans.md says what each means.
 
 /** What a task may set for itself, and a run for all its tasks. */
 export interface TaskSettings {

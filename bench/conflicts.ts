@@ -1,5 +1,5 @@
 // node bench/conflicts.ts DATASET CLONE..., after a build. Replays CooperBench's pairs of features through pleach.
-// DATASET is its `dataset` folder, and the clones are of pallets/click and go-chi/chi. See docs/conflicts.md.
+// DATASET is its `dataset` folder, and the clones are of pallets/click and go-chi/chi. See docs/performance.md.
 import { globSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import type { Report } from "../api/index.d.ts";

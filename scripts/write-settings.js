@@ -1,4 +1,4 @@
-// Writes what follows from the table of settings: the library's types, and the table in docs/plans.md.
+// Writes what follows from the table of settings: the library's types, and the table in docs/reference/plans.md.
 // With --check it only says whether they are up to date.
 import { readFileSync, writeFileSync } from "node:fs";
 import { THINKING_LEVELS } from "../agent/pi/arguments.ts";
@@ -27,7 +27,7 @@ const fields = (perTask) =>
     .map((key) => `  ${key}?: ${TYPES[SETTINGS[key].kind] ?? "string"};`)
     .join("\n");
 
-const types = () => `// Written by scripts/write-settings.js. docs/plans.md says what each means.
+const types = () => `// Written by scripts/write-settings.js. docs/reference/plans.md says what each means.
 
 /** What a task may set for itself, and a run for all its tasks. */
 export interface TaskSettings {
@@ -40,15 +40,15 @@ ${fields(false)}
 `;
 
 function row(key) {
-  const { help, see, range, task, fixed, otherwise = "none", default: usual = otherwise } = SETTINGS[key];
-  const title = see && /^# (.*)/.exec(readFileSync(`docs/${see.split("#")[0]}`, "utf8"))[1];
-  const means = `${help}${range ? `, up to ${range[1].toLocaleString("en")}` : ""}${see ? `. See [${title}](${see})` : ""}`;
-  return `| \`${key}\` | ${String(usual)} | ${means} | ${[task && "task", fixed && "fixed"].filter(Boolean).join(", ")} |\n`;
+  const { help, see, range, fixed, otherwise = "none", default: usual = otherwise } = SETTINGS[key];
+  const means = `${help}${range ? `, up to ${range[1].toLocaleString("en")}` : ""}`;
+  const name = see ? `[\`${key}\`](${see})` : `\`${key}\``;
+  return `| ${name} | ${String(usual)} | ${means}${fixed ? " (*fixed*)" : ""} |\n`;
 }
 
 const table = (page) => page.replace(/(?<=^\| Key \| Default .*\n\|-.*\n)(\|.*\n)+/m, () => KEYS.map(row).join(""));
 
-for (const [file, rewrite] of Object.entries({ "api/settings.d.ts": types, "docs/plans.md": table })) {
+for (const [file, rewrite] of Object.entries({ "api/settings.d.ts": types, "docs/reference/plans.md": table })) {
   const before = readFileSync(file, "utf8");
   if (rewrite(before) === before) continue;
   if (process.argv.includes("--check")) throw new Error(`${file} is out of date. Run: npm run format`);

@@ -7,7 +7,9 @@ import { BIN, createProject, ROOT } from "./support/project.ts";
 import { bash, say, write } from "./support/script.ts";
 
 const examples = (page) =>
-  [...readFileSync(join(ROOT, "docs", page), "utf8").matchAll(/^```ts\n(.*?)^```/gms)].map(([, code]) => code);
+  [...readFileSync(join(ROOT, "docs/reference", page), "utf8").matchAll(/^```ts\n(.*?)^```/gms)].map(
+    ([, code]) => code,
+  );
 
 /** Makes a package beside the repository that depends on pleach. */
 function createApp(project, files) {

@@ -16,7 +16,7 @@ import { BIN, createProject, ROOT } from "./support/project.ts";
 vi.mock("../system/places.ts", async (original) => ({ ...(await original()), packageVersion: () => "0" }));
 
 const read = (file) => readFileSync(join(ROOT, file), "utf8");
-const PAGES = globSync(["*.md", "docs/*.md", "skills/**/*.md"], { cwd: ROOT });
+const PAGES = globSync(["*.md", "docs/**/*.md", "skills/**/*.md"], { cwd: ROOT });
 const blocks = (page, language) =>
   [...read(page).matchAll(new RegExp(`^\`\`\`${language}\n([^]*?)^\`\`\``, "gm"))].map(([, text]) => text);
 /** The rows of the table under this heading cell, each as its cells. */
@@ -46,7 +46,7 @@ const names = commands.map((command) => command.name()).sort(byName);
 describe("the references", () => {
   test("name each command, and each has examples", () => {
     expect(
-      table("docs/commands.md", "| Command")
+      table("docs/reference/commands.md", "| Command")
         .flatMap(([cell]) => named(cell))
         .sort(byName),
     ).toEqual(names);
@@ -55,7 +55,7 @@ describe("the references", () => {
 
   test("give each key of a task", () => {
     expect(
-      table("docs/plans.md", "| Key | Means")
+      table("docs/reference/plans.md", "| Key | Means")
         .flatMap(([cell]) => named(cell))
         .sort(byName),
     ).toEqual(Object.keys(taskFields.shape).sort(byName));
@@ -65,10 +65,10 @@ describe("the references", () => {
     const { stdout } = await createProject().pleach("run", "--json", "-f", "-", {
       input: JSON.stringify(plan({ a: "true" })),
     });
-    const [real, shown] = [JSON.parse(stdout), JSON.parse(blocks("docs/commands.md", "json")[0])];
+    const [real, shown] = [JSON.parse(stdout), JSON.parse(blocks("docs/reference/commands.md", "json")[0])];
     expect(Object.keys(shown)).toEqual(Object.keys(real));
     expect(Object.keys(shown.tasks[0])).toEqual(Object.keys(real.tasks[0]));
-    expect(table("docs/commands.md", "| Task `state`").flatMap(([cell]) => named(cell))).toEqual(PHASES);
+    expect(table("docs/reference/commands.md", "| Task `state`").flatMap(([cell]) => named(cell))).toEqual(PHASES);
   });
 
   test("show the fields of all other JSON", async () => {
@@ -102,7 +102,7 @@ describe("the references", () => {
     await project.pleach("stop");
     for (const command of ["init", "doctor", "clean", "recipes"]) await record(command);
 
-    const shown = table("docs/commands.md", "| With `--json`").flatMap(([cell, shape]) =>
+    const shown = table("docs/reference/commands.md", "| With `--json`").flatMap(([cell, shape]) =>
       named(cell).map((command) => [command, parse(shape.split("`")[1])]),
     );
     expect(real).toEqual(Object.fromEntries(shown));

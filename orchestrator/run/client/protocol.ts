@@ -1,4 +1,4 @@
-// The control protocol: JSON-RPC 2.0 on the supervisor's socket. Every front end speaks it. See docs/protocol.md.
+// The control protocol: JSON-RPC 2.0 on the supervisor's socket. Every front end speaks it. See docs/reference/library.md.
 import type { Problem } from "../../../system/error.ts";
 import type { Step } from "../core/records.ts";
 import type { Report } from "../reports/report.ts";

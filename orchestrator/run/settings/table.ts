@@ -1,5 +1,5 @@
 // Every setting. The schema, the flags and their help follow from this table, and `npm run format` writes the
-// library's types and the table in docs/plans.md from it. It imports nothing, so that no command starts slower for it.
+// library's types and the table in docs/reference/plans.md from it. It imports nothing, so that no command starts slower for it.
 
 export const MAX_TASKS = 10_000;
 /** The findings that hold a task. */
@@ -40,7 +40,7 @@ export interface Setting {
   /** In the help, in place of the kind's word. */
   value?: string;
   short?: string;
-  /** The page in docs/ that says more. */
+  /** The page in docs/reference/ that says more. */
   see?: string;
   /** A task may set it for itself: any task, or one with an agent. */
   task?: "any" | "agent";
@@ -65,7 +65,7 @@ export const GROUPS = {
     allow: { kind: "findings", help: "list these findings without holding the task: tests-removed, check-changed, secret, large", see: "outcomes.md#findings", task: "any" },
     hooks: { kind: "switch", help: "have your pre-commit and commit-msg hooks judge each task; --no-hooks does not", default: true, see: "outcomes.md#hooks" },
     repairs: { kind: "count", help: "times that a task may go back for repair", default: 2, range: [0, 100] },
-    autoMerge: { kind: "switch", help: "resolve plain conflicts without a model; --no-auto-merge does not", otherwise: "on where there is a check", see: "conflicts.md" },
+    autoMerge: { kind: "switch", help: "resolve plain conflicts without a model; --no-auto-merge does not", otherwise: "on where there is a check", see: "merge-queue.md#conflicts" },
     checkJobs: { kind: "count", help: "checks that run at once", otherwise: "half the cores, from 1 to 4", range: [1, 64], see: "merge-queue.md#several-checks-at-once" },
     checkRetries: { kind: "count", help: "run a failing check again this many times", default: 0, range: [0, 10] },
     checkTimeout: { kind: "time", help: "time limit for one check, `setup`, `teardown` or `onReady`", default: "30m", workers: true },
@@ -97,15 +97,15 @@ export const GROUPS = {
     land: { kind: "switch", help: "land the result; --no-land leaves it on its branch", default: true },
     landEach: { kind: "switch", help: "land each task as soon as it has passed, while the others go on", default: false, see: "landing.md#land" },
     withChanges: { kind: "switch", help: "start from your uncommitted work, and return the result as such", default: false, see: "landing.md", fixed: true, runOnly: true },
-    review: { kind: "switch", help: "hold each finished task until you accept or reject it", default: false, see: "ways-of-working.md" },
+    review: { kind: "switch", help: "hold each finished task until you accept or reject it", default: false, see: "../merging.md#review-first" },
     separate: { kind: "switch", help: "land nothing, and leave each task checked on a branch of its own", default: false, fixed: true, runOnly: true },
     branch: { kind: "template", help: "the names of those branches, from {id}, {title} and {run}", default: "pleach/{run}-{id}", runOnly: true },
     onReady: { kind: "command", help: "run this for each such branch, or for the result under --no-land" },
   },
   Supervising: {
-    tmux: { kind: "switch", help: "run each agent in a tmux pane", default: false, see: "supervising.md" },
+    tmux: { kind: "switch", help: "run each agent in a tmux pane", default: false, see: "../tmux.md#watch-a-batch" },
     notify: { kind: "command", help: "run this when a task needs you, a provider is unavailable, or the run ends" },
-    radar: { kind: "switch", help: "warn agents whose work would conflict; --no-radar does not", default: true, see: "checkpoints.md" },
+    radar: { kind: "switch", help: "warn agents whose work would conflict; --no-radar does not", default: true, see: "supervising.md#checkpoints" },
   },
   Sandbox: {
     sandbox: { kind: "switch", help: "confine agents, setup and the check with bubblewrap", default: false, see: "security.md", workers: true },
