@@ -7,10 +7,10 @@ const PATIENCE_MS = { greets: 120_000, pings: 45_000 };
 
 export const PING: Message = { ids: [], text: "Reply with the word OK, and do nothing else.", followUp: false };
 
-/** One that `pings` may take one turn. */
+/** One that `pings` needs one turn. It may take a few, so that it gets through its own retries and names the error. */
 export function unattendedPlace(cwd: string, env: NodeJS.ProcessEnv, purpose: keyof typeof PATIENCE_MS): Workplace {
   const ignore = (): void => {};
-  let turns = purpose === "pings" ? 1 : 0;
+  let turns = purpose === "pings" ? 5 : 0;
   const mayCallModel = async (turn: boolean): Promise<boolean> => (turn ? turns-- > 0 : purpose === "pings");
   const listener = { mayCallModel, spent: ignore, delivered: ignore, active: ignore, waiting: ignore };
   return {

@@ -14,7 +14,6 @@ const shared = {
   metafile: true,
   // React's development build is slower, and keeps a record of every render.
   define: { "process.env.NODE_ENV": '"production"' },
-  nodePaths: [join(import.meta.dirname, "node_modules")],
   // Its main file loads its parts in a way that no bundler can follow.
   alias: { "jsonc-parser": "jsonc-parser/lib/esm/main.js" },
   // Bundled CommonJS libraries still call require() for Node's own modules.

@@ -17,12 +17,12 @@ done`;
 export const queue: Case = {
   mostRounds: 3,
   prepare: async (lab) => async () => [
-    ...(await compare(lab, "sleep 2", "a 2 s check", 1 / 6)),
+    ...(await compare(lab, "sleep 2", "a 2 s check", [1 / 6, 1 / 8])),
     ...(await compare(lab, undefined, "no check")),
   ],
 };
 
-async function compare(lab: Lab, check: string | undefined, label: string, goal?: number): Promise<Reading[]> {
+async function compare(lab: Lab, check: string | undefined, label: string, goals: number[] = []): Promise<Reading[]> {
   const [theirs, ours] = [await lab.repository(10_000), await lab.repository(10_000)];
   const beside = await seconds(() => lab.run(theirs, ["sh", "-ec", SCRIPT, "sh", lab.newFolder(), check ?? "true"]));
   ensure((await lab.commits(theirs)) === TASKS + 1, "the script did not merge every branch");
@@ -30,7 +30,13 @@ async function compare(lab: Lab, check: string | undefined, label: string, goal?
   for (const [round, pool] of ["cold", "warm"].entries()) {
     const tasks = numbered(TASKS, (file) => ({ command: `echo 1 > ${file}` }), round * TASKS);
     const taken = await lab.timePlan(ours, { jobs: 4, check, tasks });
-    readings.push({ name: `16 tasks, ${label}, ${pool}, beside a script`, unit: "s", ours: taken, beside, goal });
+    readings.push({
+      name: `16 tasks, ${label}, ${pool}, beside a script`,
+      unit: "s",
+      ours: taken,
+      beside,
+      goal: goals[round],
+    });
   }
   return readings;
 }
