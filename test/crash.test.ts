@@ -176,6 +176,36 @@ describe("a landing that is killed", () => {
     ]);
   });
 
+  test.each([
+    ["its git, before the ref has moved", "echo $to > $refs/main.lock", "$$"],
+    ["its git, just after", "echo $to > $refs/main", "$$"],
+    ["the supervisor too, before the ref has moved", "echo $to > $refs/main.lock", "$PPID $$"],
+    ["the supervisor too, just after", "echo $to > $refs/main", "$PPID $$"],
+  ])("with %s, leaves no lock in the way", async (_, step, victims) => {
+    const project = createProject();
+    // It leaves what the real one has made by then.
+    const git = `#!/bin/sh
+      case "$*" in *"update-ref -m pleach: run"*) if mkdir $HOME/once; then
+        for word; do to=$from; from=$word; done; refs=.git/refs/heads
+        ${step}; : > .git/HEAD.lock; kill -9 ${victims}
+      fi;; esac
+      exec ${project.sh("command -v git")} "$@"`;
+    project.write({ "../bin/git": git });
+    project.sh("chmod +x ../bin/git");
+    project.env.PATH = `${project.scratch}/bin:${project.env.PATH}`;
+    await project.run(plan({ work: "touch a" }));
+
+    expect([project.sh("ls $HOME"), (await project.json("resume")).landed]).toEqual([
+      expect.stringContaining("once"),
+      true,
+    ]);
+    expect([
+      project.landedTasks(),
+      project.git("status", "-s"),
+      project.sh("find .git/refs .git/HEAD* -name '*.lock'"),
+    ]).toEqual([["work"], "", ""]);
+  });
+
   test("stops at an edit that it cannot merge, and goes on once that is out of the way", async () => {
     const project = await killedAt(6, "--with-changes");
     project.sh("echo mine >> b");

@@ -1,7 +1,10 @@
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { readIfExists } from "../system/files.ts";
 import { checkoutOf } from "./checkouts.ts";
 import { git } from "./git.ts";
 import { dropStaleIndexLock, withIndexLock } from "./index-lock.ts";
-import { branchTip, currentBranch, type Repository, withRepositoryLock } from "./repository.ts";
+import { branchTip, type Checkout, currentBranch, type Repository, withRepositoryLock } from "./repository.ts";
 import { forgetSwitch, switchFiles } from "./switch-files.ts";
 import type { Move } from "./switch-plan.ts";
 
@@ -17,8 +20,14 @@ export const MOST_REBUILDS = 20;
 export function moveBranch(repo: Repository, branch: string, move: Move, reason: string): Promise<boolean> {
   return withRepositoryLock(repo, async () => {
     const checkout = await checkoutOf(repo, branch);
-    const moveRef = (seen: string | null): Promise<string> =>
-      git(checkout ?? repo, ["update-ref", "-m", reason, `refs/heads/${branch}`, move.to, seen ?? ""]);
+    const moveRef = async (seen: string | null): Promise<void> => {
+      try {
+        await git(checkout ?? repo, ["update-ref", "-m", reason, `refs/heads/${branch}`, move.to, seen ?? ""]);
+      } catch (error) {
+        // It may have been killed just after it had moved the ref.
+        if ((await dropOwnRefLocks(repo, checkout, branch, move)) !== move.to) throw error;
+      }
+    };
     if (!checkout) {
       const current = await branchTip(repo, branch);
       if (current !== null && current !== move.from) return false;
@@ -45,11 +54,29 @@ export function moveFiles(repo: Repository, move: Move): Promise<void> {
   return withRepositoryLock(repo, () => switchFiles(repo, move));
 }
 
-/** Frees the branch's checkout of a lock that a crash left there, and of the move's files if the branch has gone on. */
+/** Frees the branch's checkout of the locks that a crash left there, and of the move's files if the branch has gone on. */
 export function clearAfterCrash(repo: Repository, branch: string, move: Move): Promise<void> {
   return withRepositoryLock(repo, async () => {
-    const checkout = (await checkoutOf(repo, branch).catch(() => null)) ?? repo;
-    dropStaleIndexLock(checkout);
-    if ((await branchTip(repo, branch)) !== move.from) forgetSwitch(checkout, move);
+    const checkout = await checkoutOf(repo, branch).catch(() => null);
+    const tip = await dropOwnRefLocks(repo, checkout, branch, move);
+    dropStaleIndexLock(checkout ?? repo);
+    if (tip !== move.from) forgetSwitch(checkout ?? repo, move);
   });
+}
+
+/**
+ * Git locks the branch and writes the new commit there, locks HEAD, and frees them in that order. So what a killed one
+ * has left is ours if it names our commit, or the branch does. Any other may be the user's. Returns the branch's tip.
+ */
+async function dropOwnRefLocks(
+  repo: Repository,
+  checkout: Checkout | null,
+  branch: string,
+  { to }: Move,
+): Promise<string | null> {
+  const [tip, lock] = [await branchTip(repo, branch), join(repo.commonDir, "refs/heads", `${branch}.lock`)];
+  const isOurs = readIfExists(lock)?.trim() === to;
+  if (checkout && (isOurs || tip === to)) rmSync(join(checkout.gitDir, "HEAD.lock"), { force: true });
+  if (isOurs) rmSync(lock, { force: true });
+  return tip;
 }

@@ -54,8 +54,8 @@ test.for(Array.from({ length: KILLS }, (_, at) => FIRST + at))("seed %i", async 
 
   await project.pleach("wait");
   let report = await project.json("resume");
-  // A lock in the user's checkout may be their own, so there it is they who decide.
-  const [lock] = /\/\S+\/\.git\/(index|HEAD|refs\/heads\/main)\.lock/.exec(report.error) ?? [];
+  // A lock that is still empty may be the user's own, so there it is they who decide.
+  const [lock] = /\/\S+\/\.git\/refs\/heads\/main\.lock/.exec(report.error) ?? [];
   if (lock) {
     rmSync(lock);
     tally["locks removed as told"]++;
