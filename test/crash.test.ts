@@ -330,6 +330,13 @@ describe("stopping and resuming", () => {
     expect([(await project.json("resume")).ok, project.read("a")]).toEqual([true, "1"]);
   });
 
+  test("a lock that a killed git has left on a separate branch is cleared", async () => {
+    const project = createProject();
+    project.write({ ".git/refs/heads/pr/a.lock": "" });
+    expect((await project.run(plan({ a: "touch a" }, { separate: true, branch: "pr/{id}" }))).ok).toBe(false);
+    expect([(await project.json("resume")).ok, project.landedTasks("pr/a")]).toEqual([true, ["a"]]);
+  });
+
   test("a request whose answer is lost in a crash is carried out once", async () => {
     const gate = await createGate();
     const project = createProject();

@@ -3,6 +3,7 @@ import { type Mark, subMark } from "../../../system/marks.ts";
 import { unlockBranches, unlockRefStore } from "../../../worktrees/branches.ts";
 import { UNKNOWN_OWNER, Worktree } from "../../../worktrees/worktree.ts";
 import { recordSave } from "../attempt/saving.ts";
+import { currentBranches } from "../core/branches.ts";
 import { checkpointRef, resultBranch, taskBranch } from "../core/names.ts";
 import type { Runner } from "../runner/runner.ts";
 import { roomOf } from "../workspace/sandbox.ts";
@@ -15,13 +16,13 @@ export async function recover(run: Run, runner: Runner, crashed: readonly Mark[]
   const { repo, pool, files, state } = run;
   const survivors = (await Promise.all(crashed.map(sweepSupervisor))).flat();
   for (const text of describeSurvivors("the run", survivors)) run.notice(text);
-  if (crashed.length > 0) {
-    await unlockRefStore(repo, state.createdAt);
-    unlockBranches(repo, [
-      resultBranch(files.id),
-      ...[...state.tasks.keys()].flatMap((id) => [taskBranch(files.id, id), checkpointRef(files.id, id)]),
-    ]);
-  }
+  if (crashed.length > 0) await unlockRefStore(repo, state.createdAt);
+  // A git may have been killed alone, with no crash. The last are separate branches that are still to be made.
+  unlockBranches(repo, [
+    resultBranch(files.id),
+    ...[...state.tasks.keys()].flatMap((id) => [taskBranch(files.id, id), checkpointRef(files.id, id)]),
+    ...currentBranches(state).flatMap((branch) => (branch.error || state.unpublished.has(branch) ? branch.name : [])),
+  ]);
 
   const owners = new Set<string>();
   for (const worktree of pool.leased()) {
