@@ -7,6 +7,7 @@ import { execa } from "execa";
 import { marked } from "marked";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
+import { openPage } from "./support/browser.ts";
 import { plan } from "./support/commands.ts";
 import { needs } from "./support/needs.ts";
 import { BIN, createProject, ROOT } from "./support/project.ts";
@@ -17,17 +18,22 @@ import { openTerminal } from "./support/tmux.ts";
 const NASTY =
   "<script>document.title='run'</script> <img src=x> **bold** [x](y) `a` | @octocat fixes #12\n# Heading\n```\n- item\n```";
 const SECRET = "hunter2&hunter2*hunter2";
+const LONG_MODEL = "m".repeat(150);
+const PAINT = String.raw`printf '</pre><b>x\342\200\256\n%0300d\n' 0 > '<i>.txt'; printf 'hello\r\n' > README.md; seq 100000 > big`;
 
-async function mixedRun() {
-  const project = await createProject({ ".gitignore": ".env\n" }).model({
-    Paint: [[bash("echo '</pre><b>x' > '<i>.txt'; seq 100000 > big"), say(NASTY)]],
+async function mixedRun(moreTasks = []) {
+  const project = await createProject({ ".gitignore": ".env\n", "README.md": "hello\n" }).model({
+    Paint: [[bash(PAINT), say(NASTY)]],
     Ask: [[verbatim("Which <u>one</u>?\nOutcome: blocked")]],
   });
   project.write({ ".env": `DB_PASSWORD='${SECRET}'\n` });
+  const models = "../home/.pi/agent/models.json";
+  project.write({ [models]: project.read(models).replace("thinker", LONG_MODEL) });
   const tasks = [
-    { id: "paint", title: "Paint <b>it</b> *all*", prompt: `Paint ${NASTY}` },
+    { id: "paint", title: "Paint <b>it</b> *all*", model: `scripted/${LONG_MODEL}`, prompt: `Paint ${NASTY}` },
     { id: "ask", prompt: "Ask me" },
     { id: "bad", command: "touch bad" },
+    ...moreTasks,
   ];
   await project.run({ tasks, include: ".env", check: "test ! -e bad || { echo '<h1>no</h1>'; cat .env; exit 1; }" });
   return project;
@@ -50,28 +56,84 @@ test("the Markdown has the outcome, what needs you and each task, and text stays
   expect(stdout).not.toMatch(new RegExp(`@octocat|#12|hunter2|${project.scratch}`));
 });
 
-test("the page shows it all in a browser, and runs nothing", async () => {
+test("in a browser, at a desk and on a phone, the page shows it all and runs nothing", async () => {
   needs("chromium");
-  const project = await mixedRun();
-  const { stdout: page } = await project.pleach("report", "--html");
-  project.write({ "../page.html": page });
-  const flags = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking", "--dump-dom"];
-  const { stdout: dom } = await execa("chromium", [...flags, `file://${project.scratch}/page.html`], {
-    env: project.env,
-    extendEnv: false,
-  });
-  expect(dom).toMatch(/<title>pleach run /);
-  expect(dom).not.toMatch(/<(script|img|u|link)\b|<b>(x|it)|<h1>no|hunter2/);
-  for (const part of [
-    '<i class="red"',
-    '<i class="running"',
-    "+&lt;/pre&gt;&lt;b&gt;x",
-    "&lt;h1&gt;no",
-    "more lines: pleach diff",
-  ])
-    expect(dom).toContain(part);
-  expect(page.length).toBeLessThan(200_000);
+  const project = await mixedRun(Array.from({ length: 25 }, (_, at) => ({ id: `idle-${at}`, command: "true" })));
+  const { stdout: html } = await project.pleach("report", "--html");
+  expect(html).not.toMatch(/hunter2|\u202e/);
+  expect(html.length).toBeLessThan(200_000);
+  const page = await openPage(project, html);
+
+  expect(await page.texts("header .origin div")).toEqual([
+    "Repository repo",
+    "Branch main",
+    `From commit ${project.git("rev-parse", "--short=7", "main~")}`,
+    `Landed as ${project.git("rev-parse", "--short=7", "main")}`,
+    expect.stringMatching(/^Started \d+ \w+ 20\d\d.* \d\d:\d\d/),
+  ]);
+  expect((await page.texts(".need")).join()).toMatch(
+    /Which <u>one<\/u>\?[^]*pleach logs \S+\/ask[^]*pleach send \S+\/ask ANSWER/,
+  );
+  expect(await page.texts(".row:has(.sign.failed) a")).toEqual(["bad"]);
+  expect(await page.texts(".row:has(.sign.blocked) a")).toEqual(["ask"]);
+  expect(await page.texts(".row:has(.bar.red) > span")).toContain("checks");
+  expect(await page.texts(".file")).toEqual([]);
+
+  for (const [width, mobile] of [
+    [1200, false],
+    [360, true],
+  ]) {
+    await page.resize(width, 700, mobile);
+    // A link leads to the task's heading, and opens the task.
+    for (const id of ["idle-24", "paint"]) {
+      await page.evaluate(
+        (id) => document.querySelector(`.row a[href="#task-${id}"]`).scrollIntoView({ block: "center" }),
+        id,
+      );
+      expect(await page.evaluate(isOnTop, `.row a[href="#task-${id}"]`)).toBe(true);
+      await page.click(`.row a[href="#task-${id}"]`);
+      expect(await page.evaluate(isOnTop, `.task[open]:has(#task-${id}) > summary b`)).toBe(true);
+    }
+    await page.click("#open-all");
+    expect(await page.texts(".task > .body")).toHaveLength(28);
+    expect(await page.evaluate(overflowing)).toEqual([]);
+    await page.click("#open-all");
+    expect(await page.texts(".task > .body")).toHaveLength(2);
+  }
+
+  expect(await page.texts(".file > summary")).toEqual([
+    expect.stringMatching(/^<i>\.txt invisible characters\s+\+2 −0$/),
+    expect.stringMatching(/^README\.md line endings: LF → CRLF\s+\+1 −1$/),
+    expect.stringMatching(/^big\s+\+100000 −0$/),
+  ]);
+  const lines = await page.texts("tr");
+  expect(lines).toEqual(expect.arrayContaining(["\t1\t+</pre><b>xU+202E", "1\t\t-hello", "\t1\t+helloCR"]));
+  expect(await page.texts(".rest")).toEqual([expect.stringMatching(/^98502 more lines: pleach diff \S+\/paint$/)]);
+  expect((await page.texts(".task li")).join()).toContain(LONG_MODEL);
+  await page.click(".check > summary");
+  expect((await page.texts(".check .output"))[0]).toContain("<h1>no</h1>");
+  const smuggled = () => [
+    document.title,
+    document.querySelectorAll("script, img, u, link, main h1, td b, bdi b").length,
+  ];
+  expect(await page.evaluate(smuggled)).toEqual([expect.stringMatching(/^pleach run \S+ in repo$/), 0]);
 });
+
+/** In the page: whether the element is on the screen, and is neither cut off nor covered. */
+function isOnTop(selector) {
+  const element = document.querySelector(selector);
+  const { x, y, width, height } = element.getBoundingClientRect();
+  return document.elementFromPoint(x + width / 2, y + height / 2) === element;
+}
+
+/** In the page: the start of each element that reaches past the right edge of the body. */
+function overflowing() {
+  const edge = document.body.getBoundingClientRect().right;
+  const tooWide = [...document.querySelectorAll("body *")].filter(
+    (element) => element.getBoundingClientRect().right > edge,
+  );
+  return tooWide.slice(0, 5).map(({ outerHTML }) => outerHTML.slice(0, 80));
+}
 
 test("at 80x24 the last screen has the outcome and the next command, and no prose", async () => {
   needs("tmux");

@@ -10,6 +10,8 @@ export interface PatchLine {
   text: string;
   /** The line's number in the new file, or for a removed line in the old file. */
   number?: number;
+  /** The line's number in the old file, unless it was added. */
+  oldNumber?: number | undefined;
 }
 
 export interface PatchFile {
@@ -19,6 +21,9 @@ export interface PatchFile {
   /** All of the file's lines except those of the kinds `file` and `header`. */
   lines: PatchLine[];
 }
+
+/** How a patch's lines end in the old file and in the new one. Null for a side that has no line with an ending. */
+export type LineEndings = Record<"old" | "now", "LF" | "CRLF" | "mixed" | null>;
 
 const FILE_START = "diff --git ";
 const RENAME = "rename to ";
@@ -52,9 +57,9 @@ export function parsePatch(patch: string): PatchLine[] {
     const kind = KIND_BY_SIGN[text.charAt(0)];
     if (!kind) return { kind: "note", text };
     const number = kind === "removed" ? next.old : next.now;
-    if (kind !== "added") next.old++;
+    const oldNumber = kind === "added" ? undefined : next.old++;
     if (kind !== "removed") next.now++;
-    return { kind, text, number };
+    return { kind, text, number, oldNumber };
   }
 
   return patch.replace(/\n$/, "").split("\n").map(classify);
@@ -73,6 +78,17 @@ export function patchFiles(patch: string): PatchFile[] {
     file.lines.push(line);
   }
   return files;
+}
+
+export function lineEndings({ lines }: PatchFile): LineEndings {
+  // After a last line that has no ending, git writes "\ No newline at end of file".
+  const ended = lines.filter((_, at) => !lines[at + 1]?.text.startsWith("\\"));
+  const endingOf = (side: "removed" | "added"): LineEndings["old"] => {
+    const ofSide = ended.filter(({ kind }) => kind === side || kind === "same");
+    const [first = null, other] = new Set(ofSide.map(({ text }) => (text.endsWith("\r") ? "CRLF" : "LF")));
+    return other ? "mixed" : first;
+  };
+  return { old: endingOf("removed"), now: endingOf("added") };
 }
 
 /**

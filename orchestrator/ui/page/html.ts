@@ -9,7 +9,7 @@ export class Html {
   }
 }
 
-type Part = Html | string | number | false | null | undefined | readonly Part[];
+export type Part = Html | string | number | false | null | undefined | readonly Part[];
 
 /** Escapes each value unless it is `Html`. The tag is not named `html`, because formatters reflow such templates. */
 export function markup(strings: TemplateStringsArray, ...parts: Part[]): Html {

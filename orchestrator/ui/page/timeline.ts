@@ -1,49 +1,92 @@
-// Draws the timeline of the HTML report: a row for each lane of checks, and a row for each task.
+// The timeline of the HTML report: a row for each lane of checks, and a row for each task.
 
-import { duration, some } from "../../../system/text/text.ts";
-import type { RunState } from "../../core/model/state.ts";
-import { describeTrial } from "../../reports/tests.ts";
-import type { CheckSpan, Span, Timeline } from "../../reports/timeline.ts";
+import { duration, oneLine } from "../../../system/text/text.ts";
+import { portableText } from "../../reports/account.ts";
+import type { CheckSpan, Setback, Span, TaskSpan } from "../../reports/timeline.ts";
+import { describeCheck } from "./checks.ts";
 import { type Html, markup } from "./html.ts";
+import type { PageData, Section } from "./section.ts";
+import { taskAnchor } from "./text.ts";
 
-/** What each colour means, by its CSS class. */
-const LEGEND = {
+/** What each bar means, by its CSS class. */
+const BARS = {
   running: "at work",
-  waiting: "waits for you",
-  ready: "in the queue, or a cancelled check",
-  green: "green",
-  red: "red",
-};
+  waiting: "waiting for you",
+  held: "held",
+  ready: "in the queue",
+  green: "check passed",
+  red: "check failed",
+  checking: "check running",
+  cancelled: "check cancelled",
+} satisfies Record<TaskSpan["phase"], string> & Record<string, string>;
+type Bar = keyof typeof BARS;
 
-/** `ms` is the run's whole running time, which takes the full width. */
-export function drawTimeline(state: RunState, { tasks, checks }: Timeline, ms: number): Html {
+const SIGNS: Record<Setback["kind"], string> = { "sent back": "↺", blocked: "?", stopped: "■", failed: "✕" };
+
+/** The distances between the axis's labels to choose from, in seconds. Longer ones are whole days. */
+const STEPS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14_400, 43_200];
+const DAY_MS = 86_400_000;
+const MOST_STEPS = 5;
+
+export function timelineSection({ state, timeline, report: { ms } }: PageData): Section {
   const percent = (time: number): string => `${((100 * time) / Math.max(ms, 1)).toFixed(2)}%`;
-  const bar = ({ since, until }: Span, kind: string, about: string): Html => {
+  /** The legend explains only what is drawn. */
+  const drawn = new Set<string>();
+
+  function drawBar({ since, until }: Span, kind: Bar, ...about: string[]): Html {
     const length = (until ?? ms) - since;
-    return markup`<i class="${kind}" style="left:${percent(since)};width:${percent(length)}" title="${about}, ${duration(length)}"></i>`;
-  };
-  const lanes = [...Map.groupBy(checks, ({ lane }) => lane)].map(([lane, inLane]) => {
-    const bars = inLane.map((check) => bar(check, stateOf(check), `${stateOf(check)}, ${describeCheck(check)}`));
-    return markup`<div class="row"><span class="dim">check ${lane + 1}</span><div class="track">${bars}</div></div>`;
+    const title = [BARS[kind], ...about, duration(length)].join(", ");
+    drawn.add(kind);
+    return markup`<i class="bar ${kind}" style="left:${percent(since)};width:${percent(length)}" title="${title}"></i>`;
+  }
+  function drawSetback({ at, kind, why }: Setback): Html {
+    drawn.add(kind);
+    return drawSign(
+      kind,
+      markup` style="left:${percent(at)}" title="${kind}: ${oneLine(portableText(state, why), 200)}"`,
+    );
+  }
+
+  const lanes = [...Map.groupBy(timeline.checks, ({ lane }) => lane)].map(([lane, checks]) => {
+    const bars = checks.map((check) => drawBar(check, barOf(check), describeCheck(check)));
+    return drawRow(markup`<span class="dim">${lane === 0 && "checks"}</span>`, bars);
   });
-  const rows = [...state.tasks.values()].map((task) => {
-    const bars = tasks.get(task)?.map((span) => bar(span, span.phase, span.phase));
-    return markup`<div class="row"><a href="#task-${task.spec.id}">${task.spec.id}</a><div class="track">${bars}</div></div>`;
+  const tasks = [...state.tasks.values()].map((task) => {
+    const { spans = [], setbacks = [] } = timeline.tasks.get(task) ?? {};
+    const label = markup`<a class="${task.phase.is}" href="#${taskAnchor(task)}" title="${task.spec.id}">${task.spec.id}</a>`;
+    return drawRow(label, [...spans.map((span) => drawBar(span, span.phase)), ...setbacks.map(drawSetback)]);
   });
-  const axis = [0, 0.25, 0.5, 0.75, 1].map((share) => markup`<span>${duration(ms * share)}</span>`);
-  const legend = Object.entries(LEGEND).map(([kind, meaning]) => markup`<i class="${kind}"></i>${meaning}`);
-  return markup`<div class="timeline">${lanes}${rows}</div>
-<div class="axis dim">${axis}</div>
-<p class="key dim">${legend}</p>`;
+  const step = stepFor(ms);
+  const ticks = Array.from({ length: Math.floor(ms / step) + 1 }, (_, at) => at * step);
+  const axis = ticks.map((time) => markup`<span style="left:${percent(time)}">${duration(time)}</span>`);
+  const body = markup`${drawLegend(drawn)}<div class="timeline" style="--step:${percent(step)}">
+<div class="axis dim">${drawRow(markup`<span></span>`, axis)}</div>${lanes}${tasks}</div>`;
+  return { title: "Timeline", body };
 }
 
-/** Says whose work a check ran on. */
-export function describeCheck({ tasks, trial }: CheckSpan): string {
-  if (trial) return describeTrial(trial);
-  return tasks.length > 0 ? `with ${some(tasks)}` : "on the base or the result";
+function drawRow(label: Html, track: readonly Html[]): Html {
+  return markup`<div class="row">${label}<div class="track">${track}</div></div>\n`;
 }
 
-function stateOf({ verdict, until }: CheckSpan): "green" | "red" | "running" | "cancelled" {
+function drawSign(kind: Setback["kind"], attributes?: Html): Html {
+  return markup`<i class="sign ${kind.replace(" ", "-")}"${attributes}>${SIGNS[kind]}</i>`;
+}
+
+function drawLegend(drawn: ReadonlySet<string>): Html {
+  const bars = Object.entries(BARS).map(
+    ([kind, meaning]) => drawn.has(kind) && markup`<span><i class="bar ${kind}"></i> ${meaning}</span>`,
+  );
+  const kinds = Object.keys(SIGNS) as Setback["kind"][];
+  const signs = kinds.map((kind) => drawn.has(kind) && markup`<span>${drawSign(kind)} ${kind}</span>`);
+  return markup`<p class="legend dim">${bars}${signs}</p>`;
+}
+
+function barOf({ verdict, until }: CheckSpan): Bar {
   if (verdict) return verdict.green ? "green" : "red";
-  return until === null ? "running" : "cancelled";
+  return until === null ? "checking" : "cancelled";
+}
+
+function stepFor(ms: number): number {
+  const least = ms / MOST_STEPS;
+  return STEPS.map((seconds) => seconds * 1000).find((step) => step >= least) ?? Math.ceil(least / DAY_MS) * DAY_MS;
 }
