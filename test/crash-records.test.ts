@@ -24,6 +24,7 @@ const TYPES = {
   undo: ["retried", "wanted", "combined", "undo planned", "decided", "rewound", "rebuilt", "found landed"],
   honest: ["guessed", "reminded", "questioned", "left out", "amended", "found tree", "red base reported"],
   tests: ["trying gate", "gates tried", "known failures", "mixed", "tried"],
+  reviewer: ["review began", "review cost", "approved"],
   redBase: ["declined", "parked"],
   day: ["prompted", "handed over", "submitted"],
   lanes: ["suspected", "cleared"],
@@ -130,6 +131,17 @@ test("an agent that declines to fix the base for its separate branch", async () 
   const { survive, expectAll } = killingAt(project, TYPES.redBase);
   expect((await survive("run", "go", "--separate", "--check", "node --test")).states).toEqual({ t1: "ready" });
   expect((await survive("resume", "--known-failures")).states).toEqual({ t1: "done" });
+  expectAll();
+});
+
+test("a reviewer that refuses the first version of a task", async () => {
+  const project = await createProject().model(({ said, step }) => {
+    if (said[0].startsWith("Review")) return verbatim(said[0].includes("+good") ? "Approved" : "Rejected: mend it");
+    return step === 0 ? write("code", said.some((text) => text.includes("mend it")) ? "good" : "bad") : say();
+  });
+  const { survive, expectAll } = killingAt(project, TYPES.reviewer);
+  const { ok, task } = await survive("run", "go", "--reviewer", "scripted/thinker");
+  expect([ok, project.read("code"), task.t1.repairs, task.t1.reviews.at(-1).approved]).toEqual([true, "good", 1, true]);
   expectAll();
 });
 

@@ -111,13 +111,13 @@ describe("review", () => {
     expect(report).toMatchObject({
       exitCode: 1,
       state: "finished",
-      states: { t1: "merged", t2: "held", "t2-review-2": "done" },
-      error: expect.stringMatching(/t2 was not approved in review 2/),
+      states: { t1: "merged", t2: "failed" },
+      task: { t2: { reason: "review", reviews: [{ approved: false }, { approved: false }] } },
     });
     expect([project.git("ls-files"), project.read("code")]).toEqual(["README.md\ncode", "good\n"]);
     expect(of(project, "learns").at(-1).said).toEqual(["learns", expect.stringContaining("- code: make it good")]);
     const approving = of(project, "Review").findLast(({ said }) => said[0].includes("+good"));
-    expect([lastResult(approving), toolsOf(approving)]).toEqual(["good\n", READING]);
+    expect([lastResult(approving), toolsOf(approving)]).toEqual(["good\n", ["find", "grep", "ls", "read"]]);
   });
 });
 

@@ -5,7 +5,7 @@ import { GROUPS, KINDS, type Setting } from "../settings/table.ts";
 
 const REPEATABLE_KINDS = ["patterns", "copies", "paths", "models"];
 /** A setting of these kinds can be turned off with a `--no-` flag, which the help does not list. */
-const NEGATABLE_KINDS = ["switch", "check", "url"];
+const NEGATABLE_KINDS = ["switch", "check", "url", "reviewer"];
 
 export function addSettingFlags(command: Command, { except = [] }: { except?: readonly string[] } = {}): void {
   for (const [group, settings] of Object.entries<Record<string, Setting>>(GROUPS)) {

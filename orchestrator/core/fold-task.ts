@@ -2,9 +2,18 @@
 
 import { finishEmpty, forgetDestination } from "./landing/result.ts";
 import type { Step, StepOf } from "./model/records.ts";
+import { endedUnapproved, needsApproval } from "./model/reviewer.ts";
 import { hasAgent } from "./model/spec.ts";
 import type { RunState } from "./model/state.ts";
-import { awaitsUser, hasMoreToDo, isIn, needsInspection, needsOwnCheck, type Task } from "./model/task.ts";
+import {
+  awaitsUser,
+  hasMoreToDo,
+  isIn,
+  type ModelReview,
+  needsInspection,
+  needsOwnCheck,
+  type Task,
+} from "./model/task.ts";
 import { forgetFailedRuns } from "./queue/check-facts.ts";
 import { clearSuspect, isSuspect } from "./queue/suspects.ts";
 import { beginBaseRepair, endBaseRepair, openBaseRepair } from "./tasks/base-repair.ts";
@@ -89,11 +98,20 @@ export function applyToTask(state: RunState, task: Task, step: Extract<Step, { t
       task.passed.ownCheck = task.change?.snapshot ?? null;
       for (const id of step.flaky ?? []) state.checks.tests.flaky.add(id);
       return submit(state, task);
+    case "review began":
+      return beginReview(state, task, step);
+    case "review cost":
+      state.spent += (step.cost ?? 0) - (task.reviews.at(-1)?.cost ?? 0);
+      return updateReview(task, { cost: step.cost });
+    case "approved":
+      if (step.said !== null) updateReview(task, { approved: true, said: step.said });
+      task.passed.approval = task.change;
+      return requeue(state, task);
     case "postponed": {
       if (step.transient) noteTransientError(state, task);
       // The wait may last hours. Work that has not begun is better done on the result's tip of that time.
       const hasBegun = task.files.length > 0 || task.rewind !== null || task.spec.from !== undefined;
-      if (!hasBegun) task.needs = "rebase";
+      if (!hasBegun && task.needs !== "merge") task.needs = "rebase";
       return requeue(state, task);
     }
     case "ended":
@@ -117,6 +135,9 @@ export function applyToTask(state: RunState, task: Task, step: Extract<Step, { t
 }
 
 export function retryTask(state: RunState, task: Task, step: StepOf<"retried">): Task[] {
+  // Where the reviewer gave no verdict, only it has to try again, unless the agent is given more to do.
+  const onlyNeedsVerdict = endedUnapproved(state, task) && task.needs === "merge";
+  if (onlyNeedsVerdict && step.message === null && !step.rewind) return requeue(state, task);
   if (step.rewind) {
     // A turn on an older base is from before the repairs, so their conflicts are yet to come.
     if (step.rewind.base !== task.change?.base) task.contested = [];
@@ -172,6 +193,8 @@ function startAttempt(state: RunState, task: Task, step: StepOf<"started">): Tas
 }
 
 function noteSave(state: RunState, task: Task, step: StepOf<"saved">): void {
+  // Someone has edited the files while they waited for the reviewer, perhaps with an agent in `pleach attach`.
+  if (needsApproval(state, task) && step.snapshot !== task.change?.snapshot) task.passed.inspection = false;
   task.change = { base: task.change?.base ?? null, snapshot: step.snapshot };
   task.conflicts = [...new Set([...task.conflicts, ...step.unmerged])];
   addContested(task, step);
@@ -210,6 +233,19 @@ function finishAttempt(state: RunState, task: Task, step: StepOf<"finished">): T
   task.message = null;
   endBaseRepair(state, task);
   return submit(state, task);
+}
+
+function beginReview(state: RunState, task: Task, { model, session }: StepOf<"review began">): Task[] {
+  // A review that came to nothing and cost nothing, as during an outage, is not worth listing.
+  const last = task.reviews.at(-1);
+  if (last?.approved === null && !last.cost && !last.overruled) task.reviews.pop();
+  task.reviews.push({ model, session, cost: null, approved: null, said: "", overruled: false });
+  task.attempt = { since: state.updatedAt, model, reviews: true };
+  return setPhase(state, task, { is: "running" });
+}
+
+function updateReview({ reviews }: Task, news: Partial<ModelReview>): void {
+  Object.assign(reviews.at(-1) ?? {}, news);
 }
 
 function noteTrials(state: RunState, task: Task, { findings, question }: StepOf<"tried">): Task[] {
@@ -267,6 +303,7 @@ function takeFilesAsTheyAre(state: RunState, task: Task): Task[] {
 }
 
 function noteReturn(state: RunState, task: Task, { rejection, ending }: StepOf<"returned">): Task[] {
+  if (rejection.kind === "review") updateReview(task, { approved: false, said: rejection.said });
   task.rejection = rejection;
   task.needs = "rebase";
   task.escalated = true;
@@ -279,17 +316,28 @@ function noteReturn(state: RunState, task: Task, { rejection, ending }: StepOf<"
   return requeue(state, task);
 }
 
-function noteDecision(state: RunState, task: Task, { merge, call }: StepOf<"decided">): Task[] {
+function noteDecision(state: RunState, task: Task, { merge, overrules, call }: StepOf<"decided">): Task[] {
   if (!merge) return setPhase(state, task, { is: "discarded" });
-  // Only a reviewer's decision counts as a review, and only a reviewer can bring back a discarded task.
-  const byReviewer = !call;
+  if (overrules) return overruleReviewer(state, task);
+  // A recipe's decision does not count as a review, and cannot bring back a discarded task.
+  const byUser = !call;
   task.passed.recipe = true;
-  if (byReviewer) {
+  if (byUser) {
     task.passed.review = task.change;
     task.passed.reviewedFindings = task.concerns;
   }
-  const isReleased = isIn(task, "held") || (byReviewer && isIn(task, "discarded"));
+  const isReleased = isIn(task, "held") || (byUser && isIn(task, "discarded"));
   return isReleased ? requeue(state, task) : [];
+}
+
+/** The user has answered the reviewer, and has not been asked about findings. So any that stand still hold the task. */
+function overruleReviewer(state: RunState, task: Task): Task[] {
+  if (!task.reviews.at(-1)?.approved) updateReview(task, { overruled: true });
+  task.passed.approval = task.change;
+  if (holding(task.concerns, task.spec, state.settings).length === 0) task.passed.review = task.change;
+  task.rejection = null;
+  task.needs = "merge";
+  return requeue(state, task);
 }
 
 function continueWith(state: RunState, task: Task, message: string): Task[] {

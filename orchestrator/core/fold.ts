@@ -16,8 +16,9 @@ import {
 } from "./landing/result.ts";
 import { keepNewest } from "./model/keep-newest.ts";
 import type { JournalRecord, Step, StepOf } from "./model/records.ts";
+import { needsApproval } from "./model/reviewer.ts";
 import { findTask, runningTime, type RunState, tasksIn } from "./model/state.ts";
-import { INTERRUPTED, type Task } from "./model/task.ts";
+import { INTERRUPTED, isIn, type Task } from "./model/task.ts";
 import { noteBuilds } from "./queue/chain.ts";
 import { forgetAllRuns, forgetFailedRuns, noteCheckRun, noteCheckStart, noteFixes } from "./queue/check-facts.ts";
 import { noteGuess, noteTriedGates, replaceGuess } from "./queue/gates.ts";
@@ -274,7 +275,11 @@ function forgetFailures(state: RunState): void {
 }
 
 function resume(state: RunState, given: SettingsInput): Task[] {
-  const { check, setup, knownFailures, timeout, maxTurns, onReady, land } = given;
+  const { check, setup, knownFailures, timeout, maxTurns, onReady, land, reviewer } = given;
+  // A new reviewer is meant for the work that the old one has not approved, even where that was a task's own reviewer.
+  const unapproved =
+    reviewer === undefined ? [] : [...state.tasks.values()].filter((task) => lacksApproval(state, task));
+  for (const task of unapproved) task.spec = { ...task.spec, reviewer };
   // What was said about a red base, and about what may land on it, rested on these settings.
   if (check !== undefined || setup !== undefined || knownFailures !== undefined)
     state.notices = state.notices.filter((text) => text !== state.checks.redBaseNotice);
@@ -295,6 +300,13 @@ function resume(state: RunState, given: SettingsInput): Task[] {
   // A new limit is meant for the tasks that the old one stopped, even where that was a limit of their own.
   const newLimits = { ...(timeout && { timeout }), ...(maxTurns && { maxTurns }) };
   for (const task of interrupted) task.spec = { ...task.spec, ...newLimits };
-  // The new settings may also change whether finished work is held.
-  return [...interrupted, ...tasksIn(state, "held", "ready")].flatMap((task) => requeue(state, task));
+  // The new settings may also change whether finished work is held, or needs a reviewer.
+  const finished = tasksIn(state, "queued", "held", "ready").filter(({ needs }) => needs === "merge");
+  const merged = state.landing.stage.is === "moving" ? [] : state.result.commits.map(({ task }) => task);
+  const mergedUnapproved = merged.filter((task) => isIn(task, "merged") && needsApproval(state, task));
+  return [...interrupted, ...finished, ...mergedUnapproved].flatMap((task) => requeue(state, task));
+}
+
+function lacksApproval(state: RunState, task: Task): boolean {
+  return task.rejection?.kind === "review" || needsApproval(state, task);
 }

@@ -8,6 +8,7 @@ import { submit } from "../client/client.ts";
 import { refuseFromTask } from "../client/nested-runs.ts";
 import { stopRun } from "../client/stop.ts";
 import { RunView } from "../client/view.ts";
+import { endedUnapproved } from "../core/model/reviewer.ts";
 import { findTask, type RunState } from "../core/model/state.ts";
 import { endingOf, outcomeOf, questionOf, type Task } from "../core/model/task.ts";
 import { listRuns, type RunFiles } from "../journal/files.ts";
@@ -61,6 +62,7 @@ async function control(call: ControlCall, caller: Caller): Promise<string> {
     case "accept":
     case "reject":
       if (task === undefined) throw usageError('"task" is needed');
+      if (action === "accept") refuseToOverrule(readState(files), task);
       await submit(repo, files, { method: action, params: { tasks: [task] } });
       return `${action === "accept" ? "Accepted" : "Rejected"} ${task}. ${howToHearMore(caller)}`;
     case "send":
@@ -74,6 +76,14 @@ async function control(call: ControlCall, caller: Caller): Promise<string> {
       return task === undefined ? describeRun(view) : describeTask(repo, view.state, findTask(view.state, task));
     }
   }
+}
+
+function refuseToOverrule(state: RunState, id: string): void {
+  if (endedUnapproved(state, findTask(state, id)))
+    throw usageError(
+      `${id} lacks its reviewer's approval, and only the user can overrule that`,
+      `Send it what to change, or tell the user of: pleach accept ${state.header.id}/${id}`,
+    );
 }
 
 /** The tool has no action `retry`, so a message to an ended task retries it. */
@@ -106,7 +116,7 @@ function onlyTaskWithQuestion({ tasks }: RunState): Task | undefined {
 
 /** The task's report as JSON, then its diff if it is held, and then its agent's own account. */
 async function describeTask(repo: Repository, state: RunState, task: Task): Promise<string> {
-  const { summary, ...facts } = toTaskReport(state, task);
+  const { summary, reviews, ...facts } = toTaskReport(state, task);
   const parts = [
     JSON.stringify({ ...facts, files: some(facts.files, 100), error: facts.error && clip(facts.error, 3000) }),
   ];
@@ -116,6 +126,8 @@ async function describeTask(repo: Repository, state: RunState, task: Task): Prom
       `Its diff, cut short. For all of it: pleach diff ${state.header.id}/${facts.id}\n${clip(diff, DIFF_CHARACTERS)}`,
     );
   else if (diff) parts.push(`Its diff:\n${diff}`);
+  const said = reviews.at(-1)?.said;
+  if (said) parts.push(`In its reviewer's words:\n${indent(clip(said, 3000), "> ")}`);
   parts.push(`In its own words:\n${indent(printable(summary ?? ""), "> ")}`);
   return clip(parts.join("\n\n"), FOR_A_PARENT.total);
 }

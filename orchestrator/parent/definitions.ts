@@ -34,6 +34,7 @@ export const RUN_TOOL = {
       options: { type: "object", description: "The recipe's. `pleach recipes` lists them" },
       background: { type: "boolean", description: "Return at once" },
       review: { type: "boolean", description: "Hold each task until you accept it" },
+      reviewer: { ...text, description: "A model that must approve each task" },
       fork: { type: "boolean", description: "Agents start from this conversation" },
     },
   },

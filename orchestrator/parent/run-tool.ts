@@ -9,6 +9,7 @@ import { refuseFromTask } from "../client/nested-runs.ts";
 import { toSpecs } from "../core/tasks/graph.ts";
 import { readState } from "../journal/journal.ts";
 import { notesAtStart } from "../reports/unchecked.ts";
+import { layerSettings } from "../settings/layers.ts";
 import { readStandingSettings } from "../settings/read-plan.ts";
 import { taskFields, tasksSchema } from "../settings/schema.ts";
 import { describePath, validate } from "../settings/validate.ts";
@@ -25,13 +26,16 @@ const runParams = z.object({
   check: optionalText.pipe(taskFields.shape.check),
   background: flag,
   review: flag,
+  reviewer: optionalText.transform((model): unknown => model).pipe(taskFields.shape.reviewer),
   fork: flag,
 });
+type RunCall = z.output<typeof runParams>;
 
 /** Returns the text for the model. In the foreground, aborting the call stops the run. */
 export async function runTool(params: unknown, caller: Caller): Promise<string> {
-  const { tasks, recipe: name, options, check, background, review, fork } = validate(runParams, params, describePath);
-  if (tasks.length === 0 && name === undefined) throw usageError('"tasks" is empty');
+  const call = validate(runParams, params, describePath);
+  const { recipe: name, check, background, review, fork } = call;
+  if (call.tasks.length === 0 && name === undefined) throw usageError('"tasks" is empty');
   if (fork && !caller.parent.session?.file)
     throw usageError(
       "`fork` needs a stored Pi session to start from",
@@ -40,10 +44,15 @@ export async function runTool(params: unknown, caller: Caller): Promise<string> 
   const repo = await openRepository(caller.cwd);
   await refuseFromTask(repo, "pleach_run");
 
-  // An agent may not replace a check that the user has set.
-  const userHasCheck = (await readStandingSettings(repo.root)).some((layer) => layer.check !== undefined);
-  const notices = check && userHasCheck ? ["the project sets its own check, which was used in place of yours"] : [];
-  const layers = [userHasCheck ? {} : { check }, review ? { review } : {}];
+  // An agent may not replace a check or a reviewer that the user has set.
+  const users = layerSettings(...(await readStandingSettings(repo.root)));
+  const userHasCheck = users.check !== undefined;
+  const { tasks, options, reviewer } = users.reviewer ? withoutReviewers(call) : call;
+  const notices = [
+    check && userHasCheck && "the project sets its own check, which was used in place of yours",
+    call.reviewer && users.reviewer && "the project sets its own reviewer, which was used in place of yours",
+  ].filter((notice) => typeof notice === "string");
+  const layers = [userHasCheck ? {} : { check }, review ? { review } : {}, { reviewer }];
 
   const prompts = tasks.flatMap(({ prompt }) => prompt ?? []);
   const recipe = name === undefined ? null : { name, prompts, options, cwd: caller.cwd };
@@ -55,6 +64,12 @@ export async function runTool(params: unknown, caller: Caller): Promise<string> 
   const ids = draft.header.tasks.map(({ id }) => id);
   const notes = notesAtStart(readState(files)).map((note) => `note: ${note}`);
   return [`Run ${files.id} has started, with ${name ?? some(ids, 50)}. ${howToHearMore(caller)}`, ...notes].join("\n");
+}
+
+function withoutReviewers({ tasks, options, ...call }: RunCall): RunCall {
+  const { reviewer: _reviewer, ...otherOptions } = options;
+  const withNone = tasks.map((task) => ({ ...task, reviewer: undefined }));
+  return { ...call, tasks: withNone, options: otherOptions, reviewer: undefined };
 }
 
 function parentOfRun(repo: Repository, { cwd, parent }: Caller, { fork }: { fork: boolean }): Parent {

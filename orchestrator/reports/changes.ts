@@ -72,7 +72,11 @@ export async function taskPatch(repo: Repository, state: RunState, task: Task): 
  * huge patch cannot stall the caller.
  */
 export async function startOfTaskPatch(repo: Repository, state: RunState, task: Task, max: number): Promise<string> {
-  const whole = await readPatch(repo, await taskChanges(repo, state, task), { binary: false });
+  return startOfPatch(repo, await taskChanges(repo, state, task), max);
+}
+
+export async function startOfPatch(repo: Repository, ranges: readonly Range[], max: number): Promise<string> {
+  const whole = await readPatch(repo, ranges, { binary: false });
   const bytesToRead = MOST_BYTES_PER_CHARACTER * (max + LONGEST_SECRET);
   // Only whole lines are read, since a part of a secret would not be recognised.
   const end = whole.lastIndexOf("\n", bytesToRead) + 1;

@@ -38,7 +38,8 @@ export function eventsOf(record: JournalRecord, changed: readonly Task[], state:
 /** Some records are news about a task even though its phase stays the same. */
 function tasksWithNews(record: JournalRecord, changed: readonly Task[], state: RunState): readonly Task[] {
   if (record.type === "added") return record.tasks.map(({ id }) => findTask(state, id));
-  if (record.type === "asked" || record.type === "own check began") return [findTask(state, record.task)];
+  if (record.type === "asked" || record.type === "own check began" || record.type === "review began")
+    return [findTask(state, record.task)];
   if (record.type === "placed" && record.worker) return [findTask(state, record.task)];
   return changed;
 }
@@ -175,11 +176,13 @@ function describeTask(record: JournalRecord, state: RunState, task: Task): strin
         return `to undo or explain: ${record.concerns.map(({ text }) => text).join("; ")}`;
       if (record.type === "tried") return `to undo or explain: ${record.findings.map(({ text }) => text).join("; ")}`;
       if (record.type === "postponed") return record.why;
+      if (state.reviewable.has(task)) return "for its reviewer";
       if (waitsFor.delegated > 0) return `after ${count(waitsFor.delegated, "delegated task")}`;
       return waitsFor.after > 0 ? `after ${spec.after.join(", ")}` : "";
     case "running":
       if (record.type === "placed") return `on ${record.worker}`;
       if (record.type === "own check began") return `its own check: ${hideSecrets(spec.check ?? "")}`;
+      if (record.type === "review began") return `its review${record.model ? ` by ${record.model}` : ""}`;
       if (record.type !== "started") return "";
       return task.attempts > 1 ? `attempt ${task.attempts}: ${titleOf(spec)}` : titleOf(spec);
     case "waiting":
@@ -191,6 +194,7 @@ function describeTask(record: JournalRecord, state: RunState, task: Task): strin
       if (phase.by === "findings") return task.concerns.map(({ text }) => text).join("; ");
       return `${task.passed.review ? "changed since you accepted it" : "for review"}: pleach diff ${spec.id}, then accept or reject`;
     case "ready":
+      if (record.type === "approved" && record.said !== null) return `${count(task.files.length, "file")}, approved`;
       return ["finished", "inspected", "own check passed"].includes(record.type)
         ? count(task.files.length, "file")
         : "";

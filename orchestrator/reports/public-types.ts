@@ -87,4 +87,20 @@ export interface TaskReport {
   turns: number;
   ms: number;
   findings: Finding[];
+  /** Each look that the task's `reviewer` has had, the oldest first. The task's `cost` includes theirs. */
+  reviews: ReviewReport[];
+}
+
+/** A model's opinion of a task's change. Nothing in it was measured, except its cost. */
+export interface ReviewReport {
+  /** Null for the agent's default model. */
+  model: string | null;
+  /** Null while the reviewer is at work, and if it gave no verdict. */
+  approved: boolean | null;
+  /** In the reviewer's own words: what must change, or with an approval, what could be better. */
+  said: string;
+  /** The user has let the work in without this review's approval. */
+  overruled: boolean;
+  cost: number | null;
+  session: string;
 }

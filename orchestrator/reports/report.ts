@@ -72,7 +72,7 @@ export function toTaskReport(state: RunState, task: Task): TaskReport {
     session: task.session,
     files: filesOf(task),
     summary: task.summary,
-    cost: task.cost === null ? null : round(task.cost),
+    cost: costOf(task),
     repairs: task.used.repairs,
     commit: (branch ?? task.onResult ?? task.landed.at(-1))?.commit ?? null,
     question: questionOf(task),
@@ -88,7 +88,21 @@ export function toTaskReport(state: RunState, task: Task): TaskReport {
       ...overruledEdits(task.overruled),
       ...undoingOf(task),
     ],
+    reviews: task.reviews.map(({ model = null, approved, said, overruled, cost, session }) => ({
+      model,
+      approved,
+      said,
+      overruled,
+      cost: cost === null ? null : round(cost),
+      session,
+    })),
   };
+}
+
+/** What is known of the cost of the task's agent and its reviewer. */
+export function costOf({ cost, reviews }: Task): number | null {
+  const ofReviews = reviews.reduce((sum, review) => sum + (review.cost ?? 0), 0);
+  return cost === null && ofReviews === 0 ? null : round((cost ?? 0) + ofReviews);
 }
 
 /** The sum of the known costs. Null if that sum is 0 and some task's cost is unknown. */

@@ -13,6 +13,7 @@ interface Values {
   command: string;
   check: string | false;
   url: string | false;
+  reviewer: string | boolean;
   text: string;
   agent: string;
   thinking: (typeof THINKING_LEVELS)[number];

@@ -115,6 +115,7 @@ const SCHEMAS = {
     (typed) => (/^(false|no|off)$/i.test(typed) ? false : typed),
     z.union([word, z.literal(false)], { error: "must be a URL, or false" }),
   ),
+  reviewer: fromText(toBoolean, z.union([word, z.boolean()], { error: "must be a model, true or false" })),
   agents: agentsSchema,
 } satisfies Record<Setting["kind"], z.ZodType>;
 

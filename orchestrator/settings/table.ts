@@ -21,9 +21,10 @@ export const KINDS = {
   time: "time",
   wait: "time",
   command: "command",
-  /** The next two kinds also take `false`, which turns the setting off. */
+  /** The next three kinds also take `false`, which turns the setting off. */
   check: "command",
   url: "url",
+  reviewer: "model",
   text: "text",
   agent: "name",
   thinking: "level",
@@ -72,7 +73,8 @@ export const GROUPS = {
     protectExisting: { kind: "patterns", help: "the same, but a task may add new files there", task: "any" },
     allow: { kind: "findings", help: "list these findings without holding the task: tests-removed, tests-weakened, check-changed, secret, large, unread, unresolved", see: "outcomes.md#findings", task: "any" },
     hooks: { kind: "switch", help: "have your commit hooks judge each task; --no-hooks does not", default: true, see: "outcomes.md#hooks" },
-    repairs: { kind: "count", help: "times that a task may go back for repair", default: 2, range: [0, 100] },
+    repairs: { kind: "count", help: "times that a task may go back for repair", default: 2, range: [0, 100], task: "any" },
+    reviewer: { kind: "reviewer", help: "have this model approve each task's change, or send it back; `true` takes the run's model, and --no-reviewer or `false` has none", see: "reviewer.md", task: "any" },
     autoMerge: { kind: "switch", help: "merge changelogs, JSON and lockfiles without a model; --no-auto-merge does not", otherwise: "on where there is a check", see: "merge-queue.md#conflicts" },
     checkJobs: { kind: "count", help: "checks that run at once", otherwise: "half the cores, from 1 to 4", range: [1, 64], see: "merge-queue.md#several-checks-at-once" },
     knownFailures: { kind: "switch", help: "let tests that fail on the base go on failing; --no-known-failures does not", otherwise: "on for a guessed check", see: "tests.md#known-failures" },

@@ -11,6 +11,7 @@ import { requireWithin } from "./inheritance.ts";
 import { DEFAULT_MODEL, probeModels } from "./models.ts";
 import { projectTrust } from "./recipes/find.ts";
 import { applyRoles } from "./recipes/roles.ts";
+import { probeReviewers } from "./reviewers.ts";
 
 /** The parts of a run's state that admission needs. A run that does not exist yet has only its settings and its limits. */
 type RunSoFar = Pick<RunState, "settings"> & {
@@ -55,5 +56,10 @@ export async function admitTasks(
     .flatMap((spec) => withEachModel(spec, settings))
     .filter((spec) => !pi?.models.has(agentChoices(spec, settings).model ?? DEFAULT_MODEL));
   const probed = await probeModels(checkout, withUntestedModels, settings, { trust: header.trust, greeting });
-  return { specs, steps: [...guessed, ...probed, ...looseLimits(specs, settings, notices)] };
+  const known = new Set([
+    ...(pi?.models ?? []),
+    ...probed.flatMap((step) => (step.type === "probed" ? step.models : [])),
+  ]);
+  const forReviewers = await probeReviewers(checkout, specs, settings, { trust: header.trust, known });
+  return { specs, steps: [...guessed, ...probed, ...forReviewers, ...looseLimits(specs, settings, notices)] };
 }

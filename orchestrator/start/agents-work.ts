@@ -18,7 +18,7 @@ const TASK_BRANCH = /^refs\/(?:heads\/)?pleach\/([^/]+)\/task\/(.+)$/;
 const NOT_THE_USERS: readonly string[] = ["--not", "--exclude=pleach/*", "--branches", "--tags", "--remotes"];
 
 /** The rules that the agent's task was held to, which still apply when its work comes in by another way. */
-export type TaskRules = Pick<TaskSpec, "protect" | "protectExisting" | "allow">;
+export type TaskRules = Pick<TaskSpec, "protect" | "protectExisting" | "allow" | "reviewer">;
 
 interface Author {
   state: RunState;
@@ -41,6 +41,7 @@ export async function findAgentsRules(
     protect: [...new Set(protections.flatMap(({ all }) => all))],
     protectExisting: [...new Set(protections.flatMap(({ existing }) => existing))],
     allow: allowances.reduce((common, allowed) => common.filter((kind) => allowed.includes(kind))),
+    reviewer: authors.map(({ state, task }) => task.spec.reviewer ?? state.settings.reviewer).find(Boolean),
   };
 }
 

@@ -62,6 +62,8 @@ export async function findForeignWork(
   const subjects = await git(repo, ["rev-list", "--max-count=2", "--no-commit-header", "--format=%s", ...range]);
   const isOneCommit = subjects !== "" && !subjects.includes("\n") && found.uncommitted.length === 0;
   const agentsRules = await findAgentsRules(repo, { commit: found.commit, target: target.commit, folder: worktree });
+  // The reviewer that the user has chosen for this merge, or turned off, replaces the task's.
+  if (agentsRules && settings.reviewer !== undefined) agentsRules.reviewer = undefined;
   return { ...found, subject: isOneCommit ? subjects : null, agentsRules };
 }
 

@@ -16,6 +16,7 @@ import {
 } from "../client/requests.ts";
 import type { Job } from "../core/model/jobs.ts";
 import type { Step } from "../core/model/records.ts";
+import { endedUnapproved } from "../core/model/reviewer.ts";
 import { withEachModel } from "../core/model/spec.ts";
 import { findTask, type RunState } from "../core/model/state.ts";
 import { isIn, type Task } from "../core/model/task.ts";
@@ -36,6 +37,7 @@ import { looseLimits } from "../start/acp-terms.ts";
 import { admitTasks } from "../start/admission.ts";
 import { requireFacilities } from "../start/facilities.ts";
 import { probeModels } from "../start/models.ts";
+import { probeReviewers } from "../start/reviewers.ts";
 import { requireWorkable } from "../start/target.ts";
 import { latestSnapshot, saveEdits } from "../workspace/task-files.ts";
 
@@ -104,7 +106,10 @@ async function readResume({ repo, state }: RunInRepository, { settings = {} }: P
   const namesModel = settings.model ?? settings.fallback ?? settings.escalate;
   const onEachModel = specs.flatMap((spec) => withEachModel(spec, merged));
   const probed = namesModel ? await probeModels(repo.root, onEachModel, merged, state.header) : [];
-  return { settings, learnt: [...probed, ...looseLimits(specs, merged, state.notices)] };
+  // A new reviewer may replace a task's own.
+  const reviewed = settings.reviewer ? specs.map((spec) => ({ ...spec, reviewer: settings.reviewer })) : [];
+  const forReviewers = await probeReviewers(repo.root, reviewed, merged, { ...state.header, known: state.pi.models });
+  return { settings, learnt: [...probed, ...forReviewers, ...looseLimits(specs, merged, state.notices)] };
 }
 
 function readTurn(session: string | null | undefined, number: number): Turn {
@@ -120,7 +125,8 @@ function readTurn(session: string | null | undefined, number: number): Turn {
 /** What is accepted is what `pleach diff` showed, which includes what the user did in the task's folder or on its branch. */
 async function readEdits(repo: Repository, state: RunState, held: Task): Promise<Step[]> {
   const { change } = held;
-  if (isIn(held, "held", "discarded")) await saveEdits(repo, state.header.id, held.spec);
+  if (isIn(held, "held", "discarded") || endedUnapproved(state, held))
+    await saveEdits(repo, state.header.id, held.spec);
   const snapshot = await latestSnapshot(repo, state.header.id, held);
   if (!snapshot || snapshot === change?.snapshot) return [];
   return [await savedStep(repo, held, change?.base ?? state.result.tip, snapshot)];

@@ -155,6 +155,7 @@ function giveChangeBack(undone: ResultCommit): void {
   const wasMergeCommit = spec.kind === "branch" && !spec.squash && snapshot === spec.commit;
   task.change = wasMergeCommit ? { base: parent, snapshot: commit } : { base: change.base, snapshot };
   if (task.passed.review?.snapshot === latest) task.passed.review = task.change;
+  if (task.passed.approval?.snapshot === latest) task.passed.approval = task.change;
   task.files = [...new Set([...undone.files, ...task.files])];
   task.onResult ??= undone;
 }

@@ -44,6 +44,8 @@ export interface AttemptJob {
   provider: string | null;
   /** Set if the attempt goes ahead during this outage, to find out whether the outage has ended. */
   probes: Outage | null;
+  /** The attempt is the reviewer's, so `model` and `provider` are too. */
+  reviews?: boolean;
 }
 
 export interface CheckJob {

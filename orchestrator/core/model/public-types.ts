@@ -24,7 +24,8 @@ export type Reason =
   | "turns"
   | "save"
   | "blocked"
-  | "hook";
+  | "hook"
+  | "review";
 
 /** Something that pleach saw in a task's change, or beside it. Later versions may add kinds. */
 export interface Finding {

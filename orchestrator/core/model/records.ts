@@ -58,8 +58,11 @@ export type RequestStep =
   | { type: "retried"; tasks: string[]; message: string | null; inPlace?: boolean; rewind?: Rewind; call?: CallKey }
   /** The user says that an ended task's files are done as they stand. */
   | { type: "submitted"; task: string }
-  /** Lets held work into the merge queue, or discards a task. A recipe's decision does not count as approval. */
-  | { type: "decided"; task: string; merge: boolean; call?: CallKey }
+  /**
+   * Lets held work into the merge queue, or discards a task. A recipe's decision does not count as approval.
+   * With `overrules`, the user approves the work in its reviewer's place.
+   */
+  | { type: "decided"; task: string; merge: boolean; overrules?: true; call?: CallKey }
   /** A message for agents. Only one that `named` its task answers a question. `from` is set when another task sent it. */
   | { type: "sent"; tasks: string[]; text: string; followUp: boolean; named?: boolean; from?: string }
   /** The user has asked for a landing, or for the last landing to be taken back. */
@@ -123,6 +126,11 @@ export type AttemptStep = { task: string } &
     | { type: "own check began" }
     /** The `flaky` tests failed in one run of that check, and passed in another. */
     | { type: "own check passed"; flaky?: string[] | undefined }
+    /** The task's reviewer starts a new conversation, and reports what that has cost so far. */
+    | { type: "review began"; model: string | undefined; session: string }
+    | { type: "review cost"; cost: number | null }
+    /** The task's files are approved. If nothing was `said`, the reviewer was not asked, since nothing in them is new to it. */
+    | { type: "approved"; said: string | null }
     /** A provider or a worker failed, so the task is queued again. A `transient` error may be caused by the task itself. */
     | { type: "postponed"; why: string; transient?: boolean }
     /** The task has failed or was stopped. With `unsaved`, its command succeeded and only saving the files failed. */
@@ -301,7 +309,9 @@ export type Rejection =
   /** With `onBase`, the check fails without any task's work too, and the agent is asked to fix that. */
   | { kind: "check"; verdict: CommandResult; own?: boolean; onBase?: CommandResult }
   /** With `ofMessage`, the hook refused the commit message and not the files. */
-  | { kind: "hook"; verdict: CommandResult; ofMessage: boolean };
+  | { kind: "hook"; verdict: CommandResult; ofMessage: boolean }
+  /** The task's reviewer has refused the change, in these words. */
+  | { kind: "review"; said: string };
 
 /** The commit that puts a task's change on top of `parent`. */
 export interface TaskCommit {

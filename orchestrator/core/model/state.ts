@@ -49,6 +49,8 @@ export interface RunState {
   byPhase: Record<Phase["is"], Set<Task>>;
   /** The queued tasks that wait for nothing but a job slot. */
   startable: Set<Task>;
+  /** Those of them whose reviewer is next. */
+  reviewable: Set<Task>;
   /** The tasks that `pleach new` has opened. */
   interactive: Set<Task>;
   /** Patterns that git ignores in the run's worktrees, and not in the user's checkout. */
@@ -83,7 +85,7 @@ export interface BaseRepair {
   stage: "asked" | "tried" | "declined";
   /** The commit with the task's files as this repair found them. */
   start: string | null;
-  /** A reviewer had accepted the task's work before this repair. */
+  /** The user had accepted the task's work before this repair. */
   wasAccepted: boolean;
 }
 
@@ -232,6 +234,7 @@ export function initialState(header: RunHeader, at: number): RunState {
     ids: new Map(),
     byPhase: Object.fromEntries(PHASES.map((phase) => [phase, new Set()])) as RunState["byPhase"],
     startable: new Set(),
+    reviewable: new Set(),
     interactive: new Set(),
     excludes: [],
     writes: false,

@@ -90,6 +90,8 @@ export interface Task {
   /** The files in which the user's merge driver dropped the task's edit, as the queue merged the task. */
   overruled: string[];
   passed: Gates;
+  /** Each look that the task's reviewer has had at its work, the oldest first. */
+  reviews: ModelReview[];
 
   /** The task's commit while it is on the result, its commits that have landed, and its branch under `separate`. */
   onResult: ResultCommit | null;
@@ -109,8 +111,8 @@ export interface Task {
   inbox: (Message & { optional?: boolean })[];
 
   attempts: number;
-  /** When the latest attempt began, and with which model. */
-  attempt: { since: number; model: string | undefined };
+  /** When the latest attempt began, with which model, and whether it is the reviewer's. */
+  attempt: { since: number; model: string | undefined; reviews?: true };
   /** The models that have answered this task. */
   models: string[];
   /** The task has been sent back or retried, so it gets the `escalate` model. */
@@ -146,11 +148,25 @@ interface Gates {
   ownCheck: string | null;
   /** The tests that the task changed have had their trials. */
   trials: boolean;
-  /** The change that a reviewer accepted, and the findings that it had then. */
+  /** The change that the task's reviewer approved, or that the user let in over its head. */
+  approval: Change | null;
+  /** The change that the user accepted, and the findings that it had then. */
   review: Change | null;
   reviewedFindings: Finding[];
   /** False while the recipe holds the task. */
   recipe: boolean;
+}
+
+export interface ModelReview {
+  /** Undefined for the agent's default model. */
+  model: string | undefined;
+  session: string;
+  cost: number | null;
+  /** Null while the reviewer is at work, and if it gave no verdict. */
+  approved: boolean | null;
+  said: string;
+  /** The user has let the work in without this review's approval. */
+  overruled: boolean;
 }
 
 /** Kept up to date by `setPhase`, so that nothing has to walk a run's 10,000 tasks. */
@@ -290,10 +306,12 @@ export function newTask(spec: TaskSpec): Task {
       inspection: !isAgentsBranch,
       ownCheck: null,
       trials: false,
+      approval: null,
       review: spec.reverts ? change : null,
       reviewedFindings: [],
       recipe: !spec.hold,
     },
+    reviews: [],
     onResult: null,
     landed: [],
     branch: null,

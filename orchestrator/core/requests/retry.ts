@@ -56,8 +56,10 @@ export function decideRetry(state: RunState, { tasks: ids, message, fromTurn }: 
   };
 }
 
-function canWork({ spec }: Task): boolean {
-  return spec.kind !== "branch" || spec.resolve;
+/** A branch without an agent can only be shown again to a reviewer that gave no verdict. */
+function canWork(task: Task): boolean {
+  const { spec, needs } = task;
+  return spec.kind !== "branch" || spec.resolve || (needs === "merge" && endingOf(task)?.reason === "review");
 }
 
 function requireRetriable(state: RunState, task: Task, chosen: readonly Task[], message: string | undefined): void {

@@ -1,9 +1,11 @@
-// Accepting or rejecting held work, which the user or a parent agent may do.
+// Accepting or rejecting held work, which the user or a parent agent may do. Accepting a task that has ended without its
+// reviewer's approval overrules the reviewer.
 
 import { usageError } from "../../../system/text/error.ts";
 import type { Change } from "../../../worktrees/merge/merge.ts";
 import type { Job } from "../model/jobs.ts";
 import type { Step } from "../model/records.ts";
+import { endedUnapproved } from "../model/reviewer.ts";
 import { findTask, type RunState, tasksIn } from "../model/state.ts";
 import { isIn, type Task } from "../model/task.ts";
 import { awaitingReview } from "../tasks/unfinished.ts";
@@ -34,21 +36,23 @@ export function decideReview(state: RunState, running: readonly Job[], accept: b
       );
     if (accept) requireAcceptable(state, task);
     else requireRejectable(state, running, task);
-    // Work that has changed since the request came is not what the reviewer saw.
-    const isStillAsSeen = task.change === change && isIn(task, "held", "discarded");
+    const overrules = accept && endedUnapproved(state, task);
+    // Work that has changed since the request came is not what the user saw.
+    const isStillAsSeen = task.change === change && (overrules || isIn(task, "held", "discarded"));
     if (accept && !isStillAsSeen) return [];
-    return [...edits, { type: "decided", task: task.spec.id, merge: accept }];
+    return [...edits, { type: "decided", task: task.spec.id, merge: accept, ...(overrules && { overrules }) }];
   });
   return { tasks: seen.map(({ task }) => task.spec.id), steps };
 }
 
 /** Accepting a task twice is not an error. */
-function requireAcceptable({ header }: RunState, task: Task): void {
+function requireAcceptable(state: RunState, task: Task): void {
+  if (endedUnapproved(state, task)) return;
   if (task.passed.review && isIn(task, "ready", "merged", "done")) return;
   if (isIn(task, "held") || (isIn(task, "discarded") && task.needs === "merge")) return;
   throw usageError(
     `${task.spec.id} is ${task.phase.is}, and only held work can be accepted`,
-    `To see what is held: pleach status ${header.id}`,
+    `To see what is held: pleach status ${state.header.id}`,
   );
 }
 

@@ -37,7 +37,7 @@ function fillJobSlots(
   if (alreadyRunning >= settings.jobs || startable.size === 0) return [];
 
   const underRepair = pathsUnderRepair(state, active);
-  for (const task of startable) {
+  for (const task of inStartingOrder(state)) {
     if (active.has(task) || task.drivenByUser) continue;
     // Conflicts in one file are repaired in turn. Of two repairs side by side, only one could merge.
     if (task.repairing.some((path) => underRepair.has(path))) continue;
@@ -48,6 +48,12 @@ function fillJobSlots(
     if (inSlots.length === settings.jobs) break;
   }
   return inSlots.slice(alreadyRunning);
+}
+
+/** Reviews go first, so that finished work does not wait for all the work that has yet to begin. */
+function* inStartingOrder({ startable, reviewable }: RunState): Generator<Task> {
+  yield* reviewable;
+  for (const task of startable) if (!reviewable.has(task)) yield task;
 }
 
 /** The conflicted paths whose repair is running, or is finished and about to merge. */

@@ -12,14 +12,14 @@ export function timeLeft({ settings }: RunState, { spec, used, usedBefore }: Tas
   return toMs(spec.timeout ?? settings.timeout) - (used.ms - usedBefore.ms);
 }
 
-export function outOfTime({ settings }: RunState, { spec }: Task): Ending {
+export function outOfTime({ settings }: RunState, { spec }: Pick<Task, "spec">): Ending {
   return limit("timeout", `it reached its time limit of ${duration(toMs(spec.timeout ?? settings.timeout))}`);
 }
 
 /** The limit that forbids the task another call to the model, if any. Only a call that is a `turn` is held to `maxTurns`. */
 export function spentLimit(
   { settings, spent }: RunState,
-  { spec, used, usedBefore }: Task,
+  { spec, used, usedBefore }: Pick<Task, "spec" | "used" | "usedBefore">,
   turn: boolean,
 ): Ending | null {
   if (!hasAgent(spec)) return null;
@@ -32,8 +32,8 @@ export function spentLimit(
   return turn && hasNoTurnsLeft ? limit("turns", `it reached its limit of ${count(maxTurns, "turn")}`) : null;
 }
 
-export function hasRepairsLeft({ settings }: RunState, { used, usedBefore }: Task): boolean {
-  return used.repairs - usedBefore.repairs < settings.repairs;
+export function hasRepairsLeft({ settings }: RunState, { spec, used, usedBefore }: Task): boolean {
+  return used.repairs - usedBefore.repairs < (spec.repairs ?? settings.repairs);
 }
 
 function limit(reason: "timeout" | "budget" | "turns", error: string): Ending {

@@ -1,6 +1,7 @@
 // How tasks change phase, and what that means for the tasks that wait for them. A function that returns tasks returns
 // those whose phase has changed.
 
+import { needsApproval } from "../model/reviewer.ts";
 import { isReadOnly, type TaskSpec } from "../model/spec.ts";
 import { findTask, type RunState } from "../model/state.ts";
 import {
@@ -60,21 +61,26 @@ export function setPhase(state: RunState, task: Task, phase: Phase): Task[] {
   return changed;
 }
 
-/** Puts the task into the sets `startable` and `outdated`, or takes it out of them, as its fields now say. */
-export function reindex({ startable, result }: RunState, task: Task): void {
+/** Puts the task into the sets `startable`, `reviewable` and `outdated`, or takes it out of them, as its fields now say. */
+export function reindex(state: RunState, task: Task): void {
+  const { startable, reviewable, result } = state;
   const { phase, waitsFor, onResult } = task;
   const waitsForOthers = waitsFor.after + waitsFor.delegated > 0;
   if (phase.is === "queued" && !waitsForOthers && !onResult) startable.add(task);
   else startable.delete(task);
+  if (startable.has(task) && needsApproval(state, task)) reviewable.add(task);
+  else reviewable.delete(task);
   if (onResult && phase.is !== "merged") result.outdated.add(task);
   else result.outdated.delete(task);
 }
 
-function nextPhase({ settings, updatedAt }: RunState, task: Task): Phase {
+function nextPhase(state: RunState, task: Task): Phase {
+  const { settings, updatedAt } = state;
   const { phase, needs, passed, change, waitsFor } = task;
   if (waitsFor.failed > 0) return { is: "skipped" };
   if (needs !== "merge" || needsInspection(task) || needsOwnCheck(task)) return { is: "queued" };
   if (!passed.recipe) return { is: "held", by: "recipe" };
+  if (needsApproval(state, task)) return { is: "queued" };
   const accepted = passed.review?.snapshot === change?.snapshot;
   if (settings.review && !accepted) return { is: "held", by: "review" };
   if (!accepted && holding(task.concerns, task.spec, settings).length > 0) return { is: "held", by: "findings" };
@@ -82,7 +88,10 @@ function nextPhase({ settings, updatedAt }: RunState, task: Task): Phase {
 }
 
 function linkToOtherTasks(state: RunState, task: Task): void {
-  const { reverts, parent, after } = task.spec;
+  const { reverts, parent, after, from } = task.spec;
+  // A task that starts on another's files would otherwise carry them past that task's reviewer.
+  if (from !== undefined)
+    task.spec = { ...task.spec, reviewer: task.spec.reviewer ?? findTask(state, from).spec.reviewer };
   if (reverts) findTask(state, reverts.task).reverts.push(task);
   if (parent !== undefined) {
     task.parent = findTask(state, parent);

@@ -6,6 +6,7 @@ import { duration } from "../../../system/text/text.ts";
 import { toMs } from "../../settings/duration.ts";
 import type { AttemptJob, Job } from "../model/jobs.ts";
 import type { Outage, Step } from "../model/records.ts";
+import { needsApproval } from "../model/reviewer.ts";
 import type { RunState } from "../model/state.ts";
 import type { Task } from "../model/task.ts";
 import { isOwnFault } from "./error-streaks.ts";
@@ -40,7 +41,14 @@ export function admitToProvider(
   for (const model of modelsOf(state, task)) {
     const provider = providerOf(state, task, model);
     const { limit = Infinity, outage = null } = state.providers.get(provider ?? "") ?? {};
-    const job: AttemptJob = { is: "attempt", task, model, provider, probes: outage };
+    const job: AttemptJob = {
+      is: "attempt",
+      task,
+      model,
+      provider,
+      probes: outage,
+      reviews: needsApproval(state, task),
+    };
     if (!outage) return countAttempts(provider, others) < limit ? job : null;
     const isBeingProbed = others.some(({ probes }) => probes === outage);
     if (now >= outage.until && !isBeingProbed) return job;
@@ -49,11 +57,11 @@ export function admitToProvider(
 }
 
 /** The records to write when an attempt's model has answered. Most answers change nothing, and get no record. */
-export function onReply(state: RunState, { task, provider, probes, model }: AttemptJob): Step[] {
+export function onReply(state: RunState, { task, provider, probes, model, reviews }: AttemptJob): Step[] {
   if (!provider && !task.drivenByUser) return [];
   const { limit = 0, outage } = state.providers.get(provider ?? "") ?? {};
   const isFirstOfProvider = provider !== null && !state.answers.has(provider);
-  const isFirstOfModel = model !== undefined && !task.models.includes(model);
+  const isFirstOfModel = !reviews && model !== undefined && !task.models.includes(model);
   const errorsAreBeingCounted = Boolean(outage) || state.errorStreaks.size > 0;
 
   const steps: Step[] = [];
@@ -114,9 +122,9 @@ export function giveUpOn({ settings }: RunState, outages: readonly ProviderOutag
 
 /** Applies a `replied` record. */
 export function noteReply(state: RunState, task: Task): void {
-  const { model } = task.attempt;
+  const { model, reviews } = task.attempt;
   state.errorStreaks.delete(task);
-  if (model !== undefined && !task.models.includes(model)) task.models.push(model);
+  if (!reviews && model !== undefined && !task.models.includes(model)) task.models.push(model);
   const provider = providerOfLatestAttempt(state, task);
   if (!provider) return;
   state.answers.set(provider, { task, at: state.updatedAt });

@@ -38,6 +38,8 @@ export function describeRejection(rejection: Rejection): string {
       return `it changes the protected ${some(rejection.files)}`;
     case "links":
       return `it adds links to files that a fresh clone would not have: ${some(rejection.files)}`;
+    case "review":
+      return "its reviewer did not approve it";
     case "hook":
       return rejection.verdict.account;
     case "check": {

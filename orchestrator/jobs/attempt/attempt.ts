@@ -1,5 +1,6 @@
 // One attempt at a task. It runs the task's agent or command, saves the files, has the change inspected, and runs the task's
-// own check. A step that the task has already passed, as before a crash, is skipped. The decisions are in core/tasks/.
+// own check. A step that the task has already passed, as before a crash, is skipped. The task's reviewer gets an attempt of its
+// own afterwards, since it calls another model. The decisions are in core/tasks/.
 
 import type { Agent, Message } from "../../../agent/contract/agent.ts";
 import { tryLock } from "../../../system/files/lock.ts";
@@ -9,6 +10,7 @@ import { isShortage } from "../../../system/text/shortage.ts";
 import { oneLine } from "../../../system/text/text.ts";
 import type { AttemptJob } from "../../core/model/jobs.ts";
 import type { Ending } from "../../core/model/records.ts";
+import { needsApproval } from "../../core/model/reviewer.ts";
 import { hasAgent } from "../../core/model/spec.ts";
 import { isBase } from "../../core/model/state.ts";
 import { INTERRUPTED, needsInspection, needsOwnCheck, type Task } from "../../core/model/task.ts";
@@ -27,6 +29,7 @@ import { type LastWord, readFinishFacts } from "./finish.ts";
 import { inspect } from "./inspection.ts";
 import { Meter } from "./meter.ts";
 import { openAttempt } from "./opening.ts";
+import { review } from "./reviewer.ts";
 import { recordSave, takeBackEdits } from "./saving.ts";
 import { toWorkResult } from "./work-result.ts";
 
@@ -98,6 +101,7 @@ export class Attempt {
       await this.#produceChange();
       if (needsInspection(task) && this.#isStillAtWork) await this.#inspect();
       if (needsOwnCheck(task) && this.#isStillAtWork) await this.#runOwnCheck();
+      if (this.#job.reviews && needsApproval(this.#run.state, task) && this.#isStillAtWork) await this.#review();
     } finally {
       this.#watcher.close();
       lock.release();
@@ -110,7 +114,7 @@ export class Attempt {
     const { spec, change } = task;
     const saveFailure = change && (await recordSave(this.#run, task, await this.#runner.save(spec), { adopt: true }));
     if (saveFailure) return this.#endIfStillAtWork(saveFailure);
-    if (task.needs === "merge" || !this.#isStillAtWork) return;
+    if (task.needs === "merge" || this.#job.reviews || !this.#isStillAtWork) return;
     if (task.needs !== "save") return this.#work();
     // Running a command again would undo what the user has fixed by hand, and its files would fail to save in the same way.
     return this.#finish({ summary: hasAgent(spec) ? task.summary : null, byPerson: true }, []);
@@ -184,6 +188,11 @@ export class Attempt {
     run.append({ type: "own check began", task: id });
     this.meter.see({ doing: `its own check: ${check}` });
     run.append(await checkOwn(run, task, this.#abort.signal));
+  }
+
+  async #review(): Promise<void> {
+    const steps = await review(this.#run, this.#job, this.meter, this.#abort.signal);
+    if (this.#isStillAtWork) this.#run.append(...steps);
   }
 
   /** An error fails only this task, unless the machine has run out of something that every task needs. */

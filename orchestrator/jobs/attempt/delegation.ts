@@ -61,7 +61,7 @@ function whyNotDelegate({ settings, route }: RunState, task: Task): string | nul
   return task.passed.recipe ? null : "your work is held for a decision, and theirs would not be";
 }
 
-/** The parent's model and tools are defaults. Its limits and its `allow` are imposed, and its protection can only grow. */
+/** The parent's model and tools are defaults. Its limits, reviewer and `allow` are imposed, and its protection can only grow. */
 function inherit({ settings }: RunState, parent: TaskSpec, spec: TaskSpec, tools: string[]): TaskSpec {
   const { model, thinking } = agentChoices(parent, settings);
   const stricter = (key: "protect" | "protectExisting"): string[] => [
@@ -78,6 +78,8 @@ function inherit({ settings }: RunState, parent: TaskSpec, spec: TaskSpec, tools
     push: spec.push === false ? false : parent.push,
     timeout: parent.timeout,
     maxTurns: parent.maxTurns,
+    repairs: parent.repairs,
+    reviewer: parent.reviewer,
     allow: parent.allow,
     protect: stricter("protect"),
     protectExisting: stricter("protectExisting"),

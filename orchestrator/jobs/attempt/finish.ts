@@ -3,7 +3,7 @@
 import { clip } from "../../../system/text/text.ts";
 import { treeOf } from "../../../worktrees/git/commits.ts";
 import type { Repository } from "../../../worktrees/git/repository.ts";
-import { mergeChange } from "../../../worktrees/merge/merge.ts";
+import { type Change, mergeChange } from "../../../worktrees/merge/merge.ts";
 import { findHooks } from "../../../worktrees/private-git/hooks.ts";
 import { hasAgent, usesPi } from "../../core/model/spec.ts";
 import type { Task } from "../../core/model/task.ts";
@@ -37,7 +37,7 @@ export async function readFinishFacts(
     claim,
     summary: text ? clip(text, SUMMARY_CHARACTERS) : null,
     subject: subject ?? undefined,
-    isAsAccepted: await isAsAccepted(repo, task),
+    isAsAccepted: await isSameChange(repo, task.passed.review, task.change),
     hasHooks: hooksMatter && (await findHooks(repo)) !== null,
   };
 }
@@ -67,9 +67,9 @@ function withEarlierReport({ reminded, summary }: Task, text: string): string {
   return reminded && isMuchShorter ? `${summary}\n\n${text}`.trim() : text;
 }
 
-/** Whether merging the accepted change onto the task's present base gives exactly the task's present files. */
-async function isAsAccepted(repo: Repository, { passed, change }: Task): Promise<boolean> {
-  if (!passed.review || !change?.base) return false;
-  const { tree, conflicts } = await mergeChange(repo, change.base, passed.review);
+/** Whether merging the earlier change onto the present one's base gives exactly the present files. */
+export async function isSameChange(repo: Repository, earlier: Change | null, change: Change | null): Promise<boolean> {
+  if (!earlier || !change?.base) return false;
+  const { tree, conflicts } = await mergeChange(repo, change.base, earlier);
   return conflicts.length === 0 && tree === (await treeOf(repo, change.snapshot));
 }

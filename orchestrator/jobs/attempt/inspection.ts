@@ -24,7 +24,7 @@ import { runHooks } from "./hooks.ts";
 import { editWork } from "./saving.ts";
 
 /** The two commits between which a task's change lies. */
-interface Span {
+export interface Span {
   base: string;
   snapshot: string;
 }
@@ -46,7 +46,7 @@ export async function inspect(run: Run, task: Task, signal: AbortSignal): Promis
   return decideOnHooks(state, task, { concerns: [...concerns.values()], tests: later.tests }, verdict);
 }
 
-async function spanOf({ repo, state }: Run, { change }: Task): Promise<Span> {
+export async function spanOf({ repo, state }: Run, { change }: Task): Promise<Span> {
   const { tip } = state.result;
   const snapshot = change?.snapshot ?? tip;
   return { base: change?.base ?? (await mergeBase(repo, tip, snapshot)) ?? tip, snapshot };

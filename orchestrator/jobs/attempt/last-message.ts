@@ -69,7 +69,7 @@ function readSubject(commitLine: string): string | null {
 }
 
 /** Blanks the lines that are in a code block or after a `>`. A line that is all in backticks loses those, and counts. */
-function withoutQuotations(lines: readonly string[]): string[] {
+export function withoutQuotations(lines: readonly string[]): string[] {
   let isInCodeBlock = false;
   return lines.map((line) => {
     if (/^\s*(```|~~~)[^`]*$/.test(line)) isInCodeBlock = !isInCodeBlock;

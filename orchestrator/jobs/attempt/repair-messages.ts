@@ -71,6 +71,8 @@ function whyRejected(rejection: Rejection, tip: string): string {
       return `Your change was not merged, because these links lead out of the project, to files that a fresh clone would not have: ${files}. Use a relative link that stays inside the project, or put the file itself there.`;
     case "protected":
       return `Your change was not merged, because it changes protected paths: ${files}. Put them back as they are in commit ${tip.slice(0, 12)}, remove any that you added, and do the task without touching them.`;
+    case "review":
+      return `Your change was not merged, because its reviewer asks for changes. Make them, or say in your report why not: the reviewer reads that, and looks again. In its words:\n\n${rejection.said || "It gave no reason."}`;
     case "hook": {
       const remedy = rejection.ofMessage
         ? "Give a subject that it accepts, as `Commit: SUBJECT` on the line before your outcome. If it wants a trailer, make a commit that has it, with --allow-empty if need be."
@@ -122,13 +124,16 @@ function repairHints({ settings }: RunState, task: Task, rejection: Rejection): 
   const isOptional = failsOnBaseToo(rejection);
   const round = used.repairs - usedBefore.repairs;
   const progress = [
-    round > 0 && `This is repair ${round} of ${settings.repairs}${isOptional ? "" : ", after which the task fails"}.`,
+    round > 0 &&
+      `This is repair ${round} of ${task.spec.repairs ?? settings.repairs}${isOptional ? "" : ", after which the task fails"}.`,
     lastRejection && compareRejections(lastRejection, rejection),
   ];
   return [...hints, progress.filter(Boolean).join(" ")];
 }
 
 function compareRejections(before: Rejection, now: Rejection): string {
+  // Only the agent can tell whether two reviews raise the same problems.
+  if (before.kind === "review" && now.kind === "review") return "";
   if (describeRejection(before) !== describeRejection(now))
     return `It differs from last time, which was: ${describeRejection(before)}.`;
   const seen = new Set(outputLines(before).map((line) => line.replace(VOLATILE, "")));

@@ -8,7 +8,12 @@ import { loginHint } from "../../settings/agents.ts";
 import type { AttemptOutcome } from "../../workspace/runner/runner.ts";
 import { readProviderError } from "./outage.ts";
 
-export function toWorkResult({ settings }: RunState, { spec }: Task, outcome: AttemptOutcome, now: number): WorkResult {
+export function toWorkResult(
+  { settings }: RunState,
+  { spec }: Pick<Task, "spec">,
+  outcome: AttemptOutcome,
+  now: number,
+): WorkResult {
   switch (outcome.kind) {
     case "done":
       return { is: "done" };

@@ -36,12 +36,26 @@ export interface Placement {
   peek(): Promise<string | null>;
 }
 
+/** The part of an order that concerns the agent, and not its folder. If it is `unattended`, Pi's dialogs are dismissed. */
+export type AgentOrder = Omit<AttemptOrder, AboutTheFolder> & { unattended?: boolean };
+type AboutTheFolder =
+  | "attempt"
+  | "start"
+  | "base"
+  | "fresh"
+  | "lastFolder"
+  | "signal"
+  | "listener"
+  | "onPlaced"
+  | "onAgent"
+  | "onEnded";
+
 /** The first message of an attempt. A `silent` one holds only notices, which ask for no reply. */
 type Opening = Message & { silent: boolean };
 
 let sockets = 0;
 
-export function startAgent(order: AttemptOrder, placement: Placement): Agent {
+export function startAgent(order: AgentOrder, placement: Placement): Agent {
   const { spec } = order;
   const { site, place, panes } = placement;
   sockets++;
@@ -56,7 +70,7 @@ export function startAgent(order: AttemptOrder, placement: Placement): Agent {
     : start(place, () => {});
 }
 
-function startPiTask(order: AttemptOrder, placement: Placement, socket: string): Agent {
+function startPiTask(order: AgentOrder, placement: Placement, socket: string): Agent {
   const { terms, spec, lineage, team } = order;
   const { place, panes } = placement;
   const { session, fence, opening, turned } = prepareConversation(order, placement);
@@ -74,6 +88,7 @@ function startPiTask(order: AttemptOrder, placement: Placement, socket: string):
       session,
       socket,
       terminal: panes && paneTerminal(panes, { name: spec.id, alone: spec.interactive }),
+      unattended: order.unattended ?? false,
       team: (call) => team(call, tools),
       turned,
       assign(greeting): Assignment {
@@ -99,7 +114,7 @@ function startPiTask(order: AttemptOrder, placement: Placement, socket: string):
   );
 }
 
-function startAcpTask(order: AttemptOrder, placement: Placement, show: (text: string) => void): Agent {
+function startAcpTask(order: AgentOrder, placement: Placement, show: (text: string) => void): Agent {
   const { terms, spec, briefing } = order;
   const { session, ...conversation } = prepareConversation(order, placement);
   const { model, thinking, tools } = agentChoices(spec, terms.settings);
@@ -124,7 +139,7 @@ function startAcpTask(order: AttemptOrder, placement: Placement, show: (text: st
 
 /** Readies the task's session file, and returns what every kind of agent is given. */
 function prepareConversation(
-  order: AttemptOrder,
+  order: AgentOrder,
   { site: { files, repo, pool }, place: { cwd, env }, setupFailure, peek }: Placement,
 ): Pick<AcpTask, "fence" | "turned"> & { session: string; opening(): Opening } {
   const { spec, lineage, rewindTo } = order;
