@@ -8,7 +8,7 @@ import { deliverEverything, simulate } from "../support/simulation/user.ts";
 const RUNS = Number(process.env.SIMULATIONS ?? 3000);
 const seeds = (count) => Array.from({ length: count }, (_, at) => at + 1);
 
-test(`in ${RUNS} runs only green work is delivered, none twice, none is lost, and each run ends`, async () => {
+test(`in ${RUNS} runs only green and approved work is delivered, none twice, none is lost, and each run ends`, async () => {
   const types = new Set();
   for (const seed of seeds(RUNS)) for (const { record } of (await simulate(core, seed)).journal) types.add(record.type);
 
@@ -30,6 +30,7 @@ test(`in ${RUNS} runs only green work is delivered, none twice, none is lost, an
     "recovered",
     "reminded",
     "republish",
+    "review began",
     "rewound",
     "undelivered",
   ];

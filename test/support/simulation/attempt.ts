@@ -2,6 +2,7 @@
 // on them to the core. jobs.ts says what a `yield` means.
 
 import { passes, RED } from "./project.ts";
+import { review } from "./reviewer.ts";
 import { testChangeOf, testFileFor } from "./tests.ts";
 
 const AGENT_FAILED = { is: "failed", reason: "agent", error: "" };
@@ -15,9 +16,10 @@ export async function* attempt(run, job) {
   yield;
   if (!core.isStillAtWork(state, task)) return;
   if (job.stop) return run.append(core.endStep(task, job.stop));
-  if (task.needs !== "merge") yield* work(run, job);
+  if (task.needs !== "merge" && !job.reviews) yield* work(run, job);
   if (core.needsInspection(task) && core.isStillAtWork(state, task)) yield* inspect(run, task);
   if (core.needsOwnCheck(task) && core.isStillAtWork(state, task)) yield* runOwnCheck(run, job);
+  if (job.reviews) yield* review(run, job);
 }
 
 /** What a task's work goes on top of: the result's tip, or with `separate` the branches of the tasks before it. */

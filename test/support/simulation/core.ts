@@ -31,3 +31,5 @@ export { baseOfChecks, changedOnBase } from "../../../orchestrator/core/queue/ju
 export { declinedFrom } from "../../../orchestrator/core/tasks/finish.ts";
 export { mayLeaveOut } from "../../../orchestrator/core/queue/left-out-tests.ts";
 export { keptResults, whichPassesMatter } from "../../../orchestrator/jobs/queue/kept-results.ts";
+export { needsApproval } from "../../../orchestrator/core/model/reviewer.ts";
+export { decideOnReview } from "../../../orchestrator/core/tasks/verdicts.ts";

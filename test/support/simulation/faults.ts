@@ -166,6 +166,17 @@ export const FAULTS = [
       return () => Object.assign(settings, { review });
     }),
   ),
+  fault(
+    "an approval outlasts a repair",
+    /unapproved work/,
+    around("saved", ({ tasks }, { task: id }) => () => {
+      const { passed, change } = tasks.get(id);
+      passed.approval &&= change;
+    }),
+  ),
+  fault("a reviewer may approve its own edits", /unapproved work/, {
+    decideOnReview: (state, job, facts, moment) => core.decideOnReview(state, job, { ...facts, edited: [] }, moment),
+  }),
   fault("a delegated command counts as the user's own", /skipped its review/, {
     agentHadAHand: (_, { spec }) => spec.kind === "agent",
   }),

@@ -18,6 +18,7 @@ export function requireMayStart(run, job) {
     assert.ok(checks.length === 1 || !checks.some(({ alone }) => alone), "a check that must run alone does not");
   }
   if (job.is === "deliver") requireGreen(run, job.delivery);
+  if (job.is === "deliver") requireApproved(run, job.delivery);
   if (job.delivery?.purpose === "land" && !job.delivery.unfinished)
     assert.equal(state.landing.lock, "held", "a run lands out of turn");
 }
@@ -39,6 +40,16 @@ function requireGreen({ core, state, git, world }, { proof: { commit }, purpose,
   assert.deepEqual(untidy, [], "delivered without the formatter's edits");
   if (purpose !== "undo" && state.header.settings.check)
     for (const task of state.tasks.values()) requireNoCheat({ state, core }, task, files, base);
+}
+
+/** In a run that has had a reviewer throughout, each task's work leaves it only as the reviewer or the user has approved it. */
+function requireApproved({ state, git, world, journal }, { proof: { commit }, purpose }) {
+  const wasTurnedOff = journal.some(({ record }) => record.type === "resumed" && record.settings.reviewer === false);
+  if (!state.header.settings.reviewer || wasTurnedOff || purpose === "undo") return;
+  for (const [id, { spec }] of state.tasks) {
+    const work = git.files(commit)[id];
+    assert.ok(!work || spec.reviewer === false || world.approved.includes(work), "unapproved work was delivered");
+  }
 }
 
 /** An agent's weakened test leaves the run only once it has been named, and a person has accepted it. */

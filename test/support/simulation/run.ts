@@ -6,13 +6,14 @@ import { Git } from "./git.ts";
 import { JOBS } from "./jobs.ts";
 import { exitsWithZero, passes } from "./project.ts";
 import { requireGuilty, requireMayStart, requireSound } from "./promises.ts";
+import { noteApproval, workOf } from "./reviewer.ts";
 
 const MOST_MOVES = 5000;
 
 export class SimulatedRun {
   git = new Git();
   /** All that is outside the journal. This object is replaced and never changed, so each record can keep the world of its time. */
-  world = { main: this.git.commit(null, {}), moved: null, passed: [], published: {}, work: {} };
+  world = { main: this.git.commit(null, {}), moved: null, passed: [], approved: [], published: {}, work: {} };
   journal = [];
   running = [];
   now = 0;
@@ -76,6 +77,11 @@ export class SimulatedRun {
       mends: 2,
       relapses: 2,
     });
+  }
+
+  /** How a review turns out. reviewer.ts gives each fate its meaning. */
+  fateOfReview() {
+    return this.pick({ approves: 8, refuses: 4, mumbles: 1, edits: 1, errs: 1, waits: 1 });
   }
 
   flakes() {
@@ -197,6 +203,9 @@ export class SimulatedRun {
       if (error.kind === "usage") return false;
       throw error;
     }
+    // To accept a task that has ended is to overrule its reviewer.
+    for (const task of request.method === "accept" ? (request.tasks ?? []).map((id) => state.tasks.get(id)) : [])
+      if (["failed", "stopped"].includes(task.phase.is)) noteApproval(this, workOf(this, task));
     if (!state.supervisor && !/send|stop/.test(request.method)) this.open();
     this.append(...steps);
     return true;
@@ -268,6 +277,7 @@ export class SimulatedRun {
       autoMerge: !separate && this.chance(0.5),
       repairs: this.oneOf([0, 2]),
       review: this.chance(0.25),
+      reviewer: this.chance(0.3) && "strong",
       landEach: this.chance(0.3),
       land: this.chance(0.8),
       deferCheck: !separate && this.chance(0.1),

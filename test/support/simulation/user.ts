@@ -30,6 +30,8 @@ const RESUME_SETTINGS = [
   { check: "lax" },
   { onReady: "x" },
   { review: false },
+  { reviewer: false },
+  { reviewer: "other" },
   { land: false },
   { knownFailures: true },
   { knownFailures: false },
