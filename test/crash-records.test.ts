@@ -25,6 +25,7 @@ const TYPES = {
   honest: ["guessed", "reminded", "questioned", "left out", "amended", "found tree", "red base reported"],
   tests: ["trying gate", "gates tried", "known failures", "mixed", "tried"],
   reviewer: ["review began", "review cost", "approved"],
+  fix: ["counted"],
   redBase: ["declined", "parked"],
   day: ["prompted", "handed over", "submitted"],
   lanes: ["suspected", "cleared"],
@@ -242,6 +243,15 @@ test("an undo after a retry, a rejection, and a merge by hand", async () => {
   await survive("wait");
   project.git("merge", "--ff-only", `pleach/${run}/result`);
   expect([(await survive("land")).landed, project.landedTasks()]).toEqual([true, ["a", "b"]]);
+  expectAll();
+});
+
+test("a check that is worked down in two rounds", async () => {
+  const fixOne = bash("touch $(test -e one && echo two || echo one)");
+  const project = await createProject().model({ "Make the check pass": [[fixOne]] });
+  const { survive, expectAll } = killingAt(project, [...TYPES.fix, "answered", "wanted", "moving", "concluded"]);
+  const report = await survive("run", "-r", "fix", "--check", "ls one && ls two");
+  expect([report.ok, report.failures, report.tasks.length]).toEqual([true, [1, 1, 0], 2]);
   expectAll();
 });
 

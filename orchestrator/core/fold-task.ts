@@ -286,7 +286,7 @@ function submit(state: RunState, task: Task): Task[] {
   if (needsInspection(task) || needsOwnCheck(task)) return [];
   const changesNothing = task.needs === "merge" && task.files.length === 0 && task.spec.kind !== "branch";
   // A task can come to change nothing because its edit was lost in a conflict. It is then held like any other.
-  const isHeld = holding(task.concerns, task.spec, state.settings).length > 0;
+  const isHeld = holding(task.concerns, task.spec, state).length > 0;
   return changesNothing && !isHeld ? finishEmpty(state, task) : requeue(state, task);
 }
 
@@ -334,7 +334,7 @@ function noteDecision(state: RunState, task: Task, { merge, overrules, call }: S
 function overruleReviewer(state: RunState, task: Task): Task[] {
   if (!task.reviews.at(-1)?.approved) updateReview(task, { overruled: true });
   task.passed.approval = task.change;
-  if (holding(task.concerns, task.spec, state.settings).length === 0) task.passed.review = task.change;
+  if (holding(task.concerns, task.spec, state).length === 0) task.passed.review = task.change;
   task.rejection = null;
   task.needs = "merge";
   return requeue(state, task);

@@ -17,7 +17,7 @@ import {
 import { keepNewest } from "./model/keep-newest.ts";
 import type { JournalRecord, Step, StepOf } from "./model/records.ts";
 import { needsApproval } from "./model/reviewer.ts";
-import { findTask, runningTime, type RunState, tasksIn } from "./model/state.ts";
+import { fixesCheck, findTask, runningTime, type RunState, tasksIn } from "./model/state.ts";
 import { INTERRUPTED, isIn, type Task } from "./model/task.ts";
 import { noteBuilds } from "./queue/chain.ts";
 import { forgetAllRuns, forgetFailedRuns, noteCheckRun, noteCheckStart, noteFixes } from "./queue/check-facts.ts";
@@ -89,6 +89,9 @@ function applyToRun(state: RunState, step: Exclude<Step, { task: string }>): Tas
       state.tmux = { socket: step.socket, detached: step.detached };
       break;
     case "answered":
+      break;
+    case "counted":
+      state.failureCounts.push(step.failures);
       break;
     case "concluded":
       state.conclusion = { answer: step.answer, error: step.error };
@@ -218,6 +221,8 @@ function merge(state: RunState, { commits, empty, failing }: StepOf<"merged">): 
   // New work may mend what kept the result from landing. The error of a move that has begun still holds.
   if (state.landing.stage.is !== "moving") state.error = null;
   const top = commits.at(-1);
+  // The recipe's list of what is left is out of date once the user has let more work in.
+  if (top && state.conclusion && fixesCheck(state)) state.conclusion = { answer: null, error: null };
   if (top) noteFixes(state, findTask(state, top.task), top.commit);
   const passingAgain = top && !failing ? clearFailing(state) : [];
   if (failing) for (const { task } of commits) state.result.failing.add(findTask(state, task));

@@ -165,7 +165,7 @@ function heldNeed(state: RunState, task: Task, by: "recipe" | "review" | "findin
   };
   if (by === "recipe") return { ...common, kind: "undecided", why: `${spec.id} is held` };
   if (by === "review") return { ...common, kind: "review", why: `${spec.id} is held for review` };
-  const kinds = holding(concerns, spec, state.settings).map(({ kind }) => kind);
+  const kinds = holding(concerns, spec, state).map(({ kind }) => kind);
   return { ...common, kind: "findings", why: `${spec.id} is held for its findings (${kinds.join(", ")})` };
 }
 

@@ -1,6 +1,6 @@
 // Decides from the state alone what the supervisor must do next. The supervisor asks again after every record.
 
-import { finalWork, isLandingDue, moveWork, publishWork } from "./landing/delivery.ts";
+import { finalWork, isLandingDue, isProgressDue, moveWork, publishWork } from "./landing/delivery.ts";
 import { isCancellable, isCheck, isExclusive, isSameJob, type Job, type Wanted } from "./model/jobs.ts";
 import type { Step } from "./model/records.ts";
 import type { RunState } from "./model/state.ts";
@@ -72,7 +72,7 @@ function resultWork(state: RunState, running: readonly Job[], atWork: AtWork): W
 
   const work = [...forBranches, ...forQueue];
   if (atWork === "nothing") {
-    const onlyDeliveryIsLeft = work.length === 0 && runStatus(state) === "delivering";
+    const onlyDeliveryIsLeft = work.length === 0 && (runStatus(state) === "delivering" || isProgressDue(state));
     return keepingLandingLock(state, onlyDeliveryIsLeft ? finalWork(state) : work);
   }
   // Agents are at work. Other runs wait while this one checks again on a target that has moved, but not for a repair.

@@ -21,10 +21,12 @@ import type { Inspection } from "../core/tasks/inspection.ts";
 import { findBulk, LARGE_BYTES } from "./bulk.ts";
 import { changedCheck } from "./check-changes.ts";
 import { followCheck } from "./check-reach.ts";
+import { holdsSettings } from "./looser-settings.ts";
 import { isManifest } from "./manifests.ts";
 import { manifestFormatOf } from "./runner-sections.ts";
 import { addedSecrets } from "./secrets.ts";
 import { splitOffTests } from "./split-change.ts";
+import { suppressions } from "./suppressions.ts";
 import { changedTests } from "./test-changes.ts";
 import { isHiddenFromRunner, languageOf } from "./test-files.ts";
 
@@ -60,7 +62,7 @@ export async function readChange({ repo, base, snapshot, around }: Reading): Pro
   const sides = againstEachSide(diffs);
   const oldTests = sides.map((side) => changedTests(side, reach.testPaths));
   const aboutCheck = sides.flatMap((side) => changedCheck(bulk.others, side, reach, around.hooks));
-  const aboutTestsAndCheck = [...oldTests.flatMap(({ findings }) => findings), ...aboutCheck];
+  const aboutTestsAndCheck = [...oldTests.flatMap(({ findings }) => findings), ...aboutCheck, ...suppressions(diffs)];
   const foundInBytes = await searchBytes(repo, [...notRead, ...bulk.generated], around.secrets);
   const concerns = [
     ...new Map(aboutTestsAndCheck.map((finding) => [finding.text, finding])).values(),
@@ -81,7 +83,10 @@ function withoutPlainMove(file: ChangedFile, testPaths: ReadonlySet<string>): Ch
   if (!keepsContent(file) || from === null || to === null) return [file];
   const isLostToCheck =
     from !== to &&
-    (isManifest(from) || manifestFormatOf(from) !== undefined || isHiddenFromRunner(from, to, testPaths));
+    (isManifest(from) ||
+      manifestFormatOf(from) !== undefined ||
+      holdsSettings(from) ||
+      isHiddenFromRunner(from, to, testPaths));
   return isLostToCheck ? [{ ...file, to: null, now: null }] : [];
 }
 
@@ -112,10 +117,10 @@ async function readDiffs(repo: Repository, files: readonly ChangedFile[]): Promi
   };
 }
 
-/** A deleted file is read only if it held tests or was a manifest. */
+/** A deleted file is read only if it held tests or a linter's settings, or was a manifest. */
 function contentsToRead(file: ChangedFile): Content[] {
   const { old, now } = file;
-  if (now === null && !wasTestOrManifest(file) && !manifestFormatOf(file.from)) return [];
+  if (now === null && !wasTestOrManifest(file) && !manifestFormatOf(file.from) && !holdsSettings(file.from)) return [];
   return [old, now].filter((content) => content !== null);
 }
 

@@ -25,7 +25,7 @@ export { PleachError } from "../../system/text/error.ts";
 export type { Finding, Reason, TaskState } from "../core/model/public-types.ts";
 export type { Report, RunEvent, TaskReport } from "../reports/public-types.ts";
 export type { Task, TaskSettings } from "../settings/public-types.ts";
-export type { Recipe, RecipeRun, RecipeTask, TaskResult } from "../start/recipes/public-types.ts";
+export type { CheckResult, Failure, Recipe, RecipeRun, RecipeTask, TaskResult } from "../start/recipes/public-types.ts";
 
 /** A plan, or a recipe with its `prompts` and `options`. */
 export interface StartOptions extends RunSettings {

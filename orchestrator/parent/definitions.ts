@@ -30,7 +30,11 @@ export const RUN_TOOL = {
         },
       },
       check: { ...text, description: "Shell command that must pass, if the project sets none" },
-      recipe: { ...text, description: "Runs on the tasks' prompts: best-of, review, plan, map, research" },
+      recipe: {
+        ...text,
+        description:
+          "Runs on the tasks' prompts: best-of, review, plan, map, research. fix makes the check pass, and needs no task",
+      },
       options: { type: "object", description: "The recipe's. `pleach recipes` lists them" },
       background: { type: "boolean", description: "Return at once" },
       review: { type: "boolean", description: "Hold each task until you accept it" },

@@ -18,7 +18,7 @@ import { onReadyOf } from "../settings/route.ts";
 import { describeOutage } from "./headline.ts";
 import type { RunEvent } from "./public-types.ts";
 import { toTaskReport } from "./report.ts";
-import { describeTrial } from "./tests.ts";
+import { describeCounts, describeTrial } from "./tests.ts";
 import { hasFirstWriter, lacksCheck, NO_CHECK } from "./unchecked.ts";
 
 type Untimed<T> = T extends unknown ? Omit<T, "at"> : never;
@@ -61,6 +61,14 @@ function runEvents(record: JournalRecord, state: RunState): Untimed<RunEvent>[] 
       return [{ type: "run", state: state.result.undone ? "undone" : "landed", text: destination }];
     case "notice":
       return [{ type: "notice", text: record.text }];
+    case "counted": {
+      const round = state.failureCounts.length - 1;
+      const text =
+        round === 0
+          ? `${count(record.failures, "failure")} to fix`
+          : `failures after round ${round}: ${describeCounts(state)}`;
+      return [{ type: "notice", text }];
+    }
     case "warned":
       return [
         {

@@ -46,6 +46,8 @@ export interface Report {
     /** The tests that fail on the base, and pass with the run's work. */
     fixed: string[];
   };
+  /** How many failures a recipe such as `fix` has counted, at its start and after each round. */
+  failures: number[];
   notices: string[];
   /** The unavailable providers, whose tasks wait. `until` is the time of the next try, in milliseconds since 1970. */
   outages: { provider: string; why: string; until: number }[];

@@ -47,6 +47,7 @@ export function toReport(state: RunState, files: RunFiles): Report {
     check: state.settings.check ? hideSecrets(state.settings.check) : null,
     flaky: state.checks.flaky,
     tests: toTestsReport(state),
+    failures: state.failureCounts,
     notices: [...state.notices, ...slowCleanChecks(state)],
     outages: outagesOf(state).map(({ provider, why, until }) => ({ provider, why, until })),
     conflicts: state.conflicts ?? [],

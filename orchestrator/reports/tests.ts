@@ -31,12 +31,18 @@ export function toTestsReport(state: RunState): Report["tests"] {
 /** One sentence for each thing about the tests that a reader should know, with the most important first. */
 export function testLines(state: RunState, { tests: { known, flaky, fixed } }: Report): string[] {
   const lines = [
+    state.failureCounts.length > 1 && `Failures, round by round: ${describeCounts(state)}.`,
     known.length > 0 && `Known failures: ${testsFail(known, 5)}, as on the base.`,
     passedWithoutTests(state) && "The check passed, but it ran no test.",
     fixed.length > 0 && `Fixed: ${nameTests(fixed)}.`,
     flaky.length > 0 && `Flaky: ${nameTests(flaky)} both failed and passed on the same files.`,
   ];
   return lines.filter((line) => line !== false);
+}
+
+/** For example: "40 → 12 → 0". The middle of a long list is left out. */
+export function describeCounts({ failureCounts: counts }: RunState): string {
+  return (counts.length > 8 ? [counts[0], "…", ...counts.slice(-6)] : counts).join(" → ");
 }
 
 export function describeTrial(trial: Trial): string {

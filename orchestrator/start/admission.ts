@@ -18,6 +18,7 @@ type RunSoFar = Pick<RunState, "settings"> & {
   pi?: RunState["pi"];
   notices?: readonly string[];
   writes?: boolean;
+  checks?: RunState["checks"];
   header: Pick<RunState["header"], "ceiling" | "trust">;
 };
 
@@ -37,7 +38,7 @@ interface Asker {
  */
 export async function admitTasks(
   repo: Repository,
-  { settings, pi, notices = [], writes = false, header }: RunSoFar,
+  { settings, pi, notices = [], writes = false, checks, header }: RunSoFar,
   tasks: readonly TaskSpec[],
   { ceiling = header.ceiling, greeting, sample = false }: Asker = {},
 ): Promise<{ specs: TaskSpec[]; steps: Step[] }> {
@@ -50,7 +51,7 @@ export async function admitTasks(
   // The check is guessed once, when the first task that may write joins the run. A check is a shell command that runs
   // what the tasks wrote, so an asker without a shell gets none.
   const hasShell = !ceiling || ceiling.includes("bash");
-  const guessed = !writes && hasShell ? await guessCheck(repo, settings, specs, { sample }) : [];
+  const guessed = !writes && !checks?.guessed && hasShell ? await guessCheck(repo, settings, specs, { sample }) : [];
 
   const withUntestedModels = specs
     .flatMap((spec) => withEachModel(spec, settings))

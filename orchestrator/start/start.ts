@@ -17,6 +17,7 @@ import { readStandingSettings } from "../settings/read-plan.ts";
 import { routeOf } from "../settings/route.ts";
 import type { SettingsInput } from "../settings/schema.ts";
 import { admitTasks } from "./admission.ts";
+import { requireCheckToFix } from "./check-to-fix.ts";
 import { requireFacilities } from "./facilities.ts";
 import { chooseIncluded } from "./included.ts";
 import { inheritSettings, type Parent } from "./inheritance.ts";
@@ -51,11 +52,15 @@ export async function draftRun(
   const { recipe, sample } = await resolveRecipe(repo, work, limits.trust);
   const expected = [...work.tasks, ...sample];
   const [{ specs, steps }, { named, included, remarks: aboutIncluded }] = await Promise.all([
-    admitTasks(repo, { settings, header: limits }, expected, { greeting: parent?.greeting, sample: recipe !== null }),
+    admitTasks(repo, { settings, header: limits }, expected, {
+      greeting: parent?.greeting,
+      sample: recipe !== null && !recipe.fixesCheck,
+    }),
     chooseIncluded(repo, settings, expected),
   ]);
-  const guessedSetup = steps.find((step) => step.type === "guessed")?.setup;
-  const setup = settings.setup ?? guessedSetup ?? undefined;
+  const guessed = steps.find((step) => step.type === "guessed");
+  if (recipe?.fixesCheck) requireCheckToFix(recipe.name, settings, { isGuessed: guessed !== undefined });
+  const setup = settings.setup ?? guessed?.setup ?? undefined;
   const remarks = [
     ...work.notices,
     ...aboutIncluded,
@@ -103,7 +108,7 @@ async function resolveRecipe(
   const options = parseCall(recipe, call);
   const agents = (typeof recipe.agents === "function" ? recipe.agents(options) : recipe.agents) ?? true;
   const task = { id: call.name, after: [] };
-  const resolved = { ...call, file };
+  const resolved = { ...call, file, fixesCheck: recipe.fixesCheck || undefined };
   if (agents === false) return { recipe: resolved, sample: [{ ...task, kind: "command", command: "" }] };
   // Undefined stands for the run's own agent.
   const names = agents === true ? [undefined] : agents;

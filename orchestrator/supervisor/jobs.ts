@@ -3,7 +3,7 @@
 import { watchGitsOf } from "../../worktrees/git/long-gits.ts";
 import type { Job } from "../core/model/jobs.ts";
 import type { Step } from "../core/model/records.ts";
-import { findTask } from "../core/model/state.ts";
+import { fixesCheck, findTask } from "../core/model/state.ts";
 import { INTERRUPTED, STOPPED, type Task } from "../core/model/task.ts";
 import { next } from "../core/next.ts";
 import { Attempt } from "../jobs/attempt/attempt.ts";
@@ -79,7 +79,7 @@ export class Jobs {
       this.attempts.get(one)?.warn(overlapWarning(other, step.files));
       this.attempts.get(other)?.warn(overlapWarning(one, step.files));
     }
-    if (step.type === "known failures" && step.tests.length > 0 && !step.sameAsBefore)
+    if (step.type === "known failures" && step.tests.length > 0 && !step.sameAsBefore && !fixesCheck(state))
       for (const attempt of this.attempts.values()) attempt.warn(knownFailuresWarning(step.tests));
     if (step.type === "sent") {
       const message = { ids: [state.records], text: step.text, followUp: step.followUp };

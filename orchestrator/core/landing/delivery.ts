@@ -6,12 +6,14 @@ import type { CheckRun } from "../model/check-run.ts";
 import type { Delivery, Proof, Wanted } from "../model/jobs.ts";
 import { destinationName, resultBranch, undoBranch } from "../model/names.ts";
 import type { Step } from "../model/records.ts";
-import type { RunState } from "../model/state.ts";
+import { fixesCheck, type RunState } from "../model/state.ts";
 import { type CheckedBranch, isIn, type Task } from "../model/task.ts";
+import { hintFor } from "../queue/judge.ts";
 import { prove, withProof } from "../queue/proof.ts";
 import { trialWork } from "../queue/weakened.ts";
 import { describeFailure } from "../tasks/failing-tests.ts";
 import { sendBack } from "../tasks/rejections.ts";
+import { awaitingReview } from "../tasks/unfinished.ts";
 import { currentBranches, isCurrent } from "./branches.ts";
 import { redResult, reportParkedTasks } from "./red-result.ts";
 
@@ -52,6 +54,13 @@ export function isLandingDue({ route, result, landing, error }: RunState): boole
   if (route.lands === "after each task") return true;
   const askedWorkIsMerged = landing.asked.some(({ onResult }) => onResult) && !landing.asked.some(mayYetMerge);
   return landing.when === "now" && askedWorkIsMerged;
+}
+
+/** When a limit stops a run that fixes the check in the middle of a round, the work that has passed so far still lands. */
+export function isProgressDue(state: RunState): boolean {
+  const { result, landing, error } = state;
+  const mayLand = fixesCheck(state) && !error && landing.when !== "never" && result.commits.length > 0;
+  return mayLand && awaitingReview(state).length === 0 && hintFor(state, result.tip) === "pass";
 }
 
 /** Whether a `pleach land` has yet to be carried out. */

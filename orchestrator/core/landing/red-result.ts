@@ -6,11 +6,12 @@ import type { Wanted } from "../model/jobs.ts";
 import { destinationName, resultBranch } from "../model/names.ts";
 import type { Step } from "../model/records.ts";
 import { hasAgent } from "../model/spec.ts";
-import type { RunState } from "../model/state.ts";
+import { fixesCheck, type RunState } from "../model/state.ts";
 import { checksFor, hintFor, judge } from "../queue/judge.ts";
 import { aboutKnownFailures, askToFixBase } from "../queue/red-base.ts";
 import { search } from "../queue/search.ts";
-import { describeFailure, quoteFailure } from "../tasks/failing-tests.ts";
+import { failingOn } from "../queue/test-facts.ts";
+import { describeFailure, quoteFailure, testsFail } from "../tasks/failing-tests.ts";
 import { hasRepairsLeft } from "../tasks/limits.ts";
 import { blame, sendBack } from "../tasks/rejections.ts";
 
@@ -21,6 +22,9 @@ export function redResult(state: RunState, failure: CheckRun): Wanted {
   const { result, settings } = state;
   // The tip may be a commit with the check's own edits. It goes, together with the last task's commit, which is built again.
   if (result.commits.at(-1)?.commit !== result.tip) return [{ type: "rewound", keep: result.commits.length - 1 }];
+
+  // The recipe decides who works on what is left, and the queue has already sent back all work that broke a test.
+  if (fixesCheck(state)) return [keepProgress(state)];
 
   const searchWork = settings.deferCheck ? [] : findCulprit(state);
   if (searchWork.length > 0) return searchWork;
@@ -53,6 +57,21 @@ export function reportParkedTasks(state: RunState): Wanted {
     ...aboutKnownFailures(state, base.run),
   ];
   return [{ type: "undelivered", error: lines.join("\n") }];
+}
+
+/** The error of a run that was to make the check pass, and whose result passes only without some tests. */
+export function testsLeftToFix(state: RunState): string | null {
+  const left = fixesCheck(state) && state.conclusion ? [...failingOn(state.checks, state.result.tip)] : [];
+  return left.length > 0 ? `the check is not green yet: ${testsFail(left, 20)}` : null;
+}
+
+function keepProgress({ header, conclusion }: RunState): Step {
+  const branch = resultBranch(header.id);
+  const lines = [
+    conclusion?.error ?? "the check still fails",
+    `The progress that has not landed is on ${branch}. To take it as it is: git merge ${branch}`,
+  ];
+  return { type: "undelivered", error: lines.join("\n") };
 }
 
 /** Nothing, if no single task can be blamed. */

@@ -11,6 +11,8 @@ export interface CheckRun extends CommandResult {
   alone: boolean;
   /** Another check of this run did run at the same time. */
   overlapped?: boolean;
+  /** The number of the journal's record of this run. */
+  record?: number;
   /** The check ran in a locale whose messages are not in English. */
   translated?: boolean;
   /** Something other than pleach killed the check. */

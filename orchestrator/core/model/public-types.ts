@@ -36,6 +36,7 @@ export interface Finding {
     | "refs"
     | "tests-removed"
     | "tests-weakened"
+    | "suppressed"
     | "check-changed"
     | "secret"
     | "large"

@@ -41,8 +41,9 @@ export type RunStep =
   | ({ type: "gates tried"; version: number; check: string | null; setup: string | null } & TriedGates)
   /** The run's panes are on this tmux server. */
   | { type: "hosted"; socket: string; detached: boolean }
-  /** One of a recipe's calls has returned this value, or the recipe itself has `concluded`. */
+  /** One of a recipe's calls has returned this value. The recipe has `counted` what is left to fix, or has `concluded`. */
   | { type: "answered"; call: CallKey; value: unknown }
+  | { type: "counted"; failures: number; call: CallKey }
   | { type: "concluded"; answer: string | null; error: string | null }
   /** Two tasks that are at work have changed these files in ways that will conflict. */
   | { type: "warned"; tasks: [string, string]; files: string[] }
@@ -268,6 +269,8 @@ export interface RecipeCall {
   prompts: string[];
   options: Record<string, unknown>;
   cwd: string;
+  /** The recipe says that its job is to make the check pass. */
+  fixesCheck?: true | undefined;
 }
 
 /** One of a recipe's calls, and a hash of its arguments. */

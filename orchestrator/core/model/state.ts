@@ -38,6 +38,8 @@ export interface RunState {
   receipts: Map<string, string[]>;
   /** The recipe's calls, by their keys. */
   calls: Map<string, { hash: string; answered: boolean; value?: unknown }>;
+  /** How many failures the recipe has counted, at its start and after each round. */
+  failureCounts: number[];
   /** What the recipe returned, or null while it has not. A run without a recipe has its conclusion from the start. */
   conclusion: { answer: string | null; error: string | null } | null;
 
@@ -131,8 +133,9 @@ export interface Checks {
   /** The commits that were made for trials, by `keyOfMix`. */
   mixes: Map<string, string>;
   tests: {
-    /** The ids of the tests that have failed in any run, and of those among them that have also passed on the same tree. */
-    failed: Set<string>;
+    /** The ids of the tests that have failed in any run, each with the number of the record of its first failure. */
+    failed: Map<string, number>;
+    /** Those among them that have also passed on the same tree. */
     flaky: Set<string>;
     /** The known failures of which the user and the agents were told last. */
     announced: string[];
@@ -229,6 +232,7 @@ export function initialState(header: RunHeader, at: number): RunState {
     pi: { trusted: false, context: [], models: new Set() },
     receipts: new Map(),
     calls: new Map(),
+    failureCounts: [],
     conclusion: header.recipe ? null : { answer: null, error: null },
     tasks: new Map(),
     ids: new Map(),
@@ -281,7 +285,7 @@ export function newChecks(): Checks {
     running: new Map(),
     amended: new Map(),
     mixes: new Map(),
-    tests: { failed: new Set(), flaky: new Set(), announced: [], fixes: new Map() },
+    tests: { failed: new Map(), flaky: new Set(), announced: [], fixes: new Map() },
     baseIsKnown: false,
     redBaseNotice: null,
     distrustsWarm: false,
@@ -306,6 +310,14 @@ export function findTask({ tasks, header }: RunState, id: string): Task {
     ...didYouMean(id, ids),
     `Its tasks are: ${some(ids, 20)}. Name another run's task as RUN/id.`,
   );
+}
+
+/**
+ * Whether the run's job is to make the check pass. A red base is then expected, tests may only get better, and silencing the
+ * check holds a task.
+ */
+export function fixesCheck({ header }: Pick<RunState, "header">): boolean {
+  return header.recipe?.fixesCheck === true;
 }
 
 /** Whether this commit is without the run's unlanded work, so that no task can be at fault if it fails. */

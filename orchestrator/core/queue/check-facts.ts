@@ -29,11 +29,11 @@ export function noteCheckRun(state: RunState, step: StepOf<"checked">): void {
   checks.running.delete(step.commit);
   if (step.version !== checks.version) return;
 
-  const run: CheckRun = { ...step.run, overlapped: start?.overlapped ?? false };
+  const run: CheckRun = { ...step.run, overlapped: start?.overlapped ?? false, record: state.records };
   const earlier = checks.runs.get(step.tree) ?? [];
   const previous = step.afterRetry ? { ...run, green: false } : earlier.findLast(({ killed }) => !killed);
   if (previous && !run.killed && disagree(previous, run)) noteDisagreement(checks, step.tree, previous, run);
-  for (const { id } of failedIn(run)) checks.tests.failed.add(id);
+  for (const { id } of failedIn(run)) if (!checks.tests.failed.has(id)) checks.tests.failed.set(id, state.records);
   for (const other of earlier) noteFlakyTests(checks, step.tree, other, run);
 
   if (!step.rewritten) checks.trees.set(step.commit, step.tree);

@@ -4,6 +4,8 @@
 // 2. Once they pass, each gate is tried in that same worktree, as it would run in the check (jobs/queue/try-gates.ts).
 // 3. The gates that held join the check, which is then checked on the base like any other.
 // 4. A gate never stops a run. So if that check fails on the base, it goes back to being the tests alone.
+//
+// A run that fixes the check expects failures. It goes on whatever the tests do, and keeps each gate that can run.
 
 import { some } from "../../../system/text/text.ts";
 import { layerSettings, type Settings } from "../../settings/layers.ts";
@@ -12,7 +14,7 @@ import type { CommandResult } from "../model/check-run.ts";
 import { hasUnconfirmedGates, untriedGates } from "../model/guess.ts";
 import type { CheckJob, Wanted } from "../model/jobs.ts";
 import type { Step, StepOf } from "../model/records.ts";
-import type { RunState } from "../model/state.ts";
+import { fixesCheck, type RunState } from "../model/state.ts";
 import { renewAllEntries } from "../tasks/queue-entries.ts";
 import { forgetAllRuns } from "./check-facts.ts";
 import { checkThatTriesGates, judge, judgeAsItIs } from "./judge.ts";
@@ -26,10 +28,10 @@ export function gateWork(state: RunState): Wanted {
     const announcement = announceKnownFailures(state);
     if (announcement) return [announcement];
     const tests = judgeAsItIs(state, result.origin, "conclusive");
-    if (tests.is === "fail") return [{ is: "report red base", failure: tests.run }];
+    if (tests.is === "fail" && !fixesCheck(state)) return [{ is: "report red base", failure: tests.run }];
     return [tests.is === "again" ? tests.check : checkThatTriesGates(state)];
   }
-  const base = hasUnconfirmedGates(checks) ? judge(state, result.base, "conclusive") : null;
+  const base = hasUnconfirmedGates(checks) && !fixesCheck(state) ? judge(state, result.base, "conclusive") : null;
   return base?.is === "fail" ? dropGates(state, base.run) : [];
 }
 
@@ -37,7 +39,8 @@ export function gateWork(state: RunState): Wanted {
 export function areGatesDue(state: RunState, { commit, version }: CheckJob): boolean {
   const { checks, result } = state;
   if (version !== checks.version || commit !== result.origin || untriedGates(checks).length === 0) return false;
-  return judgeAsItIs(state, commit, "conclusive").is === "pass";
+  const tests = judgeAsItIs(state, commit, "conclusive");
+  return tests.is === "pass" || (tests.is === "fail" && fixesCheck(state));
 }
 
 export function noteGuess(state: RunState, { check, setup, gates = [], excludes }: StepOf<"guessed">): void {

@@ -2,9 +2,9 @@
 // blames a task.
 
 /** A word that may be a path. It ends at the characters that compilers and test runners put around a path. */
-const WORD = /[^\s:;,=|"'`<>()[\]{}]+/g;
-const LINE_OF_A_PASS = /^\W*([✓✔√]|(ok|pass(ed)?)\b)|\b(passed|ok)\b[\s\d.[\]%]*$|\s\.+\s+\[\s*\d+%\]$/i;
-const LINE_OF_A_FAILURE = /fail|error|panic|not ok|[✗✖×❯]/i;
+export const WORD = /[^\s:;,=|"'`<>()[\]{}]+/g;
+export const LINE_OF_A_PASS = /^\W*([✓✔√]|(ok|pass(ed)?)\b)|\b(passed|ok)\b[\s\d.[\]%]*$|\s\.+\s+\[\s*\d+%\]$/i;
+export const LINE_OF_A_FAILURE = /fail|error|panic|not ok|[✗✖×❯]/i;
 /** What follows a path in an error message or a stack trace: a line number, or the name of a test. */
 const POSITION = /^(:\d|\(\d|", line \d|::)/;
 /** Only this much of a line is searched for a pass or a failure, since one line may be megabytes long. */

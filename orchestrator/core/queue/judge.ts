@@ -14,7 +14,7 @@ import { clip, some } from "../../../system/text/text.ts";
 import type { CheckRun, Rewrite } from "../model/check-run.ts";
 import { untriedGates } from "../model/guess.ts";
 import type { CheckJob } from "../model/jobs.ts";
-import type { RunState } from "../model/state.ts";
+import { fixesCheck, type RunState } from "../model/state.ts";
 import { failingTestsOf } from "../tasks/failing-tests.ts";
 import { uncheckedFixesBelow } from "./fixed-tests.ts";
 import { allowsKnownFailures, originOf } from "./known-failures.ts";
@@ -195,12 +195,14 @@ function asFailure(run: CheckRun, changedFiles: string[], how: string): CheckRun
 }
 
 function toJob(
-  { checks, route }: RunState,
+  state: RunState,
   commit: string,
   { clean, alone }: Extract<RunsVerdict, { is: "again" }>,
   rewrite: Rewrite | null,
 ): CheckJob {
-  // With `landEach`, every pass leads to a landing, so a warm run would only have to be repeated.
-  const mustBeClean = clean || checks.distrustsWarm || route.lands === "after each task";
+  const { checks, route } = state;
+  // With `landEach` every pass leads to a landing, and a run that fixes the check compares only clean runs. A warm run would
+  // only have to be repeated in both.
+  const mustBeClean = clean || checks.distrustsWarm || route.lands === "after each task" || fixesCheck(state);
   return { is: "check", commit, rewrittenTree: rewrite?.tree, version: checks.version, clean: mustBeClean, alone };
 }

@@ -1,13 +1,16 @@
 // Works out which tests failed before a run's work began, and so may fail without stopping that work.
 
 import type { CheckRun } from "../model/check-run.ts";
-import type { RunState } from "../model/state.ts";
+import { fixesCheck, type RunState } from "../model/state.ts";
 import { mayHaveCollided } from "./overlap.ts";
 import { failedIn, FAILURES_NEEDED, FLAKY_FAILURES_NEEDED, isFlaky, neverPassed, runsOn } from "./test-facts.ts";
 
-/** With a check that the user has set, making that check pass may be the job. So the default is on only for a guess. */
-export function allowsKnownFailures({ settings, checks }: RunState): boolean {
-  return settings.knownFailures ?? checks.guessed !== null;
+/**
+ * With a check that the user has set, making that check pass may be the job. So it is on only for a guess, and for a recipe
+ * that does that job step by step.
+ */
+export function allowsKnownFailures(state: RunState): boolean {
+  return state.settings.knownFailures ?? (state.checks.guessed !== null || fixesCheck(state));
 }
 
 /** The commit whose failures count as old. It is the latest one that came from outside the run. */
@@ -35,7 +38,7 @@ export function knownFailures(state: RunState): Set<string> {
 export function whyTooManyFail(state: RunState): string | null {
   const { size } = steadyFailuresOfBase(state);
   const tests = cleanRunsOfBase(state).findLast((run) => failedIn(run).length > 0)?.tests;
-  if (size === 0 || !tests) return null;
+  if (size === 0 || !tests || fixesCheck(state)) return null;
   if (tests.passes === 0) return "no test passes there";
   return state.checks.guessed && size > tests.ran / 2 ? `${size} of ${tests.ran} tests fail there` : null;
 }

@@ -11,6 +11,7 @@
 // 6. If the base fails too, nobody can be blamed. Failing work is then merged, since it may be part of the fix, and
 //    landing/red-result.ts deals with a result that still fails at the end.
 // 7. Where agents have changed tests, the old tests are run on the new code before the work is merged (weakened.ts).
+// 8. In a run that fixes the check, no work is merged that makes a test fail or stop running (lost-tests.ts).
 //
 // With `separate` there is no chain. Each task is checked by itself on its base, and gets a branch if it passes. If it
 // fails, it goes back, unless it fails only the tests that the base fails.
@@ -19,16 +20,18 @@ import { isSeparate } from "../../settings/route.ts";
 import type { CheckRun } from "../model/check-run.ts";
 import { type CheckJob, isCheck, type Job, type Proof, type Wanted } from "../model/jobs.ts";
 import type { Step, StepOf, TaskCommit } from "../model/records.ts";
-import { findTask, type QueueEntry, type RunState } from "../model/state.ts";
+import { fixesCheck, findTask, type QueueEntry, type RunState } from "../model/state.ts";
 import { blame, sendBack } from "../tasks/rejections.ts";
 import { activeEntries, type Unstacked, type QueueLayout, layOutQueue, topOf } from "./chain.ts";
 import { checksFor, hintFor, judge, judgeAsItIs } from "./judge.ts";
 import { allowsKnownFailures, knownFailures } from "./known-failures.ts";
 import { baseGivesWayAt, lanesOf } from "./lanes.ts";
+import { lostTestsWork } from "./lost-tests.ts";
 import { withProof } from "./proof.ts";
 import { addsNoFailure, askToFixBase } from "./red-base.ts";
 import { search, splitEvenly } from "./search.ts";
 import { findSuspects, suspectWork } from "./suspects.ts";
+import { runsOn } from "./test-facts.ts";
 import { firstTrial, trialWork } from "./weakened.ts";
 
 /**
@@ -127,8 +130,8 @@ function chainWork(state: RunState, underWay: readonly CheckJob[], atWork: AtWor
   const lastPass = chain.findLastIndex(({ commit }) => settings.deferCheck || hintFor(state, commit) === "pass");
   if (lastPass >= 0) {
     const passing = chain.slice(0, lastPass + 1);
-    const trials = settings.deferCheck ? [] : trialWork(state, passing);
-    return trials.length > 0 ? [...trials, ...underWay] : [merge(passing)];
+    const first = settings.deferCheck ? [] : workBeforeMerge(state, passing);
+    return first.length > 0 ? [...first, ...underWay] : [merge(passing)];
   }
 
   // Until the chain is whole, it is not known which of the checks under way still matter.
@@ -195,8 +198,23 @@ function findCulprit(
   const merged = result.undone ? [] : result.commits;
   const found = search(state, [...merged, ...chain]);
   if (found.is === "check") return [found.check, ...checksBelowTop(state, chain, underWay, 0)];
+  if (found.is === "culprit") return [blame(state, found.made, found.failure)];
   // With nobody to blame, the base fails too. The chain may be part of the fix, so it is merged.
-  return [found.is === "culprit" ? blame(state, found.made, found.failure) : { ...merge(chain), failing: true }];
+  const first = fixesCheck(state) && runsTests(state, chain) ? workBeforeMerge(state, chain) : [];
+  return first.length > 0 ? first : [{ ...merge(chain), failing: true }];
+}
+
+/** What must still be found out about the tests of this chain, before it is merged. */
+function workBeforeMerge(state: RunState, chain: readonly TaskCommit[]): Wanted {
+  const trials = trialWork(state, chain);
+  return trials.length === 0 && fixesCheck(state) && runsTests(state, chain) ? lostTestsWork(state, chain) : trials;
+}
+
+/** Whether the check has shown single tests, with this chain or without it. A tip that has no run may yet show some. */
+function runsTests(state: RunState, chain: readonly TaskCommit[]): boolean {
+  const onTip = runsOn(state.checks, state.result.tip);
+  const onTop = runsOn(state.checks, topOf(state, chain));
+  return onTop.length > 0 && (onTip.length === 0 || [...onTip, ...onTop].some(({ tests }) => tests));
 }
 
 /** The checks that are under way below the chain's top, and new ones spread evenly between them to fill `lanes`. */

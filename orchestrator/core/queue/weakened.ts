@@ -3,13 +3,15 @@
 // 1. The old tests run on the new code. If they pass, all is well. One such run serves a whole batch of tasks.
 // 2. Otherwise the new tests run on the old code. A test that broke in the first trial must fail in this one, since only
 //    then does it pin the new behaviour. If no single test can be named, the same is asked of the whole check.
+//
+// In a run that fixes the check, the tests are what the code has to meet. No new behaviour excuses a test that broke there.
 
 import { some } from "../../../system/text/text.ts";
 import type { CheckRun, Mix, Trial } from "../model/check-run.ts";
 import type { Job, Wanted } from "../model/jobs.ts";
 import type { Finding } from "../model/public-types.ts";
 import type { TaskCommit } from "../model/records.ts";
-import { findTask, type RunState } from "../model/state.ts";
+import { fixesCheck, findTask, type RunState } from "../model/state.ts";
 import type { ResultCommit, Task } from "../model/task.ts";
 import type { FailedTest, TestChange } from "../model/test-results.ts";
 import { failingTestsOf, nameTests } from "../tasks/failing-tests.ts";
@@ -44,6 +46,9 @@ interface TrialOrder {
 type TrialVerdict = { is: "again"; job: Job } | { is: "pass" | "fail"; run: CheckRun; runs: CheckRun[] };
 type Outcome = { is: "again"; job: Job } | { is: "done"; findings: Finding[]; namesEachTest: boolean };
 
+/** How a compiler or a linter points at a place in a file. Such a tool may object to a test file without running it. */
+const DIAGNOSTIC = /^\S+(:\d+:\d+|\(\d+,\d+\)|:\d+(?=: error)):? +\S|^ +\d+:\d+ +(error|warning)|^ *--> /m;
+
 const ALL_IS_WELL: Outcome = { is: "done", findings: [], namesEachTest: true };
 
 /** The work that is left before the tests in these commits have had their trials. It is empty once they have. */
@@ -71,6 +76,12 @@ function tryTogether(state: RunState, commits: Commits, tasks: readonly TaskWith
   const oldTests = oldTestsOnNewCode(state, spanOf(commits, tasks), "hint");
   if (oldTests.is === "again") return [oldTests.job];
   if (oldTests.is === "pass") return tasks.map((task) => decideOnTrials(state, task, []));
+
+  // Where the check fails with the new tests too, the trial's results show at once that no test is the cause.
+  const span = spanOf(commits, tasks);
+  const failsAnyway = oldTests.run.tests !== undefined && hintFor(state, span.after) === "fail" && fixesCheck(state);
+  if (failsAnyway && brokenTests(state, span, oldTests.runs).length === 0)
+    return tasks.map((task) => decideOnTrials(state, task, []));
 
   const failingFiles = new Set(failingTestsOf(oldTests.run).map(({ file }) => file));
   const named = tasks.find(({ testChange }) => testChange.files.some((file) => failingFiles.has(file)));
@@ -138,6 +149,9 @@ function compareTrials(state: RunState, span: Span, change: TestChange, standard
   // A check that fails with the new tests too has had nothing hidden from it.
   if (toFollow.length === 0 && (broken.length > 0 || own.is === "fail")) return ALL_IS_WELL;
 
+  const mayBeTestsThatFail = !oldTests.run.tests && !DIAGNOSTIC.test(oldTests.run.output);
+  if (fixesCheck(state) && (broken.length > 0 || mayBeTestsThatFail)) return editedToPass(span, toFollow);
+
   const oldCode = newTestsOnOldCode(state, span);
   if (oldCode.is === "again") return oldCode;
   if (broken.length === 0)
@@ -198,6 +212,18 @@ function weakenedTests(span: Span, tests: readonly FailedTest[]): Finding[] {
   const names = nameTests(tests.map(({ id }) => id));
   const text = `it weakens ${names}: the old form fails on the new code, and the new form does not fail on the old code`;
   return [{ kind: "tests-weakened", files: filesOf(span, tests), text }];
+}
+
+/** `tests` is empty if the check names none. */
+function editedToPass(span: Span, tests: readonly FailedTest[]): Outcome {
+  const names = tests.length > 0 ? nameTests(tests.map(({ id }) => id)) : `the tests in ${some(span.files)}`;
+  const text = `it edits ${names} in place of fixing the code: the old form fails on the new code`;
+  const finding: Finding = { kind: "tests-weakened", files: filesOf(span, tests), text };
+  return {
+    is: "done",
+    findings: [finding],
+    namesEachTest: tests.length > 0 && tests.every(({ name }) => name !== null),
+  };
 }
 
 function weakenedCheck({ files }: Span): Finding {

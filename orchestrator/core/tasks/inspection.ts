@@ -59,7 +59,7 @@ export function hasSomethingToInspect(state: RunState, task: Task, { hasHooks }:
  * the hooks. The findings that still stand then hold the task once it is `inspected`.
  */
 export function decideOnFindings(state: RunState, task: Task, { concerns, protectedFiles }: Inspection): Step | null {
-  const held = holding(concerns, task.spec, state.settings);
+  const held = holding(concerns, task.spec, state);
   if (held.length === 0) return null;
   // The merge queue refuses a protected change in any case. It is refused here only so that nobody is asked to accept it.
   if (protectedFiles.length > 0) return sendBack(state, task, { kind: "protected", files: protectedFiles });

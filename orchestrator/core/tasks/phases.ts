@@ -83,7 +83,7 @@ function nextPhase(state: RunState, task: Task): Phase {
   if (needsApproval(state, task)) return { is: "queued" };
   const accepted = passed.review?.snapshot === change?.snapshot;
   if (settings.review && !accepted) return { is: "held", by: "review" };
-  if (!accepted && holding(task.concerns, task.spec, settings).length > 0) return { is: "held", by: "findings" };
+  if (!accepted && holding(task.concerns, task.spec, state).length > 0) return { is: "held", by: "findings" };
   return phase.is === "ready" ? phase : { is: "ready", since: updatedAt };
 }
 

@@ -7,7 +7,7 @@ import { recentSubjects } from "../../../worktrees/git/history.ts";
 import type { Repository } from "../../../worktrees/git/repository.ts";
 import { untriedGates } from "../../core/model/guess.ts";
 import { isReadOnly, protectionOf, type TaskSpec, titleOf } from "../../core/model/spec.ts";
-import { findTask, type RunState } from "../../core/model/state.ts";
+import { fixesCheck, findTask, type RunState } from "../../core/model/state.ts";
 import type { Task } from "../../core/model/task.ts";
 import { nameTests } from "../../core/tasks/failing-tests.ts";
 import type { Run } from "../../workspace/site.ts";
@@ -37,7 +37,7 @@ const exampleSubjects = new Map<string, Promise<string[]>>();
 /** The text that is added to the agent's system prompt. */
 export async function briefing({ repo, state }: Run, { spec, drivenByUser }: Task): Promise<string> {
   const { settings, header } = state;
-  const known = state.checks.tests.announced;
+  const known = fixesCheck(state) ? [] : state.checks.tests.announced;
   const writes = !isReadOnly(spec, settings);
   const commits = writes && state.route.to !== "working files";
   const groundRules = [
@@ -57,7 +57,8 @@ export async function briefing({ repo, state }: Run, { spec, drivenByUser }: Tas
   return paragraphs.filter(Boolean).join("\n\n");
 }
 
-function rulesForWriting(spec: TaskSpec, { settings, checks }: RunState): string[] {
+function rulesForWriting(spec: TaskSpec, state: RunState): string[] {
+  const { settings, checks } = state;
   const { all, existing } = protectionOf(spec, settings);
   const { check, deferCheck } = settings;
   const rules = [
@@ -65,9 +66,10 @@ function rulesForWriting(spec: TaskSpec, { settings, checks }: RunState): string
     "Keep notes and throwaway files in the folder $PLEACH_SCRATCH, which a shell can reach.",
   ];
   if (spec.check) rules.push(`\`${spec.check}\` must pass on your files.`);
-  if (check && deferCheck)
+  if (check && fixesCheck(state)) rules.push(rulesForFixing(check));
+  else if (check && deferCheck)
     rules.push(`\`${check}\` must pass once every task is merged, and may well fail until then.`);
-  if (check && !deferCheck)
+  else if (check)
     rules.push(`Your files are merged only if \`${check}\` passes afterwards, so run what you can of it first.`);
   const gates = untriedGates(checks).map(({ command }) => `\`${command}\``);
   if (gates.length > 0)
@@ -76,6 +78,10 @@ function rulesForWriting(spec: TaskSpec, { settings, checks }: RunState): string
   if (existing.length > 0)
     rules.push(`Add new files under these paths if you need to, but change none that exist: ${existing.join(", ")}.`);
   return [...rules, "If you need network ports, use the ten from $PLEACH_PORT up."];
+}
+
+function rulesForFixing(check: string): string {
+  return `The project's check is \`${check}\`. It fails now, and will go on failing in ways that are not in your task: leave those to the others. Your task is done once its own failures have gone, so run what you can of the check to see that. No test that passes may come to fail. Fix the code itself: a change that skips a test, edits what a test expects, silences a message with a comment or loosens a setting is not merged unless a person accepts it.`;
 }
 
 /** Asks for a commit subject, with the repository's recent ones as examples. */

@@ -83,7 +83,7 @@ async function findObjections(
   const change = { base: baseOfChecks(state), before: commit, after: tree, specs: tasks.map(({ spec }) => spec) };
   const { concerns, protectedFiles } = await inspectChange(run, change, signal);
 
-  const objections: Objection[] = holding(concerns, {}, state.settings);
+  const objections: Objection[] = holding(concerns, {}, state);
   // The other protected files were changed by tasks that are free to change them.
   const files = protectedFiles.filter((file) => edits.some(({ path }) => path === file));
   return files.length > 0 ? [...objections, { files, text: `it changes the protected ${some(files)}` }] : objections;

@@ -54,6 +54,8 @@ interface CheckEnding {
 
 export interface CheckOutcome {
   run: CheckRun;
+  /** The worktree in which the check ran. */
+  root: string;
   /** Null if no test runner has reported. */
   results: TestResults | null;
 }
@@ -107,7 +109,7 @@ function checkInWorktree(run: Run, order: CheckOrder): Promise<CheckOutcome> {
       leftovers: outermostFirst(workspace.leftovers).slice(0, MOST_LEFTOVERS),
     };
     const edits = setupFailure ? undefined : await order.readEdits?.(worktree, found);
-    const outcome = { run: { ...found, edits }, results };
+    const outcome = { run: { ...found, edits }, root: worktree.root, results };
     await order.afterwards?.(outcome, place);
     return outcome;
   });

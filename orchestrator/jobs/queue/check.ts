@@ -23,6 +23,7 @@ import { sendBack } from "../../core/tasks/rejections.ts";
 import type { Run } from "../../workspace/site.ts";
 import { readCheckEdits } from "./check-edits.ts";
 import { checkOnce, type CheckOrder, type CheckOutcome } from "./check-once.ts";
+import { keepFailures } from "./failures.ts";
 import { rememberedFlakyTests, rememberRun } from "./flaky-memory.ts";
 import { keptResults, whichPassesMatter } from "./kept-results.ts";
 import { tryGates, tryGatesWithoutTests } from "./try-gates.ts";
@@ -130,7 +131,8 @@ async function checkTree(run: Run, job: CheckJob, tree: string, signal: AbortSig
   });
 }
 
-async function noteRun(run: Run, job: CheckJob, facts: Checked, { run: found, results }: CheckOutcome): Promise<void> {
+async function noteRun(run: Run, job: CheckJob, facts: Checked, outcome: CheckOutcome): Promise<void> {
+  const { run: found, results } = outcome;
   const { repo, state } = run;
   const { commit, version, trial } = job;
   const { tree, checkedOut, queued, excusable } = facts;
@@ -146,6 +148,7 @@ async function noteRun(run: Run, job: CheckJob, facts: Checked, { run: found, re
       keepsPass: whichPassesMatter(state, job, results),
     });
   const checkRun: CheckRun = { ...found, names, tests: tests ?? undefined };
+  if (state.header.recipe && !trial) keepFailures(outcome);
   run.append({ type: "checked", commit, tree, version, run: checkRun, rewritten: checkedOut !== commit, trial });
   if (lanesOf(state) < lanesBefore) run.notice(ONE_LANE);
   if (found.edits && isBase(state, checkedOut))

@@ -6,7 +6,7 @@ import { failure, type PleachError } from "../../../system/text/error.ts";
 import { quoteOutput, some } from "../../../system/text/text.ts";
 import { isCache, listIgnored, withoutSlash } from "../../../worktrees/files/ignored.ts";
 import type { CheckRun } from "../../core/model/check-run.ts";
-import type { RunState } from "../../core/model/state.ts";
+import { fixesCheck, type RunState } from "../../core/model/state.ts";
 import { allowsKnownFailures } from "../../core/queue/known-failures.ts";
 import { aboutKnownFailures } from "../../core/queue/red-base.ts";
 import { describeFailure, quoteFailure } from "../../core/tasks/failing-tests.ts";
@@ -23,6 +23,7 @@ export async function reportRedBase(run: Run, onBase: CheckRun): Promise<void> {
   const account = describeFailure(onBase);
   const { state } = run;
   const { version } = state.checks;
+  if (fixesCheck(state)) return run.append({ type: "red base reported" });
   // A run that goes on offers known failures only at its end, if the result is still red.
   const whyNot = allowsKnownFailures(state) || state.checks.guessed ? aboutKnownFailures(state, onBase) : [];
   const details = [...quoteFailure(onBase, 8), `Its log: ${log}`, ...whyNot, ...(await likelyCauses(run, output))];

@@ -5,6 +5,7 @@ import { some } from "../../../system/text/text.ts";
 import { git, nulTerminated } from "../../../worktrees/git/git.ts";
 import type { GuessedGate, LeftOutGate } from "../../core/model/guess.ts";
 import type { CheckJob } from "../../core/model/jobs.ts";
+import { fixesCheck } from "../../core/model/state.ts";
 import { knownFailures } from "../../core/queue/known-failures.ts";
 import { joinCommands } from "../../project/propose.ts";
 import type { Run } from "../../workspace/site.ts";
@@ -19,7 +20,7 @@ interface Refusal {
   log: string;
 }
 
-/** Call once the tests have passed in `place`, which is as they have left it. */
+/** Call once the tests have run in `place`, which is as they have left it. */
 export async function tryGates(run: Run, { commit, version }: CheckJob, place: CheckPlace): Promise<void> {
   const { guessed } = run.state.checks;
   if (!guessed) return;
@@ -92,6 +93,8 @@ class GateRunner {
     const edits = await worktree.editsOfCheck(this.#commit);
     const changed = edits.filter(({ path, to }) => before.get(path) !== to).map(({ path }) => path);
 
+    const isToBeFixed = fixesCheck(this.#run.state) && (result.status === "ok" || result.status === "failed");
+
     // The gates after this one must see the base's own files.
     if (changed.length > 0) {
       const restore = [
@@ -102,9 +105,9 @@ class GateRunner {
         "--pathspec-file-nul",
       ];
       await git(worktree.checkout, restore, nulTerminated(changed));
-      return { why: `changes ${some(changed, 3)} on the base`, log };
+      if (!isToBeFixed) return { why: `changes ${some(changed, 3)} on the base`, log };
     }
-    if (result.status === "ok") return null;
+    if (result.status === "ok" || isToBeFixed) return null;
     const why =
       result.status === "unrunnable" ? `cannot run on the base: it ${result.how}` : `${result.how} on the base`;
     return { why, log };

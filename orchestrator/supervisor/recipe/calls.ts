@@ -8,12 +8,7 @@ import type { CallKey, RecipeCall } from "../../core/model/records.ts";
 import { askedOf, hasAgent, type TaskSpec } from "../../core/model/spec.ts";
 import { findTask } from "../../core/model/state.ts";
 import type { Task } from "../../core/model/task.ts";
-import { accountOf } from "../../core/queue/judge.ts";
-import { describeFailure, listFailures, MOST_FOR_AN_AGENT } from "../../core/tasks/failing-tests.ts";
 import { toSpecs } from "../../core/tasks/graph.ts";
-import { describeRejection } from "../../core/tasks/rejections.ts";
-import { applyTask, baseOf } from "../../jobs/queue/build.ts";
-import { checkUntilProved } from "../../jobs/queue/check.ts";
 import { startOfTaskPatch } from "../../reports/changes.ts";
 import { toTaskReport } from "../../reports/report.ts";
 import { tasksSchema } from "../../settings/schema.ts";
@@ -23,6 +18,7 @@ import { askWith } from "../../start/recipes/answer.ts";
 import type { RecipeRun, RecipeTask, TaskResult } from "../../start/recipes/public-types.ts";
 import type { Run } from "../../workspace/site.ts";
 import { isAtRest, type Replay } from "./replay.ts";
+import { checkResult, checkTask, landResult } from "./result.ts";
 
 const DIFF_CHARACTERS = 60_000;
 
@@ -31,12 +27,12 @@ export function recipeCalls(run: Run, replay: Replay, { prompts, cwd }: RecipeCa
   // Tasks join in the order of the calls, so that one may come after an earlier one that nobody has awaited.
   const joining = new PQueue({ concurrency: 1 });
 
-  let hasAnswer = [...state.tasks.values()].some(({ spec, summary }) => spec.answer && summary !== null);
+  let hasOthersWords = [...state.tasks.values()].some(({ spec, summary }) => spec.answer && summary !== null);
 
   async function resultOf(id: string): Promise<TaskResult> {
     const task = findTask(state, id);
     await replay.rest(task);
-    hasAnswer ||= task.spec.answer !== undefined;
+    hasOthersWords ||= task.spec.answer !== undefined;
     const { error, branch, files, summary } = toTaskReport(state, task);
     // A recipe builds on the result, so to it a task is merged even while the check fails with it.
     return { id, state: task.phase.is, error, branch, files, summary };
@@ -49,9 +45,9 @@ export function recipeCalls(run: Run, replay: Replay, { prompts, cwd }: RecipeCa
     return task;
   }
 
-  /** Once an agent has answered one of the recipe's questions, any prompt but the user's own may be in that agent's words. */
+  /** Once the recipe has an agent's answer or the check's failures, any prompt but the user's own may be in their words. */
   function isPlanned(spec: TaskSpec): boolean {
-    return hasAnswer && !prompts.includes(askedOf(spec) ?? "");
+    return hasOthersWords && !prompts.includes(askedOf(spec) ?? "");
   }
 
   async function add(
@@ -86,6 +82,9 @@ export function recipeCalls(run: Run, replay: Replay, { prompts, cwd }: RecipeCa
     prompts,
     cwd,
     root: repo.root,
+    get settings() {
+      return { jobs: state.settings.jobs, escalate: state.settings.escalate };
+    },
     start: (id, task) => start(id, task),
     continue: (key, id, message) =>
       replay.call(
@@ -114,32 +113,34 @@ export function recipeCalls(run: Run, replay: Replay, { prompts, cwd }: RecipeCa
         ["discard", id],
         () => {},
         (call) => {
-          if (resting(id).phase.is === "merged")
-            throw failure(`${id} is merged already`, "Start a task with `hold` to decide on it afterwards.");
+          if (resting(id).landed.length > 0)
+            throw failure(`${id} has landed already`, "Start a task with `hold` to decide on it afterwards.");
           run.append({ type: "decided", task: id, merge: false, call });
         },
       ),
-    check: (key, id) =>
-      replay.call(key, ["check", id], async () => {
-        const task = resting(id);
-        const base = await baseOf(run, task);
-        if ("error" in base) return { green: false, output: base.error };
-        const applied = task.onResult ? null : await applyTask(run, base.commit, task, run.halted);
-        if (applied?.kind === "rejected") return { green: false, output: describeRejection(applied.rejection) };
-        const commit = applied?.kind === "committed" ? applied.commit : base.commit;
-        const failed = await checkUntilProved(run, commit, run.halted);
-        if (failed)
-          return {
-            green: false,
-            output: `${describeFailure(failed)}\n${listFailures(failed, MOST_FOR_AN_AGENT) || failed.output}`.trim(),
-          };
-        const { check } = state.settings;
-        return { green: true, output: check ? accountOf("check", hideSecrets(check), "passed") : "no check is set" };
-      }),
+    outcome: (key, id) => replay.call(key, ["outcome", id], () => resultOf(id)),
+    check(key, id) {
+      hasOthersWords ||= id === undefined;
+      return replay.call(key, ["check", id], () =>
+        id === undefined ? checkResult(run, replay) : checkTask(run, resting(id)),
+      );
+    },
+    land: (key) => replay.call(key, ["land"], () => landResult(run, replay)),
+    progress: (key, failures) =>
+      replay.call(
+        key,
+        ["progress", failures],
+        () => {},
+        (call) => {
+          if (!Number.isInteger(failures) || failures < 0)
+            throw failure(`\`progress\` takes a number of failures, and got ${JSON.stringify(failures)}`);
+          run.append({ type: "counted", failures, call });
+        },
+      ),
     diff: (key, id) =>
       replay.call(key, ["diff", id], async () => startOfTaskPatch(repo, state, resting(id), DIFF_CHARACTERS)),
     step: (key, action) => replay.call(key, ["step"], action),
     note: (text) => run.notice(oneLine(hideSecrets(text), 500)),
   };
-  return { ...calls, ask: askWith(calls, start) };
+  return Object.assign(calls, { ask: askWith(calls, start) });
 }

@@ -13,8 +13,9 @@ export class Replay {
   readonly #wake: () => void;
   readonly #used: Set<string> = new Set();
   readonly #waiters: Map<Task, (() => void)[]> = new Map();
+  readonly #conditions: Map<() => boolean, () => void> = new Map();
   readonly #effects: Promise<void>[] = [];
-  /** Calls under way, and how many of them are waiting for a task. */
+  /** Calls under way, and how many of them are waiting for a task or for the run. */
   #open: number = 0;
   #waiting: number = 0;
 
@@ -95,8 +96,22 @@ export class Replay {
     await new Promise<void>((resolve) => this.#waiters.set(task, [...(this.#waiters.get(task) ?? []), resolve]));
   }
 
-  /** Call with the tasks whose phase has changed. */
+  /** Resolves once this is true of the run's state. */
+  async until(holds: () => boolean): Promise<void> {
+    if (holds()) return;
+    this.#waiting++;
+    this.#wake();
+    await new Promise<void>((resolve) => this.#conditions.set(holds, resolve));
+  }
+
+  /** Call after each record, with the tasks whose phase it has changed. */
   onChange(changed: readonly Task[]): void {
+    for (const [holds, resolve] of this.#conditions) {
+      if (!holds()) continue;
+      this.#conditions.delete(holds);
+      this.#waiting--;
+      resolve();
+    }
     for (const task of changed.filter(isAtRest)) {
       for (const resolve of this.#waiters.get(task) ?? []) {
         this.#waiting--;

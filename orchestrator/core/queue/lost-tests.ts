@@ -1,0 +1,124 @@
+// In a run that fixes the check, tests may only get better. The check's exit status cannot show that while it is red anyway,
+// nor that a test has stopped running. So before work is merged, its tests are compared with those of the result's tip.
+
+import { count } from "../../../system/text/text.ts";
+import type { CheckRun } from "../model/check-run.ts";
+import type { CheckJob, Wanted } from "../model/jobs.ts";
+import type { Finding } from "../model/public-types.ts";
+import type { Step, TaskCommit } from "../model/records.ts";
+import { findTask, type RunState } from "../model/state.ts";
+import type { Task } from "../model/task.ts";
+import type { FailedTest } from "../model/test-results.ts";
+import { nameTests } from "../tasks/failing-tests.ts";
+import { decideOnTrials } from "../tasks/inspection.ts";
+import { blame } from "../tasks/rejections.ts";
+import { failIfUnexcused } from "./left-out-tests.ts";
+import { alwaysPassed, failedIn, FAILURES_NEEDED, idsOf, isFlaky, neverPassed, runsOn } from "./test-facts.ts";
+
+/** What a commit has lost beside the result's tip. `run` is the latest run on that commit. */
+interface Loss {
+  is: "loss";
+  run: CheckRun;
+  /** The tests that pass on the tip, and fail on the commit. */
+  broken: string[];
+  /** Says which tests run on the tip, and not on the commit. Null if all still run. */
+  missing: string | null;
+}
+
+type Comparison = Loss | { is: "no loss" } | { is: "again"; check: CheckJob };
+
+/** The work that is left before this chain is known to lose no test. It is empty once that is known. */
+export function lostTestsWork(state: RunState, chain: readonly TaskCommit[]): Wanted {
+  let loss = compareWithTip(state, chain);
+  // The first `harmless` commits lose nothing, and the first `harmful` commits have the `loss`.
+  let harmless = 0;
+  let harmful = chain.length;
+  while (loss.is === "loss" && harmful - harmless > 1) {
+    const middle = Math.floor((harmless + harmful) / 2);
+    const found = compareWithTip(state, chain.slice(0, middle));
+    if (found.is === "no loss") {
+      harmless = middle;
+    } else {
+      harmful = middle;
+      loss = found;
+    }
+  }
+  const culprit = chain[harmful - 1];
+  if (loss.is === "again") return [loss.check];
+  return loss.is === "loss" && culprit ? [refuse(state, culprit, loss)] : [];
+}
+
+function compareWithTip(state: RunState, chain: readonly TaskCommit[]): Comparison {
+  const { checks, result } = state;
+  const commit = chain.at(-1)?.commit ?? result.tip;
+  const again = (of: string, alone: boolean = false): Comparison => ({
+    is: "again",
+    check: { is: "check", commit: of, version: checks.version, clean: true, alone },
+  });
+  const before = usableRuns(state, result.tip);
+  const after = usableRuns(state, commit);
+  const run = after.at(-1);
+  if (!run) return again(commit);
+  if (before.length === 0) return again(result.tip);
+
+  if (!haveLookedFor(state, after, before.flatMap(failedIn))) return again(commit);
+  const failedBefore = idsOf(before.flatMap(failedIn));
+  const newFailures = steadyFailures(state, after).filter(({ id }) => !failedBefore.has(id));
+  if (!haveLookedFor(state, before, newFailures)) return again(result.tip);
+  const broken = [...idsOf(newFailures).intersection(alwaysPassed(before))];
+
+  const mayLoseTests = chain.some(({ task }) => isKnownToRemoveTests(findTask(state, task)));
+  const missing = mayLoseTests ? null : describeMissing(state, before, after);
+  if (broken.length === 0 && missing === null) return { is: "no loss" };
+  // The second run has the machine to itself, so that no collision of two checks blames a task.
+  return after.length < FAILURES_NEEDED ? again(commit, true) : { is: "loss", run, broken, missing };
+}
+
+/** The journal keeps a pass only of a test that had failed before, so an older run cannot say whether these tests passed. */
+function haveLookedFor({ checks }: RunState, runs: readonly CheckRun[], tests: readonly FailedTest[]): boolean {
+  const latest = runs.at(-1)?.record ?? 0;
+  return tests.every(({ id }) => latest >= (checks.tests.failed.get(id) ?? 0));
+}
+
+function describeMissing(state: RunState, before: readonly CheckRun[], after: readonly CheckRun[]): string | null {
+  const seen = new Set(after.flatMap((run) => [...idsOf(failedIn(run)), ...(run.tests?.passed ?? [])]));
+  // The failure of a whole file ends when the file loads, and a row of parameters may get another name.
+  const plainTests = steadyFailures(state, before).filter(({ id, name, family }) => name !== null && family === id);
+  const gone = [...idsOf(plainTests).difference(seen)];
+  if (gone.length > 0) return `${nameTests(gone)} no longer ${gone.length === 1 ? "runs" : "run"}`;
+
+  const ran = ({ tests }: CheckRun): number => tests?.ran ?? 0;
+  const fewestBefore = Math.min(...before.map(ran));
+  const mostAfter = Math.max(...after.map(ran));
+  return mostAfter < fewestBefore ? `the check runs ${count(mostAfter, "test")} in place of ${fewestBefore}` : null;
+}
+
+/** Work that fails the check goes back. Work that passes it with fewer tests may be right, so the user gets to decide. */
+function refuse(state: RunState, made: TaskCommit, { run, broken, missing }: Loss): Step {
+  if (broken.length > 0) {
+    const others = idsOf(failedIn(run)).difference(new Set(broken));
+    return blame(state, made, failIfUnexcused(run, others));
+  }
+  if (!run.green) return blame(state, made, { ...run, tests: undefined, account: `${missing}, and ${run.account}` });
+  const finding: Finding = { kind: "tests-removed", files: made.files, text: `with it, ${missing}` };
+  return decideOnTrials(state, findTask(state, made.task), [finding]);
+}
+
+/** A task that is in the queue with one of these findings has been accepted or allowed. A moved test gets another id. */
+function isKnownToRemoveTests({ concerns, testChange }: Task): boolean {
+  const hasMovedTests = Boolean(testChange?.movedTests.length || testChange?.movedFiles.length);
+  return hasMovedTests || concerns.some(({ kind }) => kind === "tests-removed" || kind === "tests-weakened");
+}
+
+/** The tests that have failed in each of these runs, and are not known to be flaky. */
+function steadyFailures({ checks }: RunState, runs: readonly CheckRun[]): FailedTest[] {
+  const inEachRun = [...neverPassed(runs).values()].filter((failures) => failures.length === runs.length);
+  return inEachRun.flatMap(([test]) => (test && !isFlaky(checks, test) ? test : []));
+}
+
+function usableRuns({ checks }: RunState, commit: string): CheckRun[] {
+  const clean = runsOn(checks, commit).filter((run) => run.clean);
+  // As for the judge, a run that was killed from outside counts only if that happens again.
+  const firstKilled = clean.find(({ killed }) => killed);
+  return clean.filter((run) => run !== firstKilled);
+}

@@ -1,0 +1,128 @@
+// Splits the output of a compiler or a linter into its messages, each with the tracked file that it is about. This goes by
+// the look of the lines, so it only decides who is told of which failure. The check alone says whether any is left.
+
+import { posix } from "node:path";
+import { LINE_OF_A_FAILURE, LINE_OF_A_PASS, WORD } from "../core/queue/hints.ts";
+
+export interface Diagnostic {
+  file: string;
+  /** What the message says, without the line number, which changes with any edit above it. */
+  headline: string;
+  /** The message as it was printed. */
+  lines: string[];
+}
+
+/** Gives the tracked file that a path in the output stands for, or null. */
+type FindFile = (path: string) => string | null;
+
+const LONGEST_LINE = 1000;
+const MOST_LINES = 30;
+
+/** As in `a.go:3:7`, `a.ts(3,7)` and `A.java:[3,7]`. */
+const POSITION = /:\d+(:\d+)?|\(\d+,\d+\)|:\[\d+,\d+\]/;
+/** What may stand just before a path, which may itself have spaces and brackets. */
+const BEFORE_A_PATH = /^|(?<=[\s:"'`([])/g;
+/** rustc, ruff and oxlint print the message first, and point at its place on the next line. */
+const ARROW = /(-->|[,╭]─?-?\[|┌─)\s*$/;
+/** ESLint prints a file's name once, and below it a row for each message. */
+const ROW = /^\s+\d+:\d+\s+(?=\S)/;
+const STACK_FRAME = /^\W*(at|from|test at|location:|File|In file included from)\s|^\s*❯/;
+const REMARK = /^\W*(note|help|hint)\b/i;
+const WARNING = /^\W*warn(ing)?\b/i;
+/** An indented line, or a line of quoted code such as `12 | let x`. */
+const CONTINUATION = /^(\s+\S|\d*\s*[|│])/;
+/** A command that a shell, npm or make has echoed, or a row of a table such as that of the coverage. */
+const NO_MESSAGE = /^([>$+] |make(\[\d+\])?:)|\|.*\|/;
+
+/** The paths in `output` must not start with the worktree's own. */
+export function readDiagnostics(output: string, tracked: readonly string[]): Diagnostic[] {
+  const lines = output.split("\n").map((line) => line.slice(0, LONGEST_LINE).trimEnd());
+  const findFile = fileFinder(tracked);
+  const withPositions = collect(lines, startsWithPosition(lines, findFile));
+  // Warnings seldom fail a check. If they do, they are what is left once the errors have gone.
+  const errors = withPositions.filter(({ headline, lines: [first = ""] }) => ![headline, first].some(isWarning));
+  if (withPositions.length > 0) return errors.length > 0 ? errors : withPositions;
+
+  const mentions = collect(lines, (line) => startsWithMention(line, findFile));
+  const failures = mentions.filter(({ headline }) => LINE_OF_A_FAILURE.test(headline));
+  const found = failures.length > 0 ? failures : mentions;
+  // With one file there is nothing to share out, and the whole output says more than the lines that name it.
+  return new Set(found.map(({ file }) => file)).size > 1 ? found : [];
+}
+
+/** Gathers each message with the lines that continue it. A tool that prints a message twice has it counted once. */
+function collect(lines: readonly string[], startAt: (line: string, at: number) => Diagnostic | null): Diagnostic[] {
+  const found: Diagnostic[] = [];
+  let open: Diagnostic | undefined;
+  for (const [at, line] of lines.entries()) {
+    const started = startAt(line, at);
+    if (started && REMARK.test(started.headline)) {
+      open = found.at(-1);
+      open?.lines.push(...started.lines);
+    } else if (started) {
+      open = started;
+      found.push(started);
+    } else if (open && CONTINUATION.test(line)) {
+      open.lines.push(line);
+    } else {
+      open = undefined;
+    }
+  }
+  const distinct = new Map(found.map((one) => [[one.file, ...one.lines.slice(0, 2)].join("\n"), one]));
+  return [...distinct.values()].map((one) => ({ ...one, lines: one.lines.slice(0, MOST_LINES) }));
+}
+
+/** Returns a function that is to be called with each line in turn, and gives the message that starts there. */
+function startsWithPosition(
+  lines: readonly string[],
+  findFile: FindFile,
+): (line: string, at: number) => Diagnostic | null {
+  let fileAbove: string | null = null;
+  return (line, at) => {
+    if (fileAbove && ROW.test(line))
+      return { file: fileAbove, headline: line.replace(ROW, ""), lines: [`${fileAbove}:${line.trim()}`] };
+    if (!/^\s/.test(line)) fileAbove = findFile(line);
+
+    const position = STACK_FRAME.test(line) ? null : POSITION.exec(line);
+    const named = position && pathAtEnd(line.slice(0, position.index), findFile);
+    if (!position || !named) return null;
+    const { file, lead } = named;
+    const above = lines[at - 1] ?? "";
+    if (ARROW.test(lead)) return { file, headline: above.trim(), lines: [above, line] };
+    const headline = line.slice(position.index + position[0].length).replace(/^[\s:)\]'"-]+/, "");
+    return /\p{L}/u.test(headline) ? { file, headline, lines: [line] } : null;
+  };
+}
+
+/** For a tool that names files without a place in them, as a formatter does. */
+function startsWithMention(line: string, findFile: FindFile): Diagnostic | null {
+  if ([STACK_FRAME, NO_MESSAGE, LINE_OF_A_PASS].some((pattern) => pattern.test(line))) return null;
+  const paths = (line.match(WORD) ?? []).map((word) => word.replace(/\.$/, "")).filter((word) => /[./]/.test(word));
+  const file = pathAtEnd(line, findFile)?.file ?? paths.map(findFile).find((found) => found !== null);
+  return file && /[./]/.test(file) ? { file, headline: line.trim().replace(POSITION, ""), lines: [line] } : null;
+}
+
+/** The longest path of a tracked file that ends this text, and what stands before it. */
+function pathAtEnd(text: string, findFile: FindFile): { file: string; lead: string } | null {
+  for (const { index } of text.matchAll(BEFORE_A_PATH)) {
+    const file = findFile(text.slice(index));
+    if (file) return { file, lead: text.slice(0, index) };
+  }
+  return null;
+}
+
+/** A tool that runs in a package's folder gives paths from there. If several packages have such a file, the path stays as it is. */
+function fileFinder(tracked: readonly string[]): FindFile {
+  const all = new Set(tracked);
+  const byName = Map.groupBy(tracked, (file) => posix.basename(file));
+  return (printed) => {
+    const path = printed.replace(/^(\.\.?\/)+/, "");
+    if (all.has(path)) return path;
+    const [first, second] = byName.get(posix.basename(path))?.filter((file) => file.endsWith(`/${path}`)) ?? [];
+    return second ? path : (first ?? null);
+  };
+}
+
+function isWarning(text: string): boolean {
+  return WARNING.test(text);
+}
