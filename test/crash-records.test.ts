@@ -27,7 +27,7 @@ const TYPES = {
   reviewer: ["review began", "review cost", "approved"],
   fix: ["counted"],
   redBase: ["declined", "parked"],
-  day: ["prompted", "handed over", "submitted"],
+  day: ["prompted", "sync asked", "caught up", "handed over", "submitted"],
   lanes: ["suspected", "cleared"],
   branches: ["answered", "concluded", "cancelled", "branched", "published", "republish", "compared"],
 };
@@ -167,6 +167,13 @@ test("a task that a person talks to, whose agent gives a repair up", async () =>
   await project.pleach("send", "a", "Make it bad");
   await resumeAfter("prompted");
   await itsTurn();
+  project.commit({ mine: "" });
+  await project.pleach("sync", "a");
+  await resumeAfter("sync asked");
+  await resumeAfter("caught up");
+  await itsTurn();
+  expect((await project.json("diff", "a")).files.map(({ path }) => path)).toEqual(["bad"]);
+  expect(project.sh(`ls ${(await project.pleach("path", "a")).stdout}`)).toContain("mine");
   await project.pleach("done");
   await resumeAfter("handed over");
   await itsTurn();
@@ -174,7 +181,10 @@ test("a task that a person talks to, whose agent gives a repair up", async () =>
   project.sh(`cd ${(await project.pleach("path", "a")).stdout}; mv bad good`);
   await project.pleach("done", "a");
   await resumeAfter("submitted");
-  expect([(await project.json("wait")).task.a.title, tracked(project)]).toEqual(["Make it bad", ["README.md", "good"]]);
+  expect([(await project.json("wait")).task.a.title, tracked(project)]).toEqual([
+    "Make it bad",
+    ["README.md", "good", "mine"],
+  ]);
   expectAll();
 });
 

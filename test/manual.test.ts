@@ -102,6 +102,7 @@ describe("the references", () => {
     await record("done", "a");
     await project.pleach("wait");
     await record("new", "talk");
+    await record("sync", "talk");
     await project.pleach("stop");
     for (const command of ["init", "doctor", "clean", "recipes"]) await record(command);
 

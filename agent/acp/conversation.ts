@@ -129,9 +129,12 @@ export class Conversation {
     const waitsForUser = this.#task.drivenByUser && this.#queue.length === 0 && !isEnding;
     if (waitsForUser) {
       this.#listener.waiting(yourTurn(reply), true);
+      // Reporting this may end the agent, so the wait has to be set up first.
+      queueMicrotask(() => this.#listener.active({ idle: true }));
       await new Promise<void>((resolve) => {
         this.#wake = resolve;
       });
+      this.#listener.active({ idle: false });
       this.#listener.waiting(null);
     }
     return this.#takeNext();

@@ -20,6 +20,8 @@ export interface Activity {
   answering?: boolean;
   /** A file that the agent is writing. */
   file?: string;
+  /** The user drives the agent, which has nothing to do until their next message. */
+  idle?: boolean;
 }
 
 /** How an agent reports to whoever started it. */
@@ -36,7 +38,12 @@ export interface Listener {
    * no time limit applies.
    */
   waiting(question: string | null, takenOver?: boolean): void;
+  /** The user has typed /sync in the agent's pane. Returns what to tell them, and throws if the sync is refused. */
+  sync?(): Promise<string>;
 }
+
+/** The reason for ending an agent that will be started again at once, on newer files. Its pane is held for that. */
+export const RESTART = "restart";
 
 /** Where an agent runs, and how it is watched and ended. */
 export interface Workplace {

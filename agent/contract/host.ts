@@ -10,7 +10,7 @@ export type Exit = ProcessEnd | { kind: "closed" };
 export interface Hosted {
   exited: Promise<Exit>;
   /** Called once the agent's processes have ended. `keepScreen` leaves its pane open, for the user to read. */
-  close(options: { keepScreen: boolean }): Promise<void>;
+  close(options: { keepScreen: boolean; restarts: boolean }): Promise<void>;
 }
 
 /** Runs a program on a terminal that a person can see and type into. */

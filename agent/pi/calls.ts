@@ -25,10 +25,13 @@ const PARAMS: Record<keyof Served, z.ZodType> = {
   }),
   permit: z.object({ turn: z.boolean(), cost, delivered: z.array(z.int()), provider: text.optional() }),
   spent: z.object({ cost }),
-  active: z.object({ doing: text, context: z.number(), answering: z.boolean(), file: text }).partial(),
+  active: z
+    .object({ doing: text, context: z.number(), answering: z.boolean(), file: text, idle: z.boolean() })
+    .partial(),
   waiting: z.object({ question: text.nullable(), takenOver: z.boolean() }),
   ask: z.object({ id: text, kind: z.enum(["confirm", "select", "input"]), text, options: texts.optional() }),
   withdraw: z.object({ id: text }),
+  sync: z.object({}),
   team: z.looseObject({}),
   turned: z.object({ entry: text, wrote: z.boolean() }),
   settled: z.discriminatedUnion("kind", [

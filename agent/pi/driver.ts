@@ -7,7 +7,7 @@ import { listen } from "../../system/net/sockets.ts";
 import { unconfined } from "../../system/process/launch.ts";
 import { sweep, tracked } from "../../system/process/sweep.ts";
 import { failure } from "../../system/text/error.ts";
-import type { Agent, AgentOutcome, Workplace } from "../contract/agent.ts";
+import { type Agent, type AgentOutcome, RESTART, type Workplace } from "../contract/agent.ts";
 import { Dialogs } from "../contract/dialogs.ts";
 import type { Exit, Hosted, Terminal } from "../contract/host.ts";
 import { endedEarly } from "../contract/process.ts";
@@ -71,6 +71,7 @@ export function startPi({ cwd, env, mark, confine, signal, listener }: Workplace
     // A dialog that Pi raises as it shuts down would only hold that up.
     ask: async (dialog) => (options.unattended || over ? null : dialogs.ask(dialog)),
     withdraw: ({ id }): void => dialogs.close(id, null),
+    sync: async () => (await listener.sync?.()) ?? "This task cannot be synced from here.",
     team: (call) => options.team(call),
     turned: ({ entry, wrote }) => options.turned(entry, wrote),
     settled: settle,
@@ -119,7 +120,8 @@ export function startPi({ cwd, env, mark, confine, signal, listener }: Workplace
       dialogs.dismissAll();
       // SIGTERM is an orderly shutdown for Pi, in which the user's extensions get to finish.
       await sweep(mark, hosted.exited);
-      await hosted.close({ keepScreen: kind === "failed" || kind === "killed" });
+      const restarts = kind === "stopped" && signal.reason === RESTART;
+      await hosted.close({ keepScreen: kind === "failed" || kind === "killed", restarts });
       return await outcome;
     } finally {
       signal.removeEventListener("abort", stop);

@@ -83,6 +83,8 @@ export function pingPi(cwd: string, env: NodeJS.ProcessEnv, model: string | unde
     briefing: "",
     opening: PING,
     drivenByUser: false,
+    setback: null,
+    restarted: false,
     aside: null,
     context: [],
     placeless: true,

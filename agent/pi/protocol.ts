@@ -49,6 +49,10 @@ export interface Assignment {
   opening: Message | null;
   /** The user drives the agent from the start, and says when the task is done. */
   drivenByUser: boolean;
+  /** For the pane's status line: why the work did not land after /done. */
+  setback: string | null;
+  /** Pi was ended for a sync, and is to go on as the user left it. */
+  restarted: boolean;
   /** Notices that follow the opening as a message of their own. */
   aside: string | null;
   /** Added to the agent's own context files, where it lacks them. */
@@ -75,6 +79,8 @@ export interface DriverMethods {
   spent(params: { cost: number | null }): void;
   active(activity: Activity): void;
   waiting(params: { question: string | null; takenOver: boolean }): void;
+  /** The user has typed /sync. Returns what to tell them. */
+  sync(params: object): Promise<string>;
   /** A call of the team tool, or of `pleach run` in the agent's shell. Returns the text for the agent. */
   team(call: object): Promise<string>;
   /** A turn has ended, and `entry` is the id of its reply. Resolves once the worktree's files are recorded. */

@@ -10,9 +10,11 @@ import { listPanes, tmux } from "./tmux.ts";
  */
 export async function goToPane(socket: string, group: string, name: string | undefined): Promise<boolean> {
   const server = { socket, env: process.env };
-  const pane = (await listPanes(server)).find(({ key }) =>
+  const panes = (await listPanes(server)).filter(({ key }) =>
     name === undefined ? key.split("/")[0] === group : key === `${group}/${name}`,
   );
+  // A window may be both in the user's session and in ours.
+  const pane = panes.find(({ sessionName }) => sessionName !== `pleach-${group}`) ?? panes[0];
   if (!pane) return false;
 
   const inside = process.env["TMUX"]?.split(",")[0] === socket;

@@ -2,7 +2,7 @@
 
 import { explain } from "../../system/text/error.ts";
 import { printable } from "../../system/text/text.ts";
-import type { Agent, AgentOutcome, Workplace } from "../contract/agent.ts";
+import { type Agent, type AgentOutcome, RESTART, type Workplace } from "../contract/agent.ts";
 import type { Panes, PaneWish } from "./panes.ts";
 import { openPane, type Viewer } from "./terminal.ts";
 
@@ -41,6 +41,7 @@ export function startInPane(start: Showing, place: Workplace, panes: Panes, wish
   async function typed(text: string): Promise<void> {
     try {
       if (text.trim() === "/done" && (await agent.finish?.())) return;
+      if (text.trim() === "/sync" && place.listener.sync) return show(`${await place.listener.sync()}\n`);
       if (text.trim() && !(await agent.answer(text))) agent.send({ ids: [], text, followUp: false });
     } catch (error) {
       show(`${explain(error)}\n`);
@@ -61,7 +62,10 @@ export function startInPane(start: Showing, place: Workplace, panes: Panes, wish
     flush();
     clearTimeout(retry);
     viewer?.close();
-    await pane.close({ keepScreen: "error" in outcome });
+    await pane.close({
+      keepScreen: "error" in outcome,
+      restarts: outcome.kind === "stopped" && signal.reason === RESTART,
+    });
     return userClosedPane ? { kind: "closed" } : outcome;
   }
   return { ...agent, ended: run() };

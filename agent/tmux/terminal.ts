@@ -68,9 +68,10 @@ export async function openPane(
   return {
     exited,
     viewer,
-    async close({ keepScreen }): Promise<void> {
+    async close({ keepScreen, restarts }): Promise<void> {
       shut();
-      if (!keepScreen) await panes.close(wish.name);
+      if (restarts) await panes.hold(wish.name);
+      else if (!keepScreen) await panes.close(wish.name);
     },
   };
 }

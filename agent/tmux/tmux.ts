@@ -3,6 +3,9 @@
 import { execa } from "execa";
 import { failure, usageError } from "../../system/text/error.ts";
 
+/** For how long a message stays in the status line, unless a key is pressed. */
+const MESSAGE_MS = 6000;
+
 /** The tmux server on this socket. Without a socket, the server that `tmux` would reach in this environment. */
 export interface Server {
   socket?: string;
@@ -50,6 +53,8 @@ export interface PaneInfo {
   width: number;
   height: number;
   zoomed: boolean;
+  /** The pane's session ends when its last client leaves. */
+  endsUnattached: boolean;
   /**
    * The pane's `@pleach` option: `GROUP/NAME` on a task's pane, and `GROUP` on the pane that keeps a session alive. Only
    * this proves that a pane is ours, since ids start again with each server.
@@ -57,13 +62,26 @@ export interface PaneInfo {
   key: string;
 }
 
-/** Empty when no server runs. The sizes are those of the pane's window. */
+/** Shows a line to everyone who is attached to the server. */
+export async function showMessage(server: Server, text: string): Promise<void> {
+  // A message also goes through strftime.
+  const message = literal(text).replaceAll("%", "%%");
+  for (const client of (await tmux(server, ["list-clients", "-F", "#{client_name}"])).match(/.+/g) ?? []) {
+    const show = (...flags: string[]): Promise<string> =>
+      tmux(server, ["display-message", "-c", client, ...flags, "--", message]);
+    // Before 3.2, tmux has no -d, and shows each message for the user's `display-time`.
+    await show("-d", String(MESSAGE_MS)).catch(() => show());
+  }
+}
+
+/** Empty when no server runs. The sizes are those of the pane's window. A pane is listed once for each session that has it. */
 export async function listPanes(server: Server): Promise<PaneInfo[]> {
   const format =
-    "#{pane_id} #{window_id} #{session_id} #{window_width} #{window_height} #{window_zoomed_flag} #{@pleach} #{session_name}";
+    "#{pane_id} #{window_id} #{session_id} #{window_width} #{window_height} #{window_zoomed_flag} #{destroy-unattached} #{@pleach} #{session_name}";
   const output = await tmux(server, ["list-panes", "-a", "-F", format]).catch(() => "");
   return (output.match(/.+/g) ?? []).map((line) => {
-    const [id = "", window = "", session = "", width, height, zoomed, key = "", ...name] = line.split(" ");
+    const [id = "", window = "", session = "", width, height, zoomed, destroys = "", key = "", ...name] =
+      line.split(" ");
     return {
       id,
       window,
@@ -72,6 +90,7 @@ export async function listPanes(server: Server): Promise<PaneInfo[]> {
       width: Number(width),
       height: Number(height),
       zoomed: zoomed === "1",
+      endsUnattached: !["0", "off", ""].includes(destroys),
       key,
     };
   });

@@ -1,19 +1,17 @@
-// `pleach add`: adds tasks to a live run.
+// `pleach add`: adds tasks to a run, which goes on if it has ended.
 
 import { usageError } from "../../system/text/error.ts";
 import { some } from "../../system/text/text.ts";
-import { submit } from "../client/client.ts";
 import { refuseFromTask } from "../client/nested-runs.ts";
-import { RunView } from "../client/view.ts";
-import { toSpecs } from "../core/tasks/graph.ts";
+import { addToRun, describeAdded } from "../start/add.ts";
 import { answer, say } from "../ui/print.ts";
-import { readWork } from "./input.ts";
+import { readWork, type SettingFlags, settingsFromFlags } from "./input.ts";
 import { type JsonOption, selectRun } from "./select.ts";
 
-export default async function add(
-  prompts: string[],
-  options: JsonOption & { file?: string; run?: string; after?: string[] },
-): Promise<void> {
+type Options = JsonOption & Pick<SettingFlags, "model" | "role"> & { file?: string; run?: string; after?: string[] };
+
+export default async function add(prompts: string[], options: Options): Promise<void> {
+  const { model, role } = settingsFromFlags(options);
   const { repo, files } = await selectRun(options.run);
   await refuseFromTask(repo, "`pleach add`");
   const work = await readWork("add", prompts, options.file);
@@ -23,17 +21,18 @@ export default async function add(
       `"${setting}" is set when a run starts, so a plan to add can hold only tasks`,
       "Remove it, or set it on each task where it can be.",
     );
-  const { state } = await RunView.glance(files);
-  if (!state.supervisor)
-    throw usageError(
-      `run ${files.id} is not running`,
-      "Start another with `pleach run`, or go on with this one: pleach resume",
-    );
 
-  const inputs = work.tasks.map((task) => ({ ...task, after: [...(task.after ?? []), ...(options.after ?? [])] }));
-  // The supervisor validates the tasks too, but only here can an error name its line in the plan file.
-  toSpecs(inputs, state.ids, work.locateTask);
+  const inputs = work.tasks.map((task) => ({
+    ...(task.prompt !== undefined && { model, role }),
+    ...task,
+    after: [...(task.after ?? []), ...(options.after ?? [])],
+  }));
   for (const warning of work.warnings) say(`note: ${warning}`);
-  const { tasks } = await submit(repo, files, { method: "add", params: { tasks: inputs, folder: repo.folder ?? "" } });
-  answer(options.json, { run: files.id, tasks }, [`Added ${some(tasks, 20)} to run ${files.id}.`]);
+  const added = await addToRun(repo, files, inputs, { locateTask: work.locateTask });
+  const { id } = added.files;
+  const { tasks } = added;
+  const notes = describeAdded(added);
+  if (options.json) for (const note of notes) say(`note: ${note}`);
+  const follow = added.wasLive ? [] : [`For the outcome: pleach wait ${id}`];
+  answer(options.json, { run: id, tasks }, [`Added ${some(tasks, 20)} to run ${id}.`, ...notes, ...follow]);
 }

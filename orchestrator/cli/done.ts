@@ -1,44 +1,42 @@
-// `pleach done`: sends a task's files through the merge queue as they are.
+// `pleach done`: sends the files of tasks through the merge queue as they are.
 
-import { usageError } from "../../system/text/error.ts";
+import { toProblem } from "../../system/text/error.ts";
 import { some } from "../../system/text/text.ts";
-import { openRepository, type Repository } from "../../worktrees/git/repository.ts";
-import { leaseOwner } from "../../worktrees/pool/pool.ts";
+import { openRepository } from "../../worktrees/git/repository.ts";
 import { submit } from "../client/client.ts";
-import { refuseFromTask } from "../client/nested-runs.ts";
-import { isIn } from "../core/model/task.ts";
-import { listRuns } from "../journal/files.ts";
+import { refuseFromAgent } from "../client/nested-runs.ts";
+import { findTask } from "../core/model/state.ts";
 import { readState } from "../journal/journal.ts";
-import { isLive } from "../journal/lookup.ts";
-import { answer } from "../ui/print.ts";
+import { answer, sayProblem } from "../ui/print.ts";
+import { obviousTask } from "./obvious-task.ts";
 import { type JsonOption, selectTaskIn } from "./select.ts";
 
-export default async function done(name: string | undefined, { json }: JsonOption): Promise<void> {
+/** A name that is wrong sends nothing. A task that is refused does not keep the others back. */
+export default async function done(names: string[], { json }: JsonOption): Promise<number> {
   const repo = await openRepository(".");
-  // The user may run this in a live task's folder, and an agent may not. Only an agent's shell has this variable.
-  if (process.env["PLEACH_RUN"]) await refuseFromTask(repo, "`pleach done`");
-  const { files, task } = selectTaskIn(repo, name ?? obviousTask(repo));
-  await submit(repo, files, { method: "done", params: { task } });
-  answer(json, { run: files.id, tasks: [task] }, [
-    `${task} goes through the merge queue. To follow it: pleach watch ${files.id}`,
-  ]);
-}
+  await refuseFromAgent(repo, "`pleach done`");
+  const selected = (names.length > 0 ? names : [obviousTask(repo, "done")]).map((name) => selectTaskIn(repo, name));
+  const chosen = [...new Map(selected.map((one) => [`${one.files.id}/${one.task}`, one])).values()];
+  for (const { files, task } of chosen) findTask(readState(files), task);
 
-/** The task whose folder this command runs in, or else the only conversation that is open. */
-function obviousTask(repo: Repository): string {
-  const owner = repo.foundFrom && leaseOwner(repo.foundFrom);
-  // A task's worktree is owned by RUN/id.
-  if (owner?.includes("/")) return owner;
-  const open = listRuns(repo)
-    .filter(isLive)
-    .flatMap((run) =>
-      [...readState(run).interactive].flatMap((task) =>
-        task.drivenByUser && isIn(task, "running", "waiting") ? `${run.id}/${task.spec.id}` : [],
-      ),
-    );
-  if (open.length === 1 && open[0]) return open[0];
-  throw usageError(
-    open.length > 0 ? `which task? These are open: ${some(open, 20)}` : "which task? None is open",
-    "pleach done TASK",
-  );
+  const sent: { run: string; task: string }[] = [];
+  for (const { files, task } of chosen) {
+    try {
+      await submit(repo, files, { method: "done", params: { task } });
+      sent.push({ run: files.id, task });
+    } catch (error) {
+      if (chosen.length === 1) throw error;
+      sayProblem(toProblem(error));
+    }
+  }
+  const run = sent[0]?.run;
+  if (run === undefined) return 2;
+  const tasks = sent.map((one) => (one.run === run ? one.task : `${one.run}/${one.task}`));
+  const watch = `pleach watch ${sent.every((one) => one.run === run) ? run : "--all"}`;
+  answer(json, { run, tasks }, [
+    tasks.length === 1
+      ? `${some(tasks)} goes through the merge queue. To follow it: ${watch}`
+      : `${some(tasks, 20)} go through the merge queue. To follow them: ${watch}`,
+  ]);
+  return sent.length === chosen.length ? 0 : 1;
 }

@@ -74,9 +74,11 @@ function addStartCommands(command: AddCommand): void {
   open.option("--detach", "stay here");
   addSettingFlags(open, { except: ["tmux", "cluster", "remote", "deferCheck"] });
 
-  command("add [prompt...]", "add tasks to a live run", () => import("./add.ts"))
+  command("add [prompt...]", "add tasks to a run, live or ended", () => import("./add.ts"))
     .option(...PLAN)
     .option("--run <run>", "the run to add them to")
+    .option("--model <model>", "their model, in place of the run's")
+    .option("--role <name>", "their role: see `pleach recipes`")
     .option("--after <task>", "start them once this task is merged (repeatable)", collect);
 
   const loadMerge: Loader = () => import("./merge.ts");
@@ -117,6 +119,7 @@ function addSteerCommands(command: AddCommand): void {
   command("send <task> [message]", "steer or answer an agent", () => import("./send.ts"))
     .option("--follow-up", "deliver it after the current work")
     .option("--all", "to every agent: pleach send --all MESSAGE");
+  command("sync [task]", "bring your newest commits under a task's work", () => import("./sync.ts"));
   command("attach [task|run]", "go to a task's pane, or open its session in Pi", () => import("./attach.ts"), NO_JSON);
   command("stop [run|task]", "stop, and save the work so far", () => import("./stop.ts"));
 
@@ -131,7 +134,7 @@ function addSteerCommands(command: AddCommand): void {
 }
 
 function addLandCommands(command: AddCommand): void {
-  command("done [task]", "send a task's files through the merge queue", () => import("./done.ts"));
+  command("done [task...]", "send tasks' files through the merge queue", () => import("./done.ts"));
   for (const [name, summary] of [
     ["accept", "let held work into the merge queue"],
     ["reject", "discard held work, and keep its branch"],

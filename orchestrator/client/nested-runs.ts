@@ -31,10 +31,23 @@ export async function enclosingRun(repo: Repository): Promise<string | null> {
   if (!files || !tryReadState(files)) return null;
   const { state } = await RunView.glance(files);
   if (!state.supervisor) return null;
-  // A process in the folder of an ended task is the user's, who got there with `pleach path`.
+  // While a task is not at work, a process in its folder is the user's, who got there with `pleach path`.
   const task = state.tasks.get(taskId);
-  const isUser = !byEnvironment && task !== undefined && !isIn(task, "queued", "running", "waiting");
+  const isIdle = task !== undefined && (isIn(task, "waiting") ? task.drivenByUser : !isIn(task, "queued", "running"));
+  const isUser = !byEnvironment && isIdle;
   return isUser ? null : files.id;
+}
+
+/** The task, as RUN/id, whose folder the repository was opened from. */
+export function taskOfFolder({ foundFrom }: Repository): string | undefined {
+  const owner = foundFrom && leaseOwner(foundFrom);
+  // A check's worktree is owned by its run alone.
+  return owner?.includes("/") ? owner : undefined;
+}
+
+/** For a command that the user may give in the folder of a task that is at work. Only an agent's shell has PLEACH_RUN. */
+export async function refuseFromAgent(repo: Repository, what: string): Promise<void> {
+  if (process.env["PLEACH_RUN"]) await refuseFromTask(repo, what);
 }
 
 /** `what` names the command or tool in the error. */

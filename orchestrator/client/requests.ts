@@ -13,6 +13,7 @@ import { decideRetry } from "../core/requests/retry.ts";
 import { decideRevert } from "../core/requests/revert.ts";
 import { decideReview, type Review } from "../core/requests/review.ts";
 import { decideCount, decideDone, decideSend, decideStop } from "../core/requests/steering.ts";
+import { decideSync } from "../core/requests/sync.ts";
 import { resumeSchema, taskFields, tasksSchema } from "../settings/schema.ts";
 
 interface Row<Params, Input> {
@@ -35,14 +36,15 @@ const message = z
 const task = z.string();
 const tasks = z.array(task).optional();
 const folder = z.string().optional();
+const byAgent = z.boolean().optional();
 const nothing: z.ZodType<object> = z.object({});
 
 export const REQUESTS = {
-  /** Adds tasks. `folder` is where in the checkout they were asked for. An `interactive` task needs no prompt. */
+  /** Adds tasks. `folder` is where in the checkout they were asked for. An `interactive` task needs no prompt. Tasks that are added `byAgent` are held to the run's ceiling of tools. */
   add: row({
     params: z.discriminatedUnion("interactive", [
-      z.object({ tasks: tasksSchema, folder, interactive: z.undefined().optional() }),
-      z.object({ tasks: z.array(taskFields), folder, interactive: z.literal(true) }),
+      z.object({ tasks: tasksSchema, folder, byAgent, interactive: z.undefined().optional() }),
+      z.object({ tasks: z.array(taskFields), folder, byAgent, interactive: z.literal(true) }),
     ]),
     decide: decideAdd,
     startsTasks: true,
@@ -53,13 +55,15 @@ export const REQUESTS = {
       task: task.optional(),
       text: message,
       followUp: z.boolean().optional(),
-      byAgent: z.boolean().optional(),
+      byAgent,
     }),
     decide: decideSend,
     storedWhileIdle: true,
   }),
   /** Sends a task's files through the queue as they are, once its agent is idle. */
   done: row({ params: z.object({ task }), decide: decideDone }),
+  /** Brings the target's newest commits under a task's work. It affects no task if there are none. */
+  sync: row({ params: z.object({ task }), decide: decideSync }),
   /** Reads the task's cost from its session again, after the user has talked to its agent in `pleach attach`. */
   count: row({ params: z.object({ task }), decide: decideCount, storedWhileIdle: true }),
   /** Stops one task, and answers once its work is saved. Without a task, stops the whole run and answers at once. */

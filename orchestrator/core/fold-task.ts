@@ -22,6 +22,7 @@ import { noteTransientError } from "./tasks/error-streaks.ts";
 import { requeue, setPhase } from "./tasks/phases.ts";
 import { noteReply, raiseProviderLimit } from "./tasks/providers.ts";
 import { renewEntry } from "./tasks/queue-entries.ts";
+import { askForSync, noteSyncBegun, noteSyncPlaced } from "./tasks/syncs.ts";
 
 export function applyToTask(state: RunState, task: Task, step: Extract<Step, { task: string }>): Task[] | void {
   switch (step.type) {
@@ -32,7 +33,9 @@ export function applyToTask(state: RunState, task: Task, step: Extract<Step, { t
       task.lastWorktree = step.worktree;
       task.session = step.session;
       task.worker = step.worker ?? null;
-      break;
+      return noteSyncPlaced(state, task);
+    case "sync asked":
+      return askForSync(state, task);
     case "heard":
       task.rewind = null;
       task.inbox = task.inbox.filter(({ ids }) => !ids.some((id) => step.ids.includes(id)));
@@ -63,6 +66,8 @@ export function applyToTask(state: RunState, task: Task, step: Extract<Step, { t
     }
     case "checkpointed":
       task.checkpoints.set(step.entry, step.checkpoint);
+      // An attempt's first turn has a checkpoint even if it has changed nothing.
+      if (task.drivenByUser && step.checkpoint?.commit !== task.change?.snapshot) task.editingTurns.add(step.entry);
       break;
     case "saved":
       return noteSave(state, task, step);
@@ -157,6 +162,7 @@ export function retryTask(state: RunState, task: Task, step: StepOf<"retried">):
   restartLimits(task);
   task.reminded = false;
   task.lastRejection = null;
+  task.wasCalledDone = false;
   task.drivenByUser = task.spec.interactive ?? false;
   // Neither a recipe's next message nor an answer to the task's question means that the model has failed.
   task.escalated ||= !step.call && !awaitsUser(task);
@@ -183,8 +189,11 @@ function startAttempt(state: RunState, task: Task, step: StepOf<"started">): Tas
   task.rejection = null;
   task.needs = "continue";
   task.delegated = [];
-  if (step.message !== null) {
-    addMessage(state, task, step.message);
+  if (step.synced) noteSyncBegun(state, task);
+  // A sync that a crash has cut short is done again, and has the same to tell.
+  const isToldAlready = step.synced && task.inbox.some(({ text }) => text === step.message);
+  if (step.message !== null && !isToldAlready) {
+    addMessage(state, task, step.message, step.quiet);
     // The first attempt's message is the prompt. That moves in front of any message that was sent before the task began.
     if (task.attempts === 1) task.inbox.unshift(...task.inbox.splice(-1));
   }
@@ -195,7 +204,9 @@ function startAttempt(state: RunState, task: Task, step: StepOf<"started">): Tas
 function noteSave(state: RunState, task: Task, step: StepOf<"saved">): void {
   // Someone has edited the files while they waited for the reviewer, perhaps with an agent in `pleach attach`.
   if (needsApproval(state, task) && step.snapshot !== task.change?.snapshot) task.passed.inspection = false;
-  task.change = { base: task.change?.base ?? null, snapshot: step.snapshot };
+  task.change = { base: step.base ?? task.change?.base ?? null, snapshot: step.snapshot };
+  // The work may build on commits of the target that the result lacks.
+  if (step.base !== undefined) state.result.isStale = true;
   task.conflicts = [...new Set([...task.conflicts, ...step.unmerged])];
   addContested(task, step);
   task.files = step.files;
@@ -219,11 +230,15 @@ function finishAttempt(state: RunState, task: Task, step: StepOf<"finished">): T
   task.summary = step.summary;
   task.reminded = false;
   task.drivenByUser = false;
+  if (step.byPerson) task.wasCalledDone = true;
+  // A conversation may have lasted for hours, so its work is checked on the user's latest commits from the start.
+  if (step.byPerson && task.spec.interactive) state.result.isStale = true;
   if (step.asAccepted) task.passed.review = task.change;
   if (task.needs === "save") task.needs = "continue";
   if (hasMoreToDo(task)) return requeue(state, task);
 
   raiseProviderLimit(state, task);
+  state.syncs.delete(task);
   keepWordsForCommit(task, step);
   task.needs = "merge";
   task.passed.inspection = !step.inspect;
@@ -272,13 +287,16 @@ function noteDecline(state: RunState, task: Task): Task[] {
 
 /**
  * The commit describes the task, so it keeps what the agent said when it first finished, and not what it said about a
- * repair or a concern. A repair gives a new subject only if a hook has refused the commit message.
+ * repair or a concern. A repair gives a new subject only if a hook has refused the commit message, or the user has
+ * asked for more since.
  */
-function keepWordsForCommit(task: Task, { summary, subject }: StepOf<"finished">): void {
+function keepWordsForCommit(task: Task, { summary, subject, exchanges = [] }: StepOf<"finished">): void {
   const { lastRejection, questioned } = task;
   const replacesSubject = lastRejection ? lastRejection.kind === "hook" && lastRejection.ofMessage : !questioned;
+  const hasMoreWork = exchanges.length > task.exchanges.length;
   task.report ??= summary;
-  if (subject !== undefined && (replacesSubject || task.subject === null)) task.subject = subject;
+  task.exchanges = exchanges;
+  if (subject !== undefined && (replacesSubject || hasMoreWork || task.subject === null)) task.subject = subject;
 }
 
 /** Sends finished work to the merge queue. While it still needs inspection or its own check, the attempt goes on. */
@@ -347,8 +365,8 @@ function continueWith(state: RunState, task: Task, message: string): Task[] {
 }
 
 /** A message's id is the number of the record that brought it. */
-function addMessage(state: RunState, task: Task, text: string): void {
-  task.inbox.push({ ids: [state.records], text, followUp: false });
+function addMessage(state: RunState, task: Task, text: string, quiet: boolean = false): void {
+  task.inbox.push({ ids: [state.records], text, followUp: false, ...(quiet && { quiet, optional: true }) });
 }
 
 function restartLimits(task: Task): void {

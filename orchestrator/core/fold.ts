@@ -27,6 +27,7 @@ import { keyOfMix } from "./queue/weakened.ts";
 import { runStatus } from "./status.ts";
 import { addTasks, requeue, setPhase } from "./tasks/phases.ts";
 import { renewAllEntries } from "./tasks/queue-entries.ts";
+import { noteCaughtUp } from "./tasks/syncs.ts";
 import { interruptedTasks } from "./tasks/unfinished.ts";
 
 /** A client repeats a request within seconds, or not at all, so old receipts are of no use. */
@@ -172,6 +173,8 @@ function applyToRun(state: RunState, step: Exclude<Step, { task: string }>): Tas
       result.undone = false;
       if (step.toLand) landing.rebuilds++;
       return rewindResult(state, 0, step.onto);
+    case "caught up":
+      return noteCaughtUp(state);
     case "pointed":
       result.onBranch = step.commit;
       break;

@@ -26,8 +26,11 @@ export interface Next {
 export function next(state: RunState, running: readonly Job[], now: number): Next {
   if (state.halt) return { steps: [], start: [], cancel: [...running], wakeAt: Infinity, over: running.length === 0 };
 
-  const attempts = attemptsToStart(state, running, now);
   const hasExclusiveJob = running.some(isExclusive);
+  if (!hasExclusiveJob && isCatchUpDue(state))
+    return { steps: [], start: [{ is: "catch up" }], cancel: [], wakeAt: Infinity, over: false };
+
+  const attempts = attemptsToStart(state, running, now);
   const wanted = hasExclusiveJob ? [] : resultWork(state, running, whatIsAtWork([...running, ...attempts]));
 
   const outages = awaitedOutages(state);
@@ -78,6 +81,11 @@ function resultWork(state: RunState, running: readonly Job[], atWork: AtWork): W
   // Agents are at work. Other runs wait while this one checks again on a target that has moved, but not for a repair.
   const isRechecking = landing.rebuilds > 0 && forQueue.length > 0;
   return isRechecking ? keepingLandingLock(state, work) : work;
+}
+
+/** A move, an undo and the removal of outdated commits all need the result as they found it. */
+function isCatchUpDue({ result, landing }: RunState): boolean {
+  return result.isStale && landing.stage.is !== "moving" && !landing.undo && result.outdated.size === 0;
 }
 
 /** The result's branch is updated before anything leaves the run. That is how a user's own commit on it is noticed. */

@@ -16,7 +16,9 @@ import { readState, tryReadState } from "../journal/journal.ts";
 import { taskPatch } from "../reports/changes.ts";
 import { FOR_A_PARENT } from "../reports/mail/notifications.ts";
 import { toTaskReport } from "../reports/report.ts";
+import { tasksSchema } from "../settings/schema.ts";
 import { describePath, validate } from "../settings/validate.ts";
+import { addToRun, describeAdded } from "../start/add.ts";
 import { type Caller, howToHearMore, optionalText } from "./caller.ts";
 import { ACTIONS } from "./definitions.ts";
 import { describeRun, waitForRun } from "./wait.ts";
@@ -28,10 +30,11 @@ const controlParams = z.object({
   run: optionalText,
   task: optionalText,
   message: optionalText,
+  tasks: tasksSchema.nullish(),
 });
 type ControlCall = z.output<typeof controlParams>;
 
-/** Settles once every `send`, `accept` and `reject` so far has been carried out. */
+/** Settles once every `add`, `send`, `accept` and `reject` so far has been carried out. */
 let pendingAnswers: Promise<unknown> = Promise.resolve();
 
 /**
@@ -41,7 +44,7 @@ let pendingAnswers: Promise<unknown> = Promise.resolve();
 export async function controlTool(params: unknown, caller: Caller): Promise<string> {
   const call = validate(controlParams, params, describePath);
   const result = pendingAnswers.then(() => control(call, caller));
-  if (["send", "accept", "reject"].includes(call.action)) pendingAnswers = result.catch(() => {});
+  if (["add", "send", "accept", "reject"].includes(call.action)) pendingAnswers = result.catch(() => {});
   return result;
 }
 
@@ -65,6 +68,8 @@ async function control(call: ControlCall, caller: Caller): Promise<string> {
       if (action === "accept") refuseToOverrule(readState(files), task);
       await submit(repo, files, { method: action, params: { tasks: [task] } });
       return `${action === "accept" ? "Accepted" : "Rejected"} ${task}. ${howToHearMore(caller)}`;
+    case "add":
+      return add(repo, files, call, caller);
     case "send":
       return send(repo, files, call, caller);
     case "stop":
@@ -84,6 +89,19 @@ function refuseToOverrule(state: RunState, id: string): void {
       `${id} lacks its reviewer's approval, and only the user can overrule that`,
       `Send it what to change, or tell the user of: pleach accept ${state.header.id}/${id}`,
     );
+}
+
+/** A single task may come as a `message`, with its id in `task`. */
+async function add(repo: Repository, files: RunFiles, call: ControlCall, caller: Caller): Promise<string> {
+  const single = call.message === undefined ? [] : [{ id: call.task, prompt: call.message }];
+  const inputs = [...(call.tasks ?? []), ...validate(tasksSchema, single, describePath)];
+  if (inputs.length === 0) throw usageError('"tasks" is needed');
+  const added = await addToRun(repo, files, inputs, { parent: caller.parent });
+  return [
+    `Added ${some(added.tasks, 50)} to run ${added.files.id}.`,
+    ...describeAdded(added),
+    howToHearMore(caller),
+  ].join(" ");
 }
 
 /** The tool has no action `retry`, so a message to an ended task retries it. */

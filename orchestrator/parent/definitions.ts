@@ -44,12 +44,23 @@ export const RUN_TOOL = {
   },
 } as const;
 
-export const ACTIONS = ["status", "wait", "result", "send", "stop", "resume", "land", "accept", "reject"] as const;
+export const ACTIONS = [
+  "status",
+  "wait",
+  "result",
+  "add",
+  "send",
+  "stop",
+  "resume",
+  "land",
+  "accept",
+  "reject",
+] as const;
 
 export const CONTROL_TOOL = {
   name: "pleach_control",
   description:
-    "Manage a pleach run. status: its state. wait: until it ends or needs you. result: the summary, or a task's whole report, with its diff if held. accept, reject: decide on a held task. send: answer or steer a task, or give an ended one another go. stop: the run or a task; work is saved. resume: go on after a stop or a crash. land: land a result that was held up.",
+    "Manage a pleach run. status: its state. wait: until it ends or needs you. result: the summary, or a task's whole report, with its diff if held. add: more tasks. accept, reject: decide on a held task. send: answer or steer a task, or give an ended one another go. stop: the run or a task; work is saved. resume: go on after a stop or a crash. land: land a result that was held up.",
   parameters: {
     type: "object",
     required: ["action"],
@@ -58,6 +69,7 @@ export const CONTROL_TOOL = {
       run: { ...text, description: "Default: your latest" },
       task: text,
       message: text,
+      tasks: { type: "array", items: { type: "object" }, description: "As in pleach_run" },
     },
   },
 } as const;

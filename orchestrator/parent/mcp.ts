@@ -15,6 +15,7 @@ import { tally } from "../reports/headline.ts";
 import type { Caller } from "./caller.ts";
 import { controlTool } from "./control-tool.ts";
 import { CONTROL_TOOL, RUN_TOOL } from "./definitions.ts";
+import { folderOfRoots } from "./roots.ts";
 import { runTool } from "./run-tool.ts";
 
 /** How long to wait before the same progress message is sent again. */
@@ -23,6 +24,7 @@ const PROGRESS_MS = 5000;
 const LONGEST_WAIT_MS = 45_000;
 /** Starting or stopping a run cannot be cut short like waiting can, so it gets a little longer. */
 const LONGEST_CALL_MS = LONGEST_WAIT_MS + 5000;
+const ROOTS_MS = 4000;
 
 const INSTRUCTIONS =
   "pleach runs coding agents in parallel, each in its own git worktree, and lands their work once it passes the project's check. Use pleach_run for parts of a job that are independent of each other. No call takes a minute: while a result says that the run goes on, call pleach_control with action wait. Answer a task's question with action send. A run stops only by action stop.";
@@ -32,8 +34,8 @@ const STILL_UNDER_WAY = "That is still under way. For its state, call pleach_con
 const MISSING_VARIABLE_HINT =
   "If it works in the user's terminal, this MCP client has not passed on a variable, such as the provider's key (ANTHROPIC_API_KEY, OPENAI_API_KEY, ...), PI_CODING_AGENT_DIR or HTTPS_PROXY. The user can name it in the server's entry: under `env`, or for Codex in `env_vars`. A login that Pi has stored needs none.";
 
-/** Serves until stdin closes. The runs that were started go on after that. */
-export async function serveMcp(cwd: string): Promise<void> {
+/** Serves until stdin closes. The runs that were started go on after that. With `isFixed`, the user has named `cwd`. */
+export async function serveMcp(cwd: string, { isFixed }: { isFixed: boolean }): Promise<void> {
   // The SDK's McpServer would derive the tools' definitions from zod, and they would no longer be the same as Pi's.
   const server = new Server(
     { name: "pleach", version: packageVersion() },
@@ -50,10 +52,18 @@ export async function serveMcp(cwd: string): Promise<void> {
   server.setRequestHandler(CallToolRequestSchema, async ({ params }, { signal, sendNotification }) => {
     const onProgress = progressReporter(params._meta?.progressToken, sendNotification);
     const deadline = AbortSignal.timeout(LONGEST_WAIT_MS);
-    const caller: Caller = { cwd, parent: { session: null }, getsMessages: false, signal, deadline, onProgress };
+    const tooLate = delay(LONGEST_CALL_MS, STILL_UNDER_WAY, { ref: false });
     try {
+      const folder = isFixed ? cwd : await folderOfRoots(await rootsOf(server), cwd);
+      const caller: Caller = {
+        cwd: folder,
+        parent: { session: null },
+        getsMessages: false,
+        signal,
+        deadline,
+        onProgress,
+      };
       const result = callTool(params.name, params.arguments ?? {}, caller);
-      const tooLate = delay(LONGEST_CALL_MS, STILL_UNDER_WAY, { ref: false });
       return { content: [{ type: "text", text: withLoginHint(await Promise.race([result, tooLate])) }] };
     } catch (error) {
       return { content: [{ type: "text", text: withLoginHint(explain(error)) }], isError: true };
@@ -61,6 +71,14 @@ export async function serveMcp(cwd: string): Promise<void> {
   });
   process.stdin.once("end", () => process.exit(0));
   await server.connect(new StdioServerTransport());
+}
+
+/** The roots are asked for at each call, since they change when the user opens another project. */
+async function rootsOf(server: Server): Promise<string[]> {
+  if (!server.getClientCapabilities()?.roots) return [];
+  // Some clients say that they have roots, and then refuse the request. They are served like a client that has none.
+  const { roots } = await server.listRoots(undefined, { timeout: ROOTS_MS }).catch(() => ({ roots: [] }));
+  return roots.map(({ uri }) => uri);
 }
 
 function callTool(name: string, params: unknown, caller: Caller): Promise<string> {

@@ -11,7 +11,7 @@ import { currentBranches } from "../core/landing/branches.ts";
 import type { RunState } from "../core/model/state.ts";
 import type { Task } from "../core/model/task.ts";
 import { isSeparate } from "../settings/route.ts";
-import { latestSnapshot, taskWorktree } from "../workspace/task-files.ts";
+import { baseInFolder, latestSnapshot, taskWorktree } from "../workspace/task-files.ts";
 import { hideSecretsInPatch } from "./hidden-patch.ts";
 
 const MOST_BYTES_PER_CHARACTER = 3;
@@ -39,7 +39,8 @@ export async function taskChanges(repo: Repository, state: RunState, task: Task)
   const inWorktree = await taskWorktree(new Pool(repo), run, task.spec.id)?.peek();
   if (onResult) return inWorktree ? [...merged, [change.snapshot, inWorktree]] : merged;
   const snapshot = (await latestSnapshot(repo, run, task)) ?? change.snapshot;
-  const base = change.base ?? (await mergeBase(repo, tip, snapshot)) ?? tip;
+  const movedBase = inWorktree ? await baseInFolder(repo, state, task) : null;
+  const base = movedBase ?? change.base ?? (await mergeBase(repo, tip, snapshot)) ?? tip;
   return [...merged, [base, inWorktree || checkpointOnWorker(task) || snapshot]];
 }
 

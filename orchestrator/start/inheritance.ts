@@ -7,7 +7,8 @@ import { usageError } from "../../system/text/error.ts";
 import { some } from "../../system/text/text.ts";
 import { readStatus, type Repository } from "../../worktrees/git/repository.ts";
 import type { ParentSession } from "../core/model/records.ts";
-import { isReadOnly, mayGrant, type TaskSpec } from "../core/model/spec.ts";
+import { agentChoices, hasAgent, isReadOnly, mayGrant, type TaskSpec } from "../core/model/spec.ts";
+import type { RunState } from "../core/model/state.ts";
 import { layerSettings, type Settings } from "../settings/layers.ts";
 import { routeOf, sharesBranches } from "../settings/route.ts";
 import type { SettingsInput } from "../settings/schema.ts";
@@ -55,14 +56,38 @@ export async function inheritSettings(
   if (ceiling.includes("bash")) return settings;
   if (recipe) throw usageError("a recipe is a program, and you do not have the bash tool", "Give `tasks` instead.");
   requireWithin(ceiling, tasks);
-  if ((settings.check || settings.setup) && !tasks.every((spec) => isReadOnly(spec, settings))) {
+  requireNoShell(settings, tasks);
+  // The parent may have written pleach.yaml, so its commands must not run. A check or setup never runs for read-only tasks.
+  return { ...settings, notify: undefined, onReady: undefined };
+}
+
+/** Throws if tasks that a parent adds to its run would have more than the parent has now, which may be less than at the start. */
+export function requireMayAdd(
+  { tools: ceiling }: Parent,
+  { settings, header }: RunState,
+  tasks: readonly TaskSpec[],
+): void {
+  if (!ceiling) return;
+  const withTools = tasks.map((spec) =>
+    hasAgent(spec) ? { ...spec, tools: agentChoices(spec, settings).tools } : spec,
+  );
+  // A run that was started from a shell has no ceiling, and its tasks get Pi's usual tools.
+  const hadShell = header.ceiling?.includes("bash") ?? true;
+  if (hadShell && !ceiling.includes("bash"))
+    throw usageError(
+      `run ${header.id} was started with the bash tool, which you do not have now`,
+      "Start a new run with pleach_run.",
+    );
+  requireWithin(ceiling, header.ceiling ? withTools : tasks);
+  if (!hadShell) requireNoShell(settings, tasks);
+}
+
+function requireNoShell(settings: Settings, tasks: readonly TaskSpec[]): void {
+  if ((settings.check || settings.setup) && !tasks.every((spec) => isReadOnly(spec, settings)))
     throw usageError(
       "without the bash tool you cannot start tasks that change files here: the check and setup are shell commands, and would run what the tasks wrote",
       "Give the tasks only reading tools, or ask the user to run `pleach run`.",
     );
-  }
-  // The parent may have written pleach.yaml, so its commands must not run. A check or setup never runs for read-only tasks.
-  return { ...settings, notify: undefined, onReady: undefined };
 }
 
 /** Throws if a task asks for a tool, or for a shell command, that whoever asks for the task does not have. */

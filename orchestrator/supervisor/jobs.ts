@@ -11,7 +11,7 @@ import { knownFailuresWarning, overlapWarning } from "../jobs/attempt/briefing.t
 import { ConflictWarnings } from "../jobs/attempt/conflict-warnings.ts";
 import { deliver } from "../jobs/delivery/deliver.ts";
 import { holdLandingLock } from "../jobs/delivery/landing-lock.ts";
-import { readDestination } from "../jobs/delivery/rebuild.ts";
+import { catchUp, readDestination } from "../jobs/delivery/rebuild.ts";
 import { planUndo } from "../jobs/delivery/undo.ts";
 import { amend, build, leaveOut, mix } from "../jobs/queue/build.ts";
 import { check } from "../jobs/queue/check.ts";
@@ -72,6 +72,7 @@ export class Jobs {
     const { state } = this.#run;
     this.#wake();
     this.#recipe.replay.onChange(changed);
+    for (const task of state.syncs.keys()) this.attempts.get(task)?.restartIfSyncIsDue();
     if (step.type === "merged") void this.#warnings.compareWithResult();
     if (step.type === "warned") {
       const one = findTask(state, step.tasks[0]);
@@ -132,6 +133,8 @@ export class Jobs {
         return holdLandingLock(run, signal);
       case "read destination":
         return readDestination(run);
+      case "catch up":
+        return catchUp(run);
       case "plan undo":
         return planUndo(run, job.landing);
       case "deliver":

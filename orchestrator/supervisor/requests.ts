@@ -31,6 +31,7 @@ import type { RunInRepository } from "../jobs/delivery/destination.ts";
 import { peekAtDestination } from "../jobs/delivery/rebuild.ts";
 import { planRevert } from "../jobs/delivery/undo.ts";
 import { RunFiles } from "../journal/files.ts";
+import { commitsBehind } from "../reports/behind.ts";
 import { layerSettings } from "../settings/layers.ts";
 import { describePath, parseParams, validate } from "../settings/validate.ts";
 import { looseLimits } from "../start/acp-terms.ts";
@@ -55,6 +56,10 @@ const READERS: Readers = {
     const session = new RunFiles(repo, state.header.id).session(findTask(state, task).spec.id);
     return { task, cost: sessionCost(readSession(session)) };
   },
+  sync: async ({ repo, state }, { task }) => ({
+    task,
+    behind: await commitsBehind(repo, state, findTask(state, task)),
+  }),
   resume: readResume,
   retry({ state }, { fromTurn, ...retry }) {
     const session = state.tasks.get(retry.tasks?.[0] ?? "")?.session;
@@ -87,14 +92,17 @@ export async function prepare(
   return (running) => decide(state, running, { ...input, method } as PreparedRequest, id);
 }
 
-async function readAdd({ repo, state }: RunInRepository, { tasks: inputs, ...own }: ParamsOf<"add">): Promise<Add> {
+async function readAdd(
+  { repo, state }: RunInRepository,
+  { tasks: inputs, byAgent, ...own }: ParamsOf<"add">,
+): Promise<Add> {
   if (own.interactive && (!state.settings.tmux || state.settings.cluster))
     throw usageError(`run ${state.header.id} has no panes on this machine`, "Start one that has: pleach new");
   const asked = toSpecs(inputs, state.ids).map((spec) => ({ ...spec, ...own }));
   // The user's tasks are not held to the tools of an agent that started the run.
-  const { specs, steps } = await admitTasks(repo, state, asked, { ceiling: null });
+  const { specs, steps } = await admitTasks(repo, state, asked, { ceiling: byAgent ? state.header.ceiling : null });
   const { base } = state.result;
-  const destination = own.interactive && { base, current: await peekAtDestination({ repo, state }) };
+  const destination = { base, current: await peekAtDestination({ repo, state }) };
   return { inputs, admitted: specs, first: steps, destination };
 }
 

@@ -35,6 +35,7 @@ import { gitMarkOf } from "../workspace/supervisor-marks.ts";
 import { Control } from "./control.ts";
 import { Jobs } from "./jobs.ts";
 import { Notifier } from "./notify.ts";
+import { PaneNews } from "./pane-news.ts";
 import { recover } from "./recovery.ts";
 
 /** Once the run's error is this long, further errors go only to the log. */
@@ -89,6 +90,7 @@ export class Supervisor implements Run {
     this.#jobs = new Jobs(this, this.#runner);
     this.#control = new Control(this, this.#jobs.attempts, () => this.stop());
     this.#notifier = new Notifier(this);
+    const paneNews = new PaneNews(this.state, this.#panes);
     journal.onRecord = (step, changed) => {
       if (step.type === "halted") this.#halt.abort(INTERRUPTED);
       // A login may have been renewed while the task was at work.
@@ -96,6 +98,7 @@ export class Supervisor implements Run {
       this.#control.announce();
       this.#jobs.onRecord(step, changed);
       this.#notifier.onRecord(step, changed);
+      paneNews.onRecord(step, changed);
     };
   }
 
@@ -169,6 +172,7 @@ export class Supervisor implements Run {
       await guarded(this.#tidy());
     } while (this.state.records !== recordsBefore);
     this.append({ type: "closed" });
+    await this.#panes.idle();
 
     const report = toReport(this.state, this.files);
     await guarded((async () => tellParent(this.repo, this.files, this.state))());

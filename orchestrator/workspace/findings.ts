@@ -13,6 +13,8 @@ import type { RunFiles } from "../journal/files.ts";
 /** A task's saved work, as its run sees it. */
 export interface SavedWork {
   commit: string;
+  /** Set if the task's folder follows the target: the commit that its change is measured from. */
+  base?: string | undefined;
   unmerged: string[];
   /** The task ended on another commit, and what it did there conflicts with its base in these files. */
   conflicts: string[];
@@ -46,12 +48,13 @@ export function describeSaved(files: RunFiles, task: string, saved: Saved, kept:
     doubt,
     vanished: saved.vanished,
     commit: saved.commit,
+    base: saved.base,
     unmerged: saved.unmerged,
     conflicts: saved.origin?.conflicts ?? [],
     contested: saved.contested,
     findings,
   };
-  if (before || saved.vanished || findings.length + work.unmerged.length > 0) {
+  if (before || saved.vanished || saved.base || findings.length + work.unmerged.length > 0) {
     mkdirSync(dirname(files.findings(task)), { recursive: true });
     replaceFile(files.findings(task), JSON.stringify({ ...work, lasting } satisfies Stored));
   }

@@ -13,6 +13,7 @@ import { Pool } from "../../worktrees/pool/pool.ts";
 import type { Worktree } from "../../worktrees/pool/worktree.ts";
 import { taskBranch } from "../core/model/names.ts";
 import { type TaskSpec, titleOf } from "../core/model/spec.ts";
+import type { RunState } from "../core/model/state.ts";
 import type { Task } from "../core/model/task.ts";
 import { RunFiles } from "../journal/files.ts";
 import { describeSaved, type SavedWork } from "./findings.ts";
@@ -96,6 +97,17 @@ export async function latestSnapshot(repo: Repository, run: string, { spec, chan
   if (!change) return null;
   const head = (await findBranch(repo, taskBranch(run, spec.id)))?.commit;
   return head === undefined || (await isAncestor(repo, head, change.snapshot)) ? change.snapshot : head;
+}
+
+/** Whether the base that the task's folder gives is the task's. Once its work has landed, further work starts from there. */
+export function isBaseFromFolder({ result }: RunState, { worktree, onResult, landed }: Task): boolean {
+  return worktree !== null || (!onResult && landed.length === 0 && !result.undone);
+}
+
+/** The base of the files in the task's folder, which is ahead of the journal's after a `git rebase` on the target there. */
+export async function baseInFolder(repo: Repository, state: RunState, task: Task): Promise<string | null> {
+  const worktree = isBaseFromFolder(state, task) ? taskWorktree(new Pool(repo), state.header.id, task.spec.id) : null;
+  return (await worktree?.peekBase()) ?? null;
 }
 
 /** Whether a worktree that is kept for a person holds anything that the task's branch lacks. */

@@ -1,7 +1,7 @@
 // Reads messages, statistics and patches from a repository's history.
 
 import { toGlob } from "../../system/files/file-names.ts";
-import { gitBytes, gitLines, gitList } from "./git.ts";
+import { git, gitBytes, gitLines, gitList } from "./git.ts";
 import type { Checkout } from "./repository.ts";
 
 /** Arguments for `rev-list` that leave out the commits which pleach has landed. */
@@ -18,6 +18,11 @@ export interface FileStat {
 export async function subjectsBetween(checkout: Checkout, from: string, to: string, max: number): Promise<string[]> {
   const flags = [`--max-count=${max}`, "--first-parent", "--no-commit-header", "--encoding=UTF-8", "--format=%s"];
   return (await gitLines(checkout, ["rev-list", ...flags, to, `^${from}`, "--"])).reverse();
+}
+
+/** How many commits `to` has and `from` lacks. */
+export async function countBetween(checkout: Checkout, from: string, to: string): Promise<number> {
+  return Number(await git(checkout, ["rev-list", "--count", to, `^${from}`, "--"]));
 }
 
 /** The whole messages of the newest commits that `to` has, `from` lacks, and that change these files. Oldest first. */

@@ -6,14 +6,15 @@ import { failure } from "../../system/text/error.ts";
 import { copyIncluded, readIncluded } from "../files/include.ts";
 import { forgetKept } from "../files/kept-files.ts";
 import { snapshot } from "../files/snapshot.ts";
-import { changedPaths, type PathChange, treeOf } from "../git/commits.ts";
+import { changedPaths, isAncestor, type PathChange, treeOf } from "../git/commits.ts";
+import { tryGit } from "../git/git.ts";
 import { readIndex } from "../git/index-file.ts";
 import { headVersion, refsVersion } from "../git/ref-store.ts";
-import type { Checkout, Repository } from "../git/repository.ts";
+import { branchTip, type Checkout, type Repository } from "../git/repository.ts";
 import { allowPush, conversionLines, guardSubmodules, withWorktree } from "../private-git/private-git.ts";
 import { type Saved, saveWork } from "../save/save.ts";
-import { hasUnsavedRefs, restoreOwnRefs } from "../save/saved-refs.ts";
-import { peekAtWork, type WorkInProgress } from "../save/work.ts";
+import { hasUnsavedRefs, readOwnRefs, restoreOwnRefs } from "../save/saved-refs.ts";
+import { peekAtBase, peekAtWork, type WorkInProgress } from "../save/work.ts";
 import { readCheckOutputs } from "./check-outputs.ts";
 import { type CheckStart, clearLeftovers, hideModulesAbove } from "./clean-start.ts";
 import { installedFolderOf, isSandboxSlot } from "./layout.ts";
@@ -209,6 +210,27 @@ export class Worktree {
   async peek(): Promise<string | null> {
     const work = this.#work();
     return work && peekAtWork(work);
+  }
+
+  /** The base that `save` would give now. Null unless the worktree follows a target. */
+  async peekBase(): Promise<string | null> {
+    const work = this.#work();
+    return work?.target ? peekAtBase(work) : null;
+  }
+
+  /** Moves the worktree's copy of the branch to where the user's is, unless the task has commits on it or has it checked out. */
+  async follow(branch: string): Promise<void> {
+    const work = this.#work();
+    const tip = work && (await branchTip(this.repo, branch));
+    if (!work || !tip || !this.#lease.work) return;
+    const tips = work.target?.tips ?? [];
+    if (tips.at(-1) === tip) return;
+    // The lease comes first. After a crash, a moved branch that it does not know of would pass for the task's own.
+    this.updateLease({ work: { ...this.#lease.work, target: { branch, tips: [...tips, tip] } } });
+    const own = (await readOwnRefs(work)).refs.get(`refs/heads/${branch}`);
+    if (own !== undefined && !(await isAncestor(work.checkout, own, tip))) return;
+    // Git refuses this for a branch that is checked out or being rebased.
+    await tryGit(work.checkout, ["branch", "--force", "--no-track", "--", branch, tip]);
   }
 
   async hasUnsavedRefs(saved: string): Promise<boolean> {

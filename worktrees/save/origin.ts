@@ -64,7 +64,7 @@ async function newestOfOthers(
 }
 
 /** The number of files that differ, plus the number of lines. */
-async function distance(checkout: Checkout, from: string, to: string): Promise<number> {
+export async function distance(checkout: Checkout, from: string, to: string): Promise<number> {
   const counts = await gitList(checkout, ["diff-tree", "-r", "-z", "--numstat", "--no-renames", from, to]);
   return counts.reduce((sum, line) => {
     const [added = 0, removed = 0] = line.split("\t", 2).map((field) => Number(field) || 0);

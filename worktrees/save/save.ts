@@ -19,6 +19,8 @@ import { carryOver, ontoBranch, readProgress, tipsOfOthers, treesOf, type WorkIn
 
 export interface Saved {
   commit: string;
+  /** Set if the worktree follows a target: the commit that its change is measured from. */
+  base?: string | undefined;
   /** The tree of the worktree's own files. */
   files?: string;
   /** Paths that were left in the middle of a conflict. */
@@ -80,7 +82,7 @@ async function saveOnce(work: WorkInProgress, branch: string, message: string, r
   const carried = await carryOver(work, progress);
   const { tree: files, conflicts } = carried;
   const contested = origin
-    ? await findContested(repo, work.base, { base: origin.tree, snapshot: taken.tree }, carried)
+    ? await findContested(repo, progress.base, { base: origin.tree, snapshot: taken.tree }, carried)
     : undefined;
   const tree = await ontoBranch(work, files);
   const ancestors = new Set([start, ...keepable, ...refs.values(), seen?.commit ?? start]);
@@ -102,6 +104,7 @@ async function saveOnce(work: WorkInProgress, branch: string, message: string, r
   const aside = await findSideCommits(work, tips, log?.head ?? start);
   return {
     commit,
+    base: work.target && progress.base,
     files,
     vanished,
     unmerged: [...taken.unmerged, ...conflicts],

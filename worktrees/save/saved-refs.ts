@@ -17,11 +17,14 @@ export interface OwnRefs {
 const KINDS = /^refs\/(heads|tags)\//;
 
 export async function readOwnRefs(work: WorkInProgress): Promise<OwnRefs> {
-  const { checkout, restored, versions } = work;
+  const { checkout, restored, versions, target } = work;
   const unchanged = !restored?.refs && versions?.refs === refsVersion(checkout.gitDir);
   if (unchanged) return { refs: new Map(), stash: [] };
   const [now, before] = await Promise.all([listRefs(checkout), readBaseline(work)]);
-  const moved = [...now].filter(([ref, id]) => before && KINDS.test(ref) && before.get(ref) !== id);
+  const isUsers = (ref: string, id: string): boolean =>
+    before?.get(ref) === id ||
+    (target !== undefined && ref === `refs/heads/${target.branch}` && target.tips.includes(id));
+  const moved = [...now].filter(([ref, id]) => before && KINDS.test(ref) && !isUsers(ref, id));
   const peel = moved.map(([ref, id]) => `${id}^{commit} ${ref}`);
   const [peeled, stash] = await Promise.all([
     peel.length > 0 ? gitLines(checkout, ["cat-file", "--batch-check=%(rest) %(objectname)"], peel) : [],

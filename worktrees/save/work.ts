@@ -13,6 +13,7 @@ import { BASELINE } from "../private-git/private-git.ts";
 import { type HeadLog, readHeadLog } from "./head-log.ts";
 import { findOrigin, type Origin } from "./origin.ts";
 import { isHeadCutOff, mayHaveLeft, type Pruned, rehashingIfNeeded } from "./pruned.ts";
+import { findBase, type FollowedTarget } from "./target.ts";
 import { hasVanished, withWritesOnly } from "./vanished.ts";
 
 /** The state of a worktree when a task got it. A lease stores this, and an older or a rebuilt one lacks most fields. */
@@ -32,6 +33,8 @@ export interface HandOver {
   restored?: { refs: boolean; files: string[] };
   /** The tree of the files at the last save, if the worktree has stayed leased since. */
   lastSaved?: string;
+  /** Set if the worktree's copy of a branch follows the user's. */
+  target?: FollowedTarget;
 }
 
 /** A worktree that a task has been given, and whose changes are not saved yet. */
@@ -47,6 +50,8 @@ export interface WorkInProgress extends HandOver {
 
 export interface Progress {
   taken: Snapshot;
+  /** The commit that the change is measured from. If the task has taken in commits of the target, it is the newest of those. */
+  base: string;
   /** Null if HEAD has not moved. */
   log: HeadLog | null;
   origin: Origin | null;
@@ -66,6 +71,16 @@ export function peekAtWork(work: WorkInProgress): Promise<string | null> {
   });
 }
 
+/** The base that saving would give. The files are read only if HEAD has moved. */
+export async function peekAtBase(work: WorkInProgress): Promise<string> {
+  if (!hasHeadMoved(work)) return work.base;
+  return (await rehashingIfNeeded((rehash) => readProgress(work, { unlock: false, rehash }))).base;
+}
+
+function hasHeadMoved({ versions, checkout }: WorkInProgress): boolean {
+  return versions?.head !== headVersion(checkout.gitDir);
+}
+
 /**
  * Merges what has changed since the worktree's last save into the branch's files. The branch may have got other
  * commits meanwhile, such as one with a hook's edits. On a conflict, the worktree's files win.
@@ -81,8 +96,8 @@ export async function readProgress(
   work: WorkInProgress,
   reading: { unlock: boolean; rehash: boolean },
 ): Promise<Progress> {
-  const { checkout, start, base, prepared, hidden, at = 0 } = work;
-  const headHasMoved = work.versions?.head !== headVersion(checkout.gitDir);
+  const { checkout, start, prepared, hidden, at = 0 } = work;
+  const headHasMoved = hasHeadMoved(work);
   const taken = await snapshot(checkout, {
     start,
     hidden,
@@ -95,12 +110,13 @@ export async function readProgress(
   if (vanished) taken.tree = await withWritesOnly(checkout, given, given, taken.tree);
   if (headHasMoved && (await isHeadCutOff(checkout, start))) {
     const mixed = !vanished && mayHaveLeft(checkout, start);
-    return { taken, log: null, origin: null, vanished, cutOff: { mixed } };
+    return { taken, base: work.base, log: null, origin: null, vanished, cutOff: { mixed } };
   }
   const log = headHasMoved ? await readHeadLog(checkout, start, at) : null;
+  const base = log && !vanished ? await findBase(checkout, work, log, taken.tree) : work.base;
   const others = (): Promise<string[]> => tipsOfOthers(work);
   const origin = log && !vanished ? await findOrigin(checkout, { start, base, log, tree: taken.tree, others }) : null;
-  return { taken, log, origin, vanished };
+  return { taken, base, log, origin, vanished };
 }
 
 /** The trees that must be exported to the repository before `carryOver`. */
@@ -109,7 +125,7 @@ export function treesOf({ taken, origin }: Progress): string[] {
 }
 
 /** The files as they stand. If they came from another commit, the task's changes to them are applied to the base. */
-export async function carryOver({ repo, base }: WorkInProgress, { taken, origin }: Progress): Promise<Merged> {
+export async function carryOver({ repo }: WorkInProgress, { taken, base, origin }: Progress): Promise<Merged> {
   return origin ? mergeTrees(repo, origin.tree, base, taken.tree) : { tree: taken.tree, conflicts: [], notes: [] };
 }
 
@@ -124,5 +140,5 @@ export function readBaseline({ checkout }: WorkInProgress): Promise<Map<string, 
 export async function tipsOfOthers(work: WorkInProgress): Promise<string[]> {
   const refs = await (readBaseline(work) ?? listRefs(work.repo));
   refs.delete(`refs/heads/${work.branch}`);
-  return [...new Set(refs.values())];
+  return [...new Set([...refs.values(), ...(work.target?.tips ?? [])])];
 }

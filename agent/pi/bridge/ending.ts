@@ -9,7 +9,7 @@ import type { Link } from "./link.ts";
 
 const TAKEN_OVER = "taken over in its pane: type /done there to hand it back";
 const YOURS_NOW = "This task is yours now. Type /done to hand it back to pleach.";
-const YOURS = "Type /done to have this work checked and landed.";
+const YOURS = "Type /done to have this work checked and landed, or /sync to catch up with your branch.";
 const COMPACTED = "The conversation was compacted. Go on with the task.";
 /** How often to see whether a compaction is over. */
 const IDLE_POLL_MS = 50;
@@ -67,13 +67,16 @@ export function reportEnding(pi: ExtensionAPI, link: Link): void {
     if (link.phase !== "taken") waiting(null);
     else if (!link.assignment?.drivenByUser) waiting(TAKEN_OVER);
     else waiting(working ? null : yourTurn(lastWords(ctx)));
+    link.driver?.notify("active", { idle: link.phase === "taken" && !working && ctx.isIdle() });
   };
   const isBusy = (ctx: ExtensionContext): boolean => !ctx.isIdle() || link.isSending;
   const finishForPerson = (ctx: ExtensionContext): void =>
     finish(ctx, { kind: "done", summary: lastWords(ctx), byPerson: true });
   link.onTaken = (ctx): void => {
     link.phase = "taken";
-    ctx.ui.setStatus("pleach", link.assignment?.drivenByUser ? YOURS : YOURS_NOW);
+    const { drivenByUser, setback } = link.assignment ?? {};
+    const yours = drivenByUser ? YOURS : YOURS_NOW;
+    ctx.ui.setStatus("pleach", setback ? `Type /done to try again. It did not land: ${setback}` : yours);
     tellWhoseTurn(ctx, { working: link.assignment?.drivenByUser === true && isBusy(ctx) });
   };
   link.onFinish = (ctx): boolean => {

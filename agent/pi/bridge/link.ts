@@ -39,20 +39,23 @@ export class Link {
     return globals[SHARED];
   }
 
-  async start(ctx: ExtensionCommandContext): Promise<void> {
+  /** `onRestart` is called before the first message, if Pi was ended for a sync. */
+  async start(ctx: ExtensionCommandContext, onRestart: () => Promise<void>): Promise<void> {
     if (this.phase !== "starting") return;
     this.phase = "working";
     const greeting = await greetingOf(this.#pi, ctx, ctx.getSystemPromptOptions().contextFiles ?? []);
     this.assignment = (await this.driver?.call("hello", greeting)) ?? null;
     if (!this.assignment) return;
     const { authorized, model } = greeting;
-    const { opening, drivenByUser } = this.assignment;
+    const { opening, drivenByUser, restarted, setback } = this.assignment;
     // Without credentials Pi would drop the message in silence, and never settle.
     if (!authorized)
       return this.settle({
         kind: "failed",
         error: model ? `Pi has no credentials for ${model}` : "Pi has no model to use",
       });
+    if (restarted && drivenByUser) await onRestart();
+    if (setback) ctx.ui.setStatus("pleach", `The agent is repairing this, which did not land: ${setback}`);
     if (opening) this.#send(opening);
     if (drivenByUser) this.onTaken(ctx);
   }

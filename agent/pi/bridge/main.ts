@@ -11,6 +11,7 @@ import { guardTools } from "./guard.ts";
 import { Link } from "./link.ts";
 import { shapePrompt } from "./prompt.ts";
 import { renewAndExit } from "./renewal.ts";
+import { offerSync, restorePane } from "./sync.ts";
 import { offerTeamTool } from "./team-tool.ts";
 
 export default function bridge(pi: ExtensionAPI): void {
@@ -21,10 +22,12 @@ export default function bridge(pi: ExtensionAPI): void {
   const link = Link.shared();
   // The tool must see typed text before the link does, since an answer to the tool's question never becomes a message.
   offerTeamTool(pi, link);
+  // This must see Pi shut down before the link does, which then forgets who was driving.
+  offerSync(pi, link);
   link.bind(pi);
   pi.registerCommand(START_COMMAND, {
     description: "Used by pleach to start the task",
-    handler: (_, ctx) => link.start(ctx),
+    handler: (_, ctx) => link.start(ctx, () => restorePane(pi, ctx)),
   });
   // In another conversation, the agent would change the task's worktree without the supervisor seeing it.
   const stay = (_: unknown, ctx: ExtensionContext): { cancel: true } => {

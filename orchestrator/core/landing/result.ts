@@ -126,6 +126,8 @@ function startNewChange(task: Task, snapshot: string): void {
   task.contested = [];
   task.report = null;
   task.subject = null;
+  task.editingTurns.clear();
+  task.exchanges = [];
   task.questioned = false;
 }
 

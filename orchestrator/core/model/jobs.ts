@@ -30,6 +30,8 @@ export type Job =
   | { is: "hold landing lock" }
   /** Finds out whether the destination still holds the result's base. */
   | { is: "read destination" }
+  /** Puts the result on what the destination holds now, for a task that is to build on that. */
+  | { is: "catch up" }
   /** Finds or makes the commit that takes this landing back. */
   | { is: "plan undo"; landing: Landing["made"][number] }
   | { is: "deliver"; delivery: Delivery };
@@ -95,7 +97,7 @@ export function isCancellable({ is }: Job): boolean {
 
 /** These jobs need the result and the branches to stay as they are, so only attempts may start while one runs. */
 export function isExclusive({ is }: Job): boolean {
-  return ["amend", "leave out", "name", "compare", "read destination", "plan undo", "deliver"].includes(is);
+  return ["amend", "leave out", "name", "compare", "read destination", "catch up", "plan undo", "deliver"].includes(is);
 }
 
 declare const proved: unique symbol;

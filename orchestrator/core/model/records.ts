@@ -59,6 +59,8 @@ export type RequestStep =
   | { type: "retried"; tasks: string[]; message: string | null; inPlace?: boolean; rewind?: Rewind; call?: CallKey }
   /** The user says that an ended task's files are done as they stand. */
   | { type: "submitted"; task: string }
+  /** The user wants the target's newest commits under the task's work. */
+  | { type: "sync asked"; task: string }
   /**
    * Lets held work into the merge queue, or discards a task. A recipe's decision does not count as approval.
    * With `overrules`, the user approves the work in its reviewer's place.
@@ -82,6 +84,9 @@ export type AttemptStep = { task: string } &
         contested?: ContestedFile[] | undefined;
         message: string | null;
         model?: string | undefined;
+        /** The attempt carries out a sync. A `quiet` message only tells of that, and asks for no reply. */
+        synced?: boolean | undefined;
+        quiet?: boolean | undefined;
       }
     /** The attempt has its worktree and its session file. */
     | { type: "placed"; worktree: string; session: string | null; worker?: string }
@@ -102,6 +107,8 @@ export type AttemptStep = { task: string } &
     /** The task's files are on its branch. `added` are the new ones among `files`, and `findings` replace earlier ones. */
     | {
         type: "saved";
+        /** Set if the change is measured from another commit now, as after a `git rebase` on the target. */
+        base?: string | undefined;
         snapshot: string;
         files: string[];
         added?: string[];
@@ -115,7 +122,16 @@ export type AttemptStep = { task: string } &
     /** The agent gave no outcome with what it `said`, and is asked for one. */
     | { type: "reminded"; said: string | null; subject?: string; message: string }
     /** The work is finished. With `asAccepted` it is the change that passed review before. With `inspect` it is read next. */
-    | { type: "finished"; summary: string | null; subject?: string; asAccepted?: boolean; inspect?: boolean }
+    | {
+        type: "finished";
+        summary: string | null;
+        subject?: string;
+        asAccepted?: boolean;
+        inspect?: boolean;
+        /** The user has called it done, and not the agent. */
+        byPerson?: boolean;
+        exchanges?: Exchange[];
+      }
     /** The agent is asked to undo or explain these findings. */
     | { type: "questioned"; concerns: Finding[]; message: string }
     /** The change has been read, and has passed the hooks with this commit message. It has `tests` if an agent changed any. */
@@ -186,6 +202,8 @@ export type QueueStep =
   | { type: "rewound"; keep: number; last?: string }
   /** The result starts over on what the destination holds now. That is either `toLand`, or so that retried tasks see it. */
   | { type: "rebuilt"; onto: string; toLand?: boolean }
+  /** The result has been put on what the destination holds now, unless it was there already. */
+  | { type: "caught up" }
   /** The result's branch is at this commit. */
   | { type: "pointed"; commit: string };
 
@@ -283,6 +301,12 @@ export interface CallKey {
 export interface Checkpoint {
   base: string;
   commit: string;
+}
+
+/** A message of the user's in a conversation, for which the agent changed files, and what the agent said then. */
+export interface Exchange {
+  prompt: string;
+  said: string;
 }
 
 /** An earlier turn to go back to. `entry` is the session entry that the conversation goes on from. */

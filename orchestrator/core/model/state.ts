@@ -55,6 +55,8 @@ export interface RunState {
   reviewable: Set<Task>;
   /** The tasks that `pleach new` has opened. */
   interactive: Set<Task>;
+  /** The tasks whose `pleach sync` is under way. tasks/syncs.ts has the stages. */
+  syncs: Map<Task, { is: "asked" } | { is: "waiting"; ahead: Task[] } | { is: "begun" }>;
   /** Patterns that git ignores in the run's worktrees, and not in the user's checkout. */
   excludes: string[];
   /** Whether any task may change files. */
@@ -181,6 +183,8 @@ export interface Result {
   without: Map<Task, string | null>;
   /** The commits have landed and were taken back, so they must be built again before they can land. */
   undone: boolean;
+  /** The result is to be put on what the destination holds now, before anything else is done with it. */
+  isStale: boolean;
   /** The commit at which this supervisor has put the result's branch. */
   onBranch: string | null;
   /** The result's recent tips. If its branch is at any other commit, the user has put it there. */
@@ -240,6 +244,7 @@ export function initialState(header: RunHeader, at: number): RunState {
     startable: new Set(),
     reviewable: new Set(),
     interactive: new Set(),
+    syncs: new Map(),
     excludes: [],
     writes: false,
     spent: 0,
@@ -257,6 +262,7 @@ export function initialState(header: RunHeader, at: number): RunState {
       outdated: new Set(),
       without: new Map(),
       undone: false,
+      isStale: false,
       onBranch: null,
       tips: new Set([base]),
     },

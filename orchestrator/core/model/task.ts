@@ -4,7 +4,7 @@ import type { Message } from "../../../agent/contract/agent.ts";
 import type { ContestedFile } from "../../../worktrees/merge/contested.ts";
 import type { Change } from "../../../worktrees/merge/merge.ts";
 import type { Finding, TaskState } from "./public-types.ts";
-import type { Checkpoint, Ending, Rejection, Rewind, TaskCommit } from "./records.ts";
+import type { Checkpoint, Ending, Exchange, Rejection, Rewind, TaskCommit } from "./records.ts";
 import { hasAgent, type TaskSpec, usesPi } from "./spec.ts";
 import type { TestChange } from "./test-results.ts";
 
@@ -60,6 +60,8 @@ export interface Task {
   needs: Need;
   /** The user is driving this task's agent, until `pleach done`. */
   drivenByUser: boolean;
+  /** The user has called the work done, and so is told what comes of it. */
+  wasCalledDone: boolean;
 
   /** The task's work that has not landed, the files that it changes, and the new ones among those. */
   change: Change | null;
@@ -76,6 +78,9 @@ export interface Task {
   /** For the commit: the agent's message when it first finished, and the subject that it proposed. */
   report: string | null;
   subject: string | null;
+  /** For a conversation's commit: the turns that have changed files, by their session entries, and the exchanges that had them. */
+  editingTurns: Set<string>;
+  exchanges: Exchange[];
   /** The whole commit message, once the hooks have passed it. */
   message: string | null;
   /** The agent has been reminded to state an outcome, or asked about concerns. Each happens only once. */
@@ -107,8 +112,8 @@ export interface Task {
   lastRejection: Rejection | null;
   /** The earlier turn to go back to. This stays set until the agent has heard its next message. */
   rewind: Rewind | null;
-  /** Messages that the agent has not heard yet. An `optional` one is no reason for another attempt. */
-  inbox: (Message & { optional?: boolean })[];
+  /** Messages that the agent has not heard yet. An `optional` one is no reason for another attempt, and a `quiet` one for no reply. */
+  inbox: (Message & { optional?: boolean; quiet?: boolean })[];
 
   attempts: number;
   /** When the latest attempt began, with which model, and whether it is the reviewer's. */
@@ -286,6 +291,7 @@ export function newTask(spec: TaskSpec): Task {
     phase: { is: "queued" },
     needs: spec.kind === "branch" ? "merge" : "rebase",
     drivenByUser: spec.interactive ?? false,
+    wasCalledDone: false,
     change,
     files: [],
     added: [],
@@ -295,6 +301,8 @@ export function newTask(spec: TaskSpec): Task {
     summary: null,
     report: null,
     subject: null,
+    editingTurns: new Set(),
+    exchanges: [],
     message: null,
     reminded: false,
     questioned: false,

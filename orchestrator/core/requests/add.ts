@@ -14,7 +14,7 @@ export interface Add {
   admitted: TaskSpec[];
   /** The records of what was learnt while the tasks were admitted, such as a guessed check. */
   first: Step[];
-  /** Set for a conversation, which is to start from the user's latest commit. */
+  /** The tasks are to start from the user's latest commit. */
   destination?: Reading | undefined;
 }
 

@@ -1,5 +1,6 @@
 // Decides what the end of an attempt means for its task. If the agent or the command ended well, finish.ts goes on from here.
 
+import { RESTART } from "../../../agent/contract/agent.ts";
 import { shortageHints } from "../../../system/text/shortage.ts";
 import { clip, oneLine } from "../../../system/text/text.ts";
 import type { AttemptJob, Job } from "../model/jobs.ts";
@@ -11,7 +12,7 @@ import { onProviderError, type ProviderError } from "./providers.ts";
 const ERROR_CHARACTERS = 8000;
 
 /** Why pleach has ended an agent. One that has delegated is ended to free its job slot, and a later attempt continues it. */
-export type StopReason = Ending | "delegated";
+export type StopReason = Ending | "delegated" | typeof RESTART;
 
 export type WorkResult =
   | { is: "done" }
@@ -27,6 +28,8 @@ export interface AttemptFacts {
   /** Set if the task's files could not be saved. */
   saveFailure: Ending | null;
   stopReason: StopReason | null;
+  /** The user has taken the agent over in its pane. */
+  isTakenOver?: boolean;
 }
 
 export type AttemptEnd =
@@ -36,7 +39,7 @@ export type AttemptEnd =
 export function decideAttemptEnd(
   state: RunState,
   job: AttemptJob,
-  { result, saveFailure, stopReason }: AttemptFacts,
+  { result, saveFailure, stopReason, isTakenOver }: AttemptFacts,
   { running, now }: { running: readonly Job[]; now: number },
 ): AttemptEnd {
   const { task } = job;
@@ -51,6 +54,8 @@ export function decideAttemptEnd(
   if (result.is === "internal error") return { next: "raise the error" };
   if (stopReason === "delegated") return record({ type: "finished", task: id, summary: task.summary });
   if (result.is === "done") return { next: "finish" };
+  if (stopReason === RESTART)
+    return record(isTakenOver ? { type: "handed over", task: id } : { type: "postponed", task: id, why: "for a sync" });
 
   // To the agent's driver, being stopped can look like a failure or a kill, so the reason for the stop comes first.
   const stop = stopReason ?? (state.halt ? INTERRUPTED : null);

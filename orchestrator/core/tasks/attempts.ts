@@ -6,6 +6,7 @@ import { agentChoices } from "../model/spec.ts";
 import { type RunState, tasksIn } from "../model/state.ts";
 import type { Task } from "../model/task.ts";
 import { admitToProvider } from "./providers.ts";
+import { awaitsSync } from "./syncs.ts";
 
 export function attemptsToStart(state: RunState, running: readonly Job[], now: number): AttemptJob[] {
   const { undo, stage } = state.landing;
@@ -17,8 +18,10 @@ export function attemptsToStart(state: RunState, running: readonly Job[], now: n
 }
 
 /** An agent that the user drives mostly waits for them, so it takes no job slot. */
-function conversationsToOpen({ settings, interactive, startable }: RunState, active: ReadonlySet<Task>): AttemptJob[] {
-  const tasks = [...interactive].filter((task) => task.drivenByUser && startable.has(task) && !active.has(task));
+function conversationsToOpen(state: RunState, active: ReadonlySet<Task>): AttemptJob[] {
+  const { settings, interactive, startable } = state;
+  const mayStart = (task: Task): boolean => startable.has(task) && !active.has(task) && !awaitsSync(state, task);
+  const tasks = [...interactive].filter((task) => task.drivenByUser && mayStart(task));
   return tasks.map((task) => {
     const { model } = agentChoices(task.spec, settings);
     return { is: "attempt", task, model, provider: null, probes: null };
@@ -38,7 +41,8 @@ function fillJobSlots(
 
   const underRepair = pathsUnderRepair(state, active);
   for (const task of inStartingOrder(state)) {
-    if (active.has(task) || task.drivenByUser) continue;
+    const isConversation = task.drivenByUser && task.spec.interactive;
+    if (active.has(task) || isConversation || awaitsSync(state, task)) continue;
     // Conflicts in one file are repaired in turn. Of two repairs side by side, only one could merge.
     if (task.repairing.some((path) => underRepair.has(path))) continue;
     const job = admitToProvider(state, task, inSlots, now);

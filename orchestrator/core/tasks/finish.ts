@@ -1,7 +1,7 @@
 // Decides what becomes of a task whose agent has written its last message, or whose command has succeeded.
 
 import { clip, some } from "../../../system/text/text.ts";
-import type { Step } from "../model/records.ts";
+import type { Exchange, Step } from "../model/records.ts";
 import { isReadOnly } from "../model/spec.ts";
 import type { RunState } from "../model/state.ts";
 import { blocked, hasMoreToDo, type Task } from "../model/task.ts";
@@ -21,6 +21,10 @@ export interface FinishFacts {
   summary: string | null;
   /** The subject that the agent has proposed for its commit. */
   subject: string | undefined;
+  /** The user has called the work done. */
+  byPerson?: boolean | undefined;
+  /** What a conversation has done. */
+  exchanges?: Exchange[] | undefined;
   /** The task worked on another commit than it was given, and carrying that work over has left these files in conflict. */
   conflicts: string[];
   /** The change is the one that a person has accepted before, though it may stand on newer work. */
@@ -50,7 +54,8 @@ export function decideFinish(state: RunState, task: Task, facts: FinishFacts): S
 
   const asAccepted = facts.isAsAccepted || undefined;
   const inspect = hasSomethingToInspect(state, task, facts) || undefined;
-  return { type: "finished", task: spec.id, summary, subject, asAccepted, inspect };
+  const { byPerson, exchanges } = facts;
+  return { type: "finished", task: spec.id, summary, subject, byPerson, exchanges, asAccepted, inspect };
 }
 
 /** An agent that gives no outcome is reminded once. An interactive task that is stuck goes back to its user. */

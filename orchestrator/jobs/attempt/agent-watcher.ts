@@ -1,21 +1,26 @@
 // Follows an attempt's agent or command while it runs. It writes what the agent reports to the journal, passes messages and
 // answers on to it, and stops it at the task's limits.
 
-import type { Agent, Listener, Message } from "../../../agent/contract/agent.ts";
+import { type Agent, type Listener, type Message, RESTART } from "../../../agent/contract/agent.ts";
 import { Countdown } from "../../../system/process/countdown.ts";
 import { hideSecrets } from "../../../system/secrets/hide.ts";
 import { clip, oneLine } from "../../../system/text/text.ts";
 import type { AttemptJob } from "../../core/model/jobs.ts";
+import { destinationName } from "../../core/model/names.ts";
 import { agentChoices, askedOf } from "../../core/model/spec.ts";
 import { blocked, isIn, questionOf, type Task } from "../../core/model/task.ts";
 import { settingsForTasks } from "../../core/queue/gates.ts";
+import { decideSync } from "../../core/requests/sync.ts";
+import { whySentBack } from "../../core/tasks/after-done.ts";
 import type { StopReason } from "../../core/tasks/attempt-end.ts";
 import { outOfTime, spentLimit } from "../../core/tasks/limits.ts";
 import { onReply } from "../../core/tasks/providers.ts";
+import { isSyncDue } from "../../core/tasks/syncs.ts";
+import { commitsBehind } from "../../reports/behind.ts";
 import { transcriptReader } from "../../reports/transcript.ts";
 import { toMs } from "../../settings/duration.ts";
 import type { Settings } from "../../settings/layers.ts";
-import type { AttemptOrder } from "../../workspace/runner/runner.ts";
+import type { AttemptOrder, ForPane } from "../../workspace/runner/runner.ts";
 import { lineageOf } from "../../workspace/sessions.ts";
 import type { Run } from "../../workspace/site.ts";
 import { termsOf } from "../../workspace/workspace.ts";
@@ -30,6 +35,7 @@ import { Team } from "./team.ts";
 
 const PROMPT_CHARACTERS = 8000;
 const QUESTION_CHARACTERS = 2000;
+const SETBACK_CHARACTERS = 300;
 
 interface AttemptParts {
   abort: AbortController;
@@ -54,6 +60,8 @@ export class AgentWatcher {
   #answerTimer: Countdown | undefined;
   /** While the user is driving the agent, it may wait for them for any time. */
   #isDrivenByUser: boolean;
+  /** The agent that the user is driving has nothing to do. */
+  #isIdle: boolean = false;
 
   constructor(run: Run, job: AttemptJob, { abort, meter, warnings }: AttemptParts) {
     this.#run = run;
@@ -67,7 +75,7 @@ export class AgentWatcher {
   }
 
   /** What a runner needs to run the attempt, with the callbacks by which it reports to this watcher. */
-  order({ start, base, fresh, conflicts }: Opening, instructions: string): AttemptOrder {
+  order({ start, base, fresh, conflicts, synced = false }: Opening, instructions: string): AttemptOrder {
     const run = this.#run;
     const task = this.#task;
     const { state } = run;
@@ -90,6 +98,7 @@ export class AgentWatcher {
       fresh,
       lastFolder: task.lastWorktree,
       rewindTo: task.rewind?.entry ?? null,
+      pane: this.#forPane({ restarted: synced }),
       signal: this.#abort.signal,
       listener: this.#listener(),
       onPlaced: async (worktree, session, worker) =>
@@ -126,6 +135,15 @@ export class AgentWatcher {
     this.#run.append(...onReply(this.#run.state, this.#job));
   }
 
+  /** Whether the user has taken over an agent that began by working alone. */
+  get isTakenOver(): boolean {
+    return this.#isDrivenByUser && !this.#task.drivenByUser;
+  }
+
+  restartIfSyncIsDue(): void {
+    if (this.#isIdle && isSyncDue(this.#run.state, this.#task)) this.#stop(RESTART);
+  }
+
   close(): void {
     this.#answerTimer?.stop();
   }
@@ -134,11 +152,36 @@ export class AgentWatcher {
     this.#abort.abort(reason);
   }
 
-  /** Everything in the task's inbox. If that is empty, an agent that works alone is told to go on. */
+  /** All in the task's inbox that asks for a reply. If there is nothing, an agent that works alone is told to go on. */
   #firstMessage(): Message {
     const { inbox, drivenByUser } = this.#task;
-    const text = inbox.map((message) => message.text).join("\n\n");
-    return { ids: inbox.flatMap(({ ids }) => ids), text: text || (drivenByUser ? "" : GO_ON), followUp: false };
+    const message = joinMessages(inbox.filter(({ quiet }) => !quiet));
+    return message.text || drivenByUser ? message : { ...message, text: GO_ON };
+  }
+
+  #forPane({ restarted }: { restarted: boolean }): ForPane {
+    const { state } = this.#run;
+    const task = this.#task;
+    const notes = task.inbox.filter(({ quiet }) => quiet);
+    const setback = whySentBack(state, task);
+    return {
+      note: notes.length > 0 ? joinMessages(notes) : null,
+      setback: setback && oneLine(setback, SETBACK_CHARACTERS),
+      restarted,
+      followedBranch: () => (task.spec.interactive || this.#isDrivenByUser ? state.header.target : null),
+    };
+  }
+
+  /** Handles /sync in the task's pane. */
+  async #sync(): Promise<string> {
+    const { repo, state } = this.#run;
+    const target = destinationName(state);
+    const behind = await commitsBehind(repo, state, this.#task);
+    const { steps } = decideSync(state, { task: this.#task.spec.id, behind });
+    this.#run.append(...steps);
+    if (steps.length === 0) return `This work is up to date with ${target}.`;
+    if (this.#isIdle) return `Catching up with ${target}, after any work that is in the merge queue.`;
+    return `This catches up with ${target} when the agent has finished its ${this.#isDrivenByUser ? "reply" : "step"}.`;
   }
 
   /** An interactive task begins without a prompt. The first thing that the user types to its agent becomes the prompt. */
@@ -157,7 +200,10 @@ export class AgentWatcher {
       active: (activity): void => {
         if (activity.answering) this.#firstAnswer.resolve();
         this.#meter.see(activity);
+        this.#isIdle = activity.idle === true;
+        this.restartIfSyncIsDue();
       },
+      sync: () => this.#sync(),
       waiting: (question, takenOver = false): void => {
         if (takenOver) this.#isDrivenByUser = true;
         this.#setQuestion(question, { byAgent: false });
@@ -175,6 +221,7 @@ export class AgentWatcher {
     const limit = spentLimit(state, task, isTurn);
     if (task.delegated.length > 0) this.#stop("delegated");
     else if (limit) this.#stop(limit);
+    else if (isTurn && !this.#isDrivenByUser && isSyncDue(state, task)) this.#stop(RESTART);
     else if (isTurn) this.#meter.countTurn();
     return !this.#abort.signal.aborted;
   }
@@ -190,6 +237,11 @@ export class AgentWatcher {
     if (question !== null) this.#answerTimer = new Countdown(limit, () => this.#stop(blocked(question)));
     this.#run.append({ type: "asked", task: task.spec.id, question, byAgent });
   }
+}
+
+function joinMessages(messages: readonly Message[]): Message {
+  const text = messages.map((message) => message.text).join("\n\n");
+  return { ids: messages.flatMap(({ ids }) => ids), text, followUp: false };
 }
 
 /** In CI nobody is there to answer, so by default a question blocks its task at once. */

@@ -83,6 +83,11 @@ export class Attempt {
     this.#watcher.warn(text);
   }
 
+  /** Ends an idle agent for its sync. One that is at work is ended once it has finished its reply, or its step. */
+  restartIfSyncIsDue(): void {
+    this.#watcher.restartIfSyncIsDue();
+  }
+
   get #isStillAtWork(): boolean {
     return isStillAtWork(this.#run.state, this.#task);
   }
@@ -129,9 +134,20 @@ export class Attempt {
     if (this.#abort.signal.aborted) return this.#endIfStillAtWork(this.#stopReason as Ending);
     if (!this.#isStillAtWork) return;
 
-    const { base, start, conflicts, contested, message } = opening;
+    const { base, start, conflicts, contested, message, synced, quiet } = opening;
     const { model } = this.#job;
-    run.append({ type: "started", task: task.spec.id, base, start, conflicts, contested, message, model });
+    run.append({
+      type: "started",
+      task: task.spec.id,
+      base,
+      start,
+      conflicts,
+      contested,
+      message,
+      model,
+      synced,
+      quiet,
+    });
     const { outcome, save } = await this.#runner.run(this.#watcher.order(opening, instructions));
     this.meter.close();
     if (outcome.kind === "setup" && isBase(run.state, start))
@@ -150,7 +166,8 @@ export class Attempt {
     const task = this.#task;
     const saveFailure = await recordSave(run, task, save, { adopt: false });
     const now = Date.now();
-    const facts = { result: toWorkResult(run.state, task, outcome, now), saveFailure, stopReason: this.#stopReason };
+    const result = toWorkResult(run.state, task, outcome, now);
+    const facts = { result, saveFailure, stopReason: this.#stopReason, isTakenOver: this.#watcher.isTakenOver };
     const end = decideAttemptEnd(run.state, this.#job, facts, { running: run.running, now });
 
     if (end.next === "record") {
@@ -203,7 +220,7 @@ export class Attempt {
       this.stop(INTERRUPTED);
     }
     const reason = this.#stopReason;
-    const stop = reason === "delegated" ? null : reason;
+    const stop = typeof reason === "string" ? null : reason;
     // The task's ending will not mention this error, so a notice does.
     const wouldGoUnreported = error !== reason && !isShortage(text) && (stop !== null || !this.#isStillAtWork);
     if (wouldGoUnreported) this.#run.notice(`${this.#task.spec.id} met an error as it stopped: ${oneLine(text, 500)}`);

@@ -91,7 +91,7 @@ async function aboutSubject(
   { drivenByUser }: { drivenByUser: boolean },
 ): Promise<string[]> {
   const request = drivenByUser
-    ? "Once you have changed files, end each reply with a subject for the commit of all your work so far, as `Commit: SUBJECT`."
+    ? "Once you have changed files, end each reply with a subject for the commit of all your work so far, as `Commit: SUBJECT`. The whole conversation becomes one commit, so name its main change, and not only your latest one."
     : "On the line before `Outcome: done`, give a subject for your commit, as `Commit: SUBJECT`.";
   const reading = exampleSubjects.get(base) ?? recentSubjects(repo, base, EXAMPLE_SUBJECTS).catch(() => []);
   exampleSubjects.set(base, reading);

@@ -11,6 +11,7 @@ import type { FinishFacts } from "../../core/tasks/finish.ts";
 import { agentHadAHand, runsHooks } from "../../core/tasks/inspection.ts";
 import { fitsSchema } from "../../start/recipes/answer.ts";
 import type { Run } from "../../workspace/site.ts";
+import { readExchanges } from "./exchanges.ts";
 import { dropExtensionState } from "./extension-state.ts";
 import { readLastMessage } from "./last-message.ts";
 
@@ -33,10 +34,13 @@ export async function readFinishFacts(
   // A change that an agent had a hand in is inspected anyway, so git need not be asked for hooks here.
   const hooksMatter = runsHooks(state, task) && !agentHadAHand(state, task);
   const { claim, text, subject } = readClaim(task, lastWord);
+  const { exchanges, subject: proposedEarlier } = readExchanges(task);
   return {
     claim,
+    byPerson: lastWord.byPerson && hasAgent(task.spec) ? true : undefined,
+    exchanges: exchanges.length > 0 ? exchanges : undefined,
     summary: text ? clip(text, SUMMARY_CHARACTERS) : null,
-    subject: subject ?? undefined,
+    subject: subject ?? proposedEarlier ?? undefined,
     isAsAccepted: await isSameChange(repo, task.passed.review, task.change),
     hasHooks: hooksMatter && (await findHooks(repo)) !== null,
   };

@@ -10,10 +10,11 @@ import type { Ending, Rewind } from "../../core/model/records.ts";
 import { isReadOnly } from "../../core/model/spec.ts";
 import { findTask, type RunState } from "../../core/model/state.ts";
 import type { Task } from "../../core/model/task.ts";
+import { opensWithSync } from "../../core/tasks/syncs.ts";
 import type { Run } from "../../workspace/site.ts";
 import { baseOf } from "../queue/build.ts";
 import { firstMessage, REWOUND } from "./briefing.ts";
-import { returnMessage } from "./repair-messages.ts";
+import { returnMessage, syncMessage } from "./repair-messages.ts";
 import { describeUnmarked } from "./unmarked-conflicts.ts";
 
 const MOST_SUBJECTS = 30;
@@ -31,6 +32,9 @@ export interface Opening {
   /** The versions of those files, by which the inspection tells whether the repair has dropped an edit. */
   contested?: ContestedFile[] | undefined;
   message: string | null;
+  /** The attempt carries out a sync. A `quiet` message only tells of that, and asks for no reply. */
+  synced?: boolean | undefined;
+  quiet?: boolean | undefined;
 }
 
 /** Returns an ending if there is nothing to start on, because the branches that the task comes after conflict. */
@@ -40,17 +44,19 @@ export async function openAttempt(run: Run, task: Task): Promise<Opening | Endin
   const below = await baseOf(run, task);
   if ("error" in below) return below;
   const tip = below.commit;
+  const synced = opensWithSync(state, task) || undefined;
 
   const inherited = onFilesOfOtherTask(state, task);
   if (inherited) return inherited;
   if (rewind && change) return atEarlierTurn(run, task, rewind, change);
   if (spec.kind === "command") return startingOver(run, change, tip);
-  if (!change) return { base: tip, start: tip, fresh: true, conflicts: [], message: promptIfFirst(state, task) };
-  if (task.needs === "continue" && change.base !== null) {
+  if (!change)
+    return { base: tip, start: tip, fresh: true, conflicts: [], message: promptIfFirst(state, task), synced };
+  if (task.needs === "continue" && change.base !== null && !synced) {
     const { base, snapshot: start } = change;
     return { base, start, fresh: start === base, conflicts: [], message: null };
   }
-  return mergedOntoTip(run, task, change, tip);
+  return mergedOntoTip(run, task, change, tip, { synced });
 }
 
 /** A recipe can start a task `from` the files of another, as long as those have not been merged. */
@@ -88,7 +94,13 @@ async function startingOver({ repo }: Run, change: Change | null, tip: string): 
  * The agent gets the merged files as a commit, conflict markers included. It is not given a merge in progress, because it
  * could abort that, and so drop the work on the tip.
  */
-async function mergedOntoTip({ repo, state }: Run, task: Task, change: Change, tip: string): Promise<Opening> {
+async function mergedOntoTip(
+  { repo, state }: Run,
+  task: Task,
+  change: Change,
+  tip: string,
+  { synced }: Pick<Opening, "synced">,
+): Promise<Opening> {
   const merged = await separateCases(repo, tip, await mergeChange(repo, tip, change));
   const { conflicts } = merged;
   const contested = await findContested(repo, tip, change, merged);
@@ -107,11 +119,15 @@ async function mergedOntoTip({ repo, state }: Run, task: Task, change: Change, t
     hasMarkers: contested.some(({ how }) => how === "marked"),
     unmarked: await describeUnmarked(repo, [...contestedByCarryOver(task), ...contested]),
   };
+  const files = { base: tip, start, fresh: false, conflicts, contested, synced };
+  const isOnlySync = synced && !task.rejection && task.delegated.length === 0 && task.attempts > 0;
+  if (isOnlySync)
+    return { ...files, message: isUpToDate ? null : syncMessage(state, task, rebase), quiet: task.drivenByUser };
   // An agent that the user is driving waits for them, unless it has something to repair.
   const waitsForUser = task.drivenByUser && !task.rejection && conflicts.length === 0;
   const parts = [promptIfFirst(state, task), waitsForUser ? null : returnMessage(state, task, rebase)];
   const message = parts.filter(Boolean).join("\n\n") || null;
-  return { base: tip, start, fresh: false, conflicts, contested, message };
+  return { ...files, message };
 }
 
 /** The conflicts for which the task is back, if those came of carrying its work over from another commit. */

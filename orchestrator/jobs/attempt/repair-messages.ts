@@ -3,6 +3,7 @@
 import { clip, indent, oneLine, some } from "../../../system/text/text.ts";
 import type { Merged } from "../../../worktrees/merge/merge.ts";
 import type { CommandResult } from "../../core/model/check-run.ts";
+import { destinationName } from "../../core/model/names.ts";
 import type { Rejection } from "../../core/model/records.ts";
 import type { RunState } from "../../core/model/state.ts";
 import { isHeldBy, type Task } from "../../core/model/task.ts";
@@ -51,6 +52,18 @@ export function returnMessage(state: RunState, task: Task, rebase: Rebase): stri
     rejection && REPORT_AGAIN,
   ];
   return parts.filter(Boolean).join("\n\n") || null;
+}
+
+/** In a conversation the agent does not reply to this, so a conflict waits until the user says who is to resolve it. */
+export function syncMessage(state: RunState, { drivenByUser }: Task, rebase: Rebase): string {
+  const hasConflicts = rebase.merged.conflicts.length > 0;
+  const parts = [
+    `The user has brought your files up to date with ${destinationName(state)}. Your own work is still in them, and nothing that you had started is still running.`,
+    ...whatChanged(rebase, { isResultRed: false }),
+    drivenByUser && hasConflicts && "The user may resolve this, or ask you to. The work cannot land before that.",
+    !drivenByUser && "Go on with the task from where you left off, and finish it.",
+  ];
+  return parts.filter(Boolean).join("\n\n");
 }
 
 function failsOnBaseToo(rejection: Rejection | null): boolean {

@@ -1,6 +1,6 @@
 // Records in the journal what has become of a task's files.
 
-import { type Blob, commitTree, mergeBase, pathChanges } from "../../../worktrees/git/commits.ts";
+import { type Blob, commitTree, isAncestor, mergeBase, pathChanges } from "../../../worktrees/git/commits.ts";
 import { editTree } from "../../../worktrees/git/index-file.ts";
 import type { Repository } from "../../../worktrees/git/repository.ts";
 import { findBranch, setBranch } from "../../../worktrees/land/branches.ts";
@@ -12,7 +12,7 @@ import { readSaved } from "../../workspace/findings.ts";
 import { hasLostWorktree, lossMessage, restoreCheckpoint, wasRestoredForUser } from "../../workspace/lost-worktree.ts";
 import type { SaveResult } from "../../workspace/runner/runner.ts";
 import type { Run } from "../../workspace/site.ts";
-import { latestSnapshot } from "../../workspace/task-files.ts";
+import { isBaseFromFolder, latestSnapshot } from "../../workspace/task-files.ts";
 
 const LOST_WHILE_RUNNING =
   "its worktree was removed while it worked\nIts files up to the last checkpoint are saved. To go on from there: pleach resume";
@@ -40,7 +40,10 @@ export async function recordSave(
       });
     return { is: "failed", reason: "save", error: `its work could not be saved: ${save.error}`, interruption: "task" };
   }
-  const snapshot = save?.commit ?? (adopt ? await latestSnapshot(repo, state.header.id, task) : change?.snapshot);
+  // If an attempt has crashed before it got its files, a folder that is kept for the user still has the ones from before.
+  const isOutdated = adopt && save && change && (await isAncestor(repo, save.commit, change.snapshot));
+  const found = isOutdated ? change.snapshot : save?.commit;
+  const snapshot = found ?? (adopt ? await latestSnapshot(repo, state.header.id, task) : change?.snapshot);
   if (!change || !snapshot) return null;
   const hadWorktree = task.worktree !== null;
   const isNothingSaved = !save && snapshot === change.snapshot;
@@ -51,12 +54,15 @@ export async function recordSave(
   const saved = stored?.commit === snapshot ? stored : null;
   const hasVanished = hadWorktree && saved?.vanished === true;
   const isLost = hasVanished || (!save && hasLostWorktree(task, snapshot));
-  const base = change.base ?? (await mergeBase(repo, state.result.tip, snapshot)) ?? state.result.tip;
+  const hasNewBase = saved?.base !== change.base && !isLost && isBaseFromFolder(state, task);
+  const newBase = hasNewBase ? saved?.base : undefined;
+  const base = newBase ?? change.base ?? (await mergeBase(repo, state.result.tip, snapshot)) ?? state.result.tip;
   const commit = isLost ? await restoreCheckpoint(repo, task, change.snapshot, snapshot) : snapshot;
   const wasRestored = isLost || (hadWorktree && wasRestoredForUser(run.files, task));
   const lost = wasRestored && { message: hasAgent(spec) ? await lossMessage(repo, base, commit) : null };
   run.append({
     ...(await savedStep(repo, task, base, commit)),
+    base: newBase,
     unmerged: saved?.unmerged ?? [],
     contested: saved?.contested,
     ...(saved && saved.findings.length + task.findings.length > 0 && { findings: saved.findings }),

@@ -45,3 +45,13 @@ export async function catchUpWithDestination(run: Run): Promise<void> {
   const mergedByHand = commits.length > 0 && (await isAncestor(run.repo, tip, current));
   if (current !== base && !mergedByHand) run.append({ type: "rebuilt", onto: current });
 }
+
+/** The job for a stale result. Work that the user has merged by hand counts as landed first. */
+export async function catchUp(run: Run): Promise<void> {
+  const { tip, commits, undone } = run.state.result;
+  const isMergedByHand =
+    commits.length > 0 && !undone && (await isAncestor(run.repo, tip, await peekAtDestination(run)));
+  if (isMergedByHand) run.append({ type: "found landed" });
+  await catchUpWithDestination(run);
+  run.append({ type: "caught up" });
+}

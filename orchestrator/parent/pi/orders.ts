@@ -11,7 +11,7 @@ const WORDS_BEFORE_TEXT: Readonly<Record<string, number>> = { run: 0, add: 0, ne
 const DETACHED = ["run", "new", "merge", "resume", "retry"];
 const NEED_A_TERMINAL = ["watch", "attach", "wait", "mcp", "worker", "demo"];
 /** A request for work may start with one of these words too, as in "stop the parser from crashing". */
-const ALSO_VERBS = ["stop", "resume", "land", "diff", "accept", "reject", "status"];
+const ALSO_VERBS = ["stop", "resume", "land", "diff", "accept", "reject", "status", "sync"];
 
 /** Returns null if the text is not a command but a request for work, which the model is to split into tasks. */
 export function toArguments(typed: string): string[] | null {

@@ -10,7 +10,7 @@ import { piArguments } from "../../../agent/pi/arguments.ts";
 import { startPi } from "../../../agent/pi/driver.ts";
 import { type Assignment, DELEGATES_VARIABLE } from "../../../agent/pi/protocol.ts";
 import { namesTool } from "../../../agent/pi/spawners.ts";
-import { REWIND_TYPE } from "../../../agent/session/entry-types.ts";
+import { ENTRY_TYPE, REWIND_TYPE } from "../../../agent/session/entry-types.ts";
 import { appendToSession } from "../../../agent/session/session.ts";
 import type { Panes } from "../../../agent/tmux/panes.ts";
 import { type Showing, startInPane } from "../../../agent/tmux/screen.ts";
@@ -74,6 +74,11 @@ function startPiTask(order: AgentOrder, placement: Placement, socket: string): A
   const { terms, spec, lineage, team } = order;
   const { place, panes } = placement;
   const { session, fence, opening, turned } = prepareConversation(order, placement);
+  const note = order.pane?.note;
+  if (note) {
+    appendToSession(session, [{ type: "custom_message", customType: ENTRY_TYPE, content: note.text, display: true }]);
+    place.listener.delivered(note.ids);
+  }
   let tools: readonly string[] = [];
   const env = { ...place.env, [DELEGATES_VARIABLE]: order.mayDelegate ? "1" : undefined };
   return startPi(
@@ -103,6 +108,8 @@ function startPiTask(order: AgentOrder, placement: Placement, socket: string): A
           opening: silent ? null : { ...message, text: own },
           aside: text.slice(silent ? 0 : own.length).trim() || null,
           drivenByUser: order.drivenByUser,
+          setback: order.pane?.setback ?? null,
+          restarted: order.pane?.restarted ?? false,
           context: order.context,
           placeless: lineage.forked,
           named,
@@ -119,8 +126,14 @@ function startAcpTask(order: AgentOrder, placement: Placement, show: (text: stri
   const { session, ...conversation } = prepareConversation(order, placement);
   const { model, thinking, tools } = agentChoices(spec, terms.settings);
   const agent = findAgent(agentOf(spec), terms.settings.agents);
+  const { note, setback } = order.pane ?? {};
+  const unheard = [...(note?.ids ?? [])];
   const task = {
     ...conversation,
+    turned: (entry: string, wrote: boolean): Promise<void> => {
+      if (unheard.length > 0) placement.place.listener.delivered(unheard.splice(0));
+      return conversation.turned(entry, wrote);
+    },
     agent,
     grant: toGrant(tools),
     otherFolders: [conversation.fence.scratch, placement.gitDir],
@@ -134,7 +147,13 @@ function startAcpTask(order: AgentOrder, placement: Placement, show: (text: stri
     drivenByUser: order.drivenByUser,
     sandboxed: terms.settings.sandbox,
   };
-  return startAcp(placement.place, task, session, show);
+  const started = startAcp(placement.place, task, session, show);
+  if (setback) show(`It did not land: ${setback}\n`);
+  if (note) {
+    show(`${note.text}\n`);
+    started.warn(note.text);
+  }
+  return started;
 }
 
 /** Readies the task's session file, and returns what every kind of agent is given. */

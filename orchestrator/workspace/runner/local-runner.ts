@@ -65,8 +65,18 @@ export class LocalRunner implements Runner {
         if (setupFailure && order.fresh) return { kind: "setup", failure: setupFailure, log: setupLog };
         listener.active({ doing: "starting" });
         await handOver(worktree, spec.id, order);
+        await followTarget(order, worktree);
         await order.onPlaced(worktree.root, hasAgent(spec) ? site.files.session(spec.id) : null);
-        const place = { cwd: worktree.root, env: withoutPrompts(env), mark, confine, signal, listener };
+        const mayCallModel = (turn: boolean): Promise<boolean> =>
+          followTarget(order, worktree).then(() => listener.mayCallModel(turn));
+        const place = {
+          cwd: worktree.root,
+          env: withoutPrompts(env),
+          mark,
+          confine,
+          signal,
+          listener: { ...listener, mayCallModel },
+        };
         const panes = terms.settings.tmux ? this.#panes : null;
         const { gitDir } = worktree.checkout;
         const agent = startAgent(order, { site, place, gitDir, panes, setupFailure, peek: () => worktree.peek() });
@@ -93,4 +103,10 @@ export class LocalRunner implements Runner {
       folder: worktree.root,
     }));
   }
+}
+
+/** An agent can go on without the branch's newest commits, so an error only goes to the log. */
+async function followTarget({ pane }: AttemptOrder, worktree: Worktree): Promise<void> {
+  const branch = pane?.followedBranch();
+  if (branch) await worktree.follow(branch).catch((error: unknown) => console.error(error));
 }

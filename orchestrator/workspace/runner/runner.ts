@@ -41,7 +41,20 @@ export interface Brief {
   turns: number;
 }
 
+/** What an attempt needs if the user may be at its pane. A cluster's worker has none of this. */
+export interface ForPane {
+  /** The message that tells of a sync. It asks for no reply, so the agent reads it with its next one. */
+  note: Message | null;
+  /** Why the work did not land after /done. */
+  setback: string | null;
+  /** The last attempt was ended for a sync. */
+  restarted: boolean;
+  /** The branch whose copy in the worktree is to follow the user's, while the user has a part in the task. */
+  followedBranch(): string | null;
+}
+
 export interface AttemptOrder extends Brief {
+  pane?: ForPane;
   signal: AbortSignal;
   listener: Listener;
   /** Called once the attempt has its folder. `worker` names the machine, if that is another one. */
