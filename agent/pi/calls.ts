@@ -15,6 +15,7 @@ const cost = z.number().nonnegative().nullable();
 const PARAMS: Record<keyof Served, z.ZodType> = {
   hello: z.object({
     model: text.nullable(),
+    listed: z.boolean(),
     authorized: z.boolean(),
     priced: z.boolean(),
     trusted: z.boolean(),

@@ -15,6 +15,7 @@ export async function greetingOf(
   const authorized = known !== undefined && (await hasCredentials(ctx, known));
   return {
     model: known ? `${known.provider}/${known.id}` : null,
+    listed: known !== undefined && ctx.modelRegistry.find(known.provider, known.id) !== undefined,
     authorized,
     priced: isPriced(ctx),
     trusted: ctx.isProjectTrusted(),

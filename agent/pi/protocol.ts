@@ -26,6 +26,8 @@ export interface ContextFile {
 export interface Greeting {
   /** `provider/id`, or null when Pi has no model. */
   model: string | null;
+  /** The model is in Pi's list. Pi also takes any other id of a provider that it knows, and so a misspelt one. */
+  listed: boolean;
   /** Pi has credentials for the model. */
   authorized: boolean;
   /** Pi knows the model's prices. */

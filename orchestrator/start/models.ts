@@ -2,6 +2,7 @@
 
 import PQueue from "p-queue";
 import { findProgram } from "../../agent/acp/locate.ts";
+import { piCommand } from "../../agent/pi/locate.ts";
 import { NO_MODEL, type Probe, probePi, probeProject, toProbe } from "../../agent/pi/probe.ts";
 import type { Greeting } from "../../agent/pi/protocol.ts";
 import { namesTool } from "../../agent/pi/spawners.ts";
@@ -25,12 +26,15 @@ interface Foreknowledge {
   greeting?: Greeting | undefined;
 }
 
-/** Throws unless Pi can use the model of each of these tasks that it runs. Returns the records of what was learnt. */
+/**
+ * Throws unless Pi can use the model of each of these tasks that it runs. With `onlyListed`, any model but the run's own must also
+ * be in Pi's list. Returns the records of what was learnt.
+ */
 export async function probeModels(
   checkout: string,
   specs: readonly TaskSpec[],
   settings: Settings,
-  { trust, greeting }: Foreknowledge,
+  { trust, greeting, onlyListed = false }: Foreknowledge & { onlyListed?: boolean },
 ): Promise<Step[]> {
   const trusted = trust ?? undefined;
   const agents = specs.filter(usesPi);
@@ -56,6 +60,13 @@ export async function probeModels(
   });
   const [first] = probes;
   if (!first) return [];
+  const unlisted = probes.find(({ listed }, at) => onlyListed && !listed && models[at] !== settings.model);
+  if (unlisted)
+    throw usageError(
+      `Pi does not know the model "${unlisted.model}"`,
+      `To see those that it knows: ${piCommand()} --list-models`,
+      "If it is newer than Pi, add it to Pi's models.json.",
+    );
 
   const notices = [
     ...probes.flatMap(({ model, priced }) => (priced ? [] : unpriced(model, settings))),

@@ -25,7 +25,8 @@ export async function probeReviewers(
     requireAgents(checkout, wanted, here, null);
     const reviewers = await applyRoles(checkout, wanted, here, projectTrust(checkout, trust), null);
     const untested = reviewers.filter((spec) => !known.has(nameOf(agentChoices(spec, here).model ?? DEFAULT_MODEL)));
-    const steps = await probeModels(checkout, untested, here, { trust });
+    // A misspelt id would otherwise come to light only at the first review, when the work has been paid for.
+    const steps = await probeModels(checkout, untested, here, { trust, onlyListed: true });
     if (!settings.cluster) return steps;
     return steps.map((step) =>
       step.type === "probed" ? { ...step, model: null, models: step.models.map(nameOf) } : step,

@@ -2,6 +2,7 @@
 
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import * as z from "zod";
 import { hideSecrets } from "../../../system/secrets/hide.ts";
 import { clip, some } from "../../../system/text/text.ts";
 import { subjectsBetween } from "../../../worktrees/git/history.ts";
@@ -9,6 +10,7 @@ import { askedOf, hasAgent, type TaskSpec } from "../../core/model/spec.ts";
 import type { Task } from "../../core/model/task.ts";
 import { startOfPatch } from "../../reports/changes.ts";
 import { transcriptReader } from "../../reports/transcript.ts";
+import { askFor } from "../../start/recipes/answer.ts";
 import type { Run } from "../../workspace/site.ts";
 import { GO_ON, MOST_LISTED, WARNING } from "./briefing.ts";
 import type { Span } from "./inspection.ts";
@@ -17,12 +19,21 @@ const CHARACTERS = { diff: 60_000, diffInFile: 2_000_000, reply: 8000, messages:
 const MOST_MESSAGES = 80;
 const MOST_FILES = 300;
 
-const FORM = `End your last message with one \`\`\`json block that has these keys:
-- "problems": a list of texts. Each says what must change before this can merge, with its file and the reason. It is empty if you approve. The author is told these and nothing else of your message.
-- "suggestions": a list of texts, for what could be better and need not change. You may leave it out.
-- "approved": true or false.`;
+/** The form that is asked for. read-verdict.ts reads more than this. */
+const VERDICT = z.object({
+  problems: z
+    .array(z.string())
+    .describe(
+      "Blocking: what must change, each with its file and why. The author is told only these. Empty if you approve",
+    ),
+  suggestions: z.array(z.string()).optional().describe("What could be better, and need not change"),
+  approved: z.boolean(),
+});
 
-export const CORRECTION = `No verdict could be read from your answer: it gave none, or both an approval and a refusal. Nobody can answer questions here, so decide on what you have.\n\n${FORM}`;
+export const CORRECTION: string = askFor(
+  "Your answer does not fit the schema: it gave no verdict, or both an approval and a refusal. Nobody can answer questions here, so decide on what you have.",
+  VERDICT,
+).prompt;
 
 export function reviewerBriefing({ instructions }: TaskSpec): string {
   const groundRules =
@@ -47,9 +58,8 @@ export async function reviewRequest(
     landed.length > 0 && "Earlier work on this task has landed. That is in your files, and is not in the diff.",
     hasAgent(spec) && summary && element('reply from="its author"', clip(summary, CHARACTERS.reply)),
     ...(await describeDiff(run, change, scratch)),
-    FORM,
   ];
-  return parts.filter(Boolean).join("\n\n");
+  return askFor(parts.filter(Boolean).join("\n\n"), VERDICT).prompt;
 }
 
 async function describeTask({ repo }: Run, spec: TaskSpec, { base }: Span): Promise<string> {
@@ -75,7 +85,7 @@ function laterMessages({ files }: Run, { spec }: Task): string[] {
     .slice(-MOST_MESSAGES);
   if (messages.length === 0) return [];
   return [
-    "The author was also told the following, oldest first. What the user asks here is part of the task. The other messages are pleach's, and say why the work was sent back, by an earlier review too. None of them is addressed to you.",
+    "The author was also told the following, oldest first. None of it is addressed to you. What the user asks here is part of the task, and the later word counts. The other messages say why earlier versions of the work were sent back. The author has worked on since, so see whether each such problem still stands, and weigh its reasons where it disagrees. The diff is the whole change as it is now.",
     messages.map((text) => element("message", clip(text.trim(), CHARACTERS.messages / messages.length))).join("\n"),
   ];
 }
