@@ -8,10 +8,11 @@ import { answer, say } from "../ui/print.ts";
 import { readWork, type SettingFlags, settingsFromFlags } from "./input.ts";
 import { type JsonOption, selectRun } from "./select.ts";
 
-type Options = JsonOption & Pick<SettingFlags, "model" | "role"> & { file?: string; run?: string; after?: string[] };
+type Options = JsonOption &
+  Pick<SettingFlags, "model" | "role" | "reviewer"> & { file?: string; run?: string; after?: string[] };
 
 export default async function add(prompts: string[], options: Options): Promise<void> {
-  const { model, role } = settingsFromFlags(options);
+  const { model, role, reviewer } = settingsFromFlags(options);
   const { repo, files } = await selectRun(options.run);
   await refuseFromTask(repo, "`pleach add`");
   const work = await readWork("add", prompts, options.file);
@@ -24,6 +25,7 @@ export default async function add(prompts: string[], options: Options): Promise<
 
   const inputs = work.tasks.map((task) => ({
     ...(task.prompt !== undefined && { model, role }),
+    reviewer,
     ...task,
     after: [...(task.after ?? []), ...(options.after ?? [])],
   }));

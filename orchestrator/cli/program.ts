@@ -79,6 +79,7 @@ function addStartCommands(command: AddCommand): void {
     .option("--run <run>", "the run to add them to")
     .option("--model <model>", "their model, in place of the run's")
     .option("--role <name>", "their role: see `pleach recipes`")
+    .option("--reviewer <model>", "a model that must approve their work, in place of the run's")
     .option("--after <task>", "start them once this task is merged (repeatable)", collect);
 
   const loadMerge: Loader = () => import("./merge.ts");

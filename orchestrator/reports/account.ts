@@ -10,6 +10,7 @@ import type { Need } from "../core/needs.ts";
 import { prove } from "../core/queue/proof.ts";
 import { describeRejection } from "../core/tasks/rejections.ts";
 import { errorLines } from "./advice.ts";
+import { describeReviews } from "./reviews.ts";
 
 /** The detail of a need, for a quote. An error is cut down to its first and last lines. */
 export function quoteOf({ kind, detail }: Need): string | null {
@@ -26,6 +27,8 @@ export function checksOf(state: RunState, task: Task): string[] {
   if (spec.check !== undefined && passed.ownCheck !== null)
     sentences.push(`Its own check passed: ${clip(hideSecrets(spec.check), 200)}`);
   if (isProved) sentences.push(state.settings.check ? "The run's check passed with it." : "It is unchecked.");
+  const reviewed = describeReviews(task);
+  if (reviewed) sentences.push(reviewed);
   if (lastRejection)
     sentences.push(`${count(used.repairs, "repair")}. Why it last came back: ${describeRejection(lastRejection)}.`);
   return sentences;

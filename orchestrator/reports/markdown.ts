@@ -12,6 +12,7 @@ import { checksOf, portableText, quoteOf, usageOf } from "./account.ts";
 import { facts, headline } from "./headline.ts";
 import { asWrittenBy, withoutKeywords } from "./keywords.ts";
 import { type Report, toTaskReport } from "./report.ts";
+import { reviewQuotes } from "./reviews.ts";
 import { oneOf, shellCommand } from "./shell-command.ts";
 import { testLines } from "./tests.ts";
 
@@ -93,6 +94,11 @@ function describeTasks(state: RunState, tasks: readonly Task[], { withState }: {
     if (!titleSaysItAll) blocks.push("The task:", quote(state, clip(asked, quoteLength)));
     if (summary && hasAgent(task.spec))
       blocks.push("The agent's own account:", quote(state, clip(summary, quoteLength)));
+    for (const { heading, said } of reviewQuotes(task))
+      blocks.push(
+        inline(state, heading),
+        ...(said ? [quote(state, clip(said, quoteLength / task.reviews.length))] : []),
+      );
     return blocks.join("\n\n");
   });
 }

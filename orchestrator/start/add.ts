@@ -37,12 +37,14 @@ interface Asker {
 export async function addToRun(
   repo: Repository,
   files: RunFiles,
-  inputs: TaskInput[],
+  given: TaskInput[],
   { parent, locateTask }: Asker,
 ): Promise<Added> {
   const { state } = await RunView.glance(files);
   const wasLive = state.supervisor !== null;
   if (!wasLive) await requireUsable(repo, state);
+  // An agent may not replace the run's reviewer.
+  const inputs = parent && state.settings.reviewer ? given.map((task) => ({ ...task, reviewer: undefined })) : given;
   // The supervisor validates the tasks too, but only here can an error name its line in the plan file.
   const specs = toSpecs(inputs, state.ids, locateTask);
   if (parent) requireMayAdd(parent, state, specs);

@@ -19,6 +19,9 @@ const CHARACTERS = { diff: 60_000, diffInFile: 2_000_000, reply: 8000, messages:
 const MOST_MESSAGES = 80;
 const MOST_FILES = 300;
 
+const BY_HAND =
+  "The user worked with the author in a conversation, may have edited files by hand, and has called the work done. So an edit is no fault just because no message asks for it.";
+
 /** The form that is asked for. read-verdict.ts reads more than this. */
 const VERDICT = z.object({
   problems: z
@@ -55,6 +58,7 @@ export async function reviewRequest(
     element("task", await describeTask(run, spec, change)),
     folder && `The task was given in the folder ${folder}/, so its relative paths start there.`,
     ...laterMessages(run, task),
+    spec.interactive && BY_HAND,
     landed.length > 0 && "Earlier work on this task has landed. That is in your files, and is not in the diff.",
     hasAgent(spec) && summary && element('reply from="its author"', clip(summary, CHARACTERS.reply)),
     ...(await describeDiff(run, change, scratch)),

@@ -7,6 +7,7 @@ import type { Task } from "../../core/model/task.ts";
 import { checksOf, portableText, usageOf } from "../../reports/account.ts";
 import { type TaskDiff, totalsOf } from "../../reports/diffs.ts";
 import { type TaskReport, toTaskReport } from "../../reports/report.ts";
+import { reviewQuotes } from "../../reports/reviews.ts";
 import { drawDiff, drawTotals } from "./diff.ts";
 import { drawCommit } from "./header.ts";
 import { type Html, markup, type Part } from "./html.ts";
@@ -42,7 +43,7 @@ function drawRow(state: RunState, task: Task, report: TaskReport, diff: TaskDiff
   return markup`<span class="title"><b>${id}</b> <bdi>${portableText(state, title)}</bdi>${flag}</span>
 <span class="state ${report.state}">${report.state}</span>
 <span class="figure">${diff && diff.files.length > 0 && drawTotals(diff)}</span>
-<span class="figure dim">${hasAgent(task.spec) && cost !== null && dollars(cost)}</span>
+<span class="figure dim">${(hasAgent(task.spec) || task.reviews.length > 0) && cost !== null && dollars(cost)}</span>
 <span class="figure dim">${duration(ms)}</span>`;
 }
 
@@ -69,5 +70,8 @@ function drawWords(state: RunState, task: Task, { error, question, summary }: Ta
     isAgent
       ? part("The agent's own account", summary ?? question, quote)
       : part("The end of its output", summary, output),
+    ...reviewQuotes(task).map(
+      ({ heading, said }) => markup`<h4>${heading}</h4>${said && quote(state, said, "pleach status --json")}`,
+    ),
   ];
 }
