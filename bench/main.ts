@@ -3,6 +3,7 @@ import { writeFileSync } from "node:fs";
 import { cpus } from "node:os";
 import { parseArgs } from "node:util";
 import { agents } from "./cases/agents.ts";
+import { fix } from "./cases/fix.ts";
 import { lanes } from "./cases/lanes.ts";
 import { pool } from "./cases/pool.ts";
 import { queue } from "./cases/queue.ts";
@@ -15,7 +16,18 @@ import { toChart } from "./chart.ts";
 import { type Case, type Reading, short, sumUp, toTable } from "./figures.ts";
 import { Lab } from "./lab.ts";
 
-const CASES: Readonly<Record<string, Case>> = { agents, queue, lanes, subagents, scale, status, streams, pool, refs };
+const CASES: Readonly<Record<string, Case>> = {
+  agents,
+  queue,
+  lanes,
+  fix,
+  subagents,
+  scale,
+  status,
+  streams,
+  pool,
+  refs,
+};
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,

@@ -5,6 +5,7 @@ import { drawHeader, repositoryName } from "./header.ts";
 import { Html, markup } from "./html.ts";
 import { needsSection } from "./needs.ts";
 import { answerSection, branchesSection } from "./outcome.ts";
+import { roundsSection } from "./rounds.ts";
 import type { PageData, Section } from "./section.ts";
 import { STYLE } from "./style.ts";
 import { tasksSection } from "./tasks.ts";
@@ -14,6 +15,7 @@ import { timelineSection } from "./timeline.ts";
 const SECTIONS: readonly ((data: PageData) => Section | null)[] = [
   needsSection,
   branchesSection,
+  roundsSection,
   timelineSection,
   tasksSection,
   answerSection,

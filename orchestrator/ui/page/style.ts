@@ -82,6 +82,12 @@ mark { background: var(--amber); color: var(--back); font-size: 10px; padding: 0
 .rest { margin: .4rem .8rem; font-size: 13px }
 `;
 
+const ROUNDS = `
+.rounds { display: grid; grid-template-columns: auto 1fr; gap: .2rem .8rem; font-size: 13px }
+.rounds dd { display: flex; align-items: center; gap: .5rem }
+.rounds span { height: 12px; min-width: 3px; border-radius: 2px; background: var(--hue) }
+`;
+
 const TIMELINE = `
 .timeline { font-size: 13px; padding-right: .8rem } .row { display: flex; height: 20px }
 .row > :first-child { width: min(9rem, 26vw); padding-right: .8rem; flex: none; overflow: hidden; white-space: nowrap; text-overflow: ellipsis }
@@ -109,4 +115,4 @@ const PHONE = `
 }
 `;
 
-export const STYLE: string = [PAGE, TEXT, HEADER, NEEDS, FOLDS, TASKS, DIFF, TIMELINE, PHONE].join("");
+export const STYLE: string = [PAGE, TEXT, HEADER, NEEDS, FOLDS, TASKS, DIFF, ROUNDS, TIMELINE, PHONE].join("");
