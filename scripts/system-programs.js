@@ -17,9 +17,9 @@ if (missing.length > 0 && process.getuid() === 0 && succeeds("command -v apt-get
 // Debian has no uv.
 if (full && !isInstalled("uv"))
   succeeds("/usr/bin/python3 -m venv .cache/uv && .cache/uv/bin/pip install uv || rm -rf .cache/uv");
-// Nor has it mise.
-if (full && !isInstalled("mise"))
-  succeeds(`micromamba create --yes --quiet --prefix "$PWD/.cache/mise" --channel conda-forge mise`);
+// Nor has it mise, or a recent gh.
+for (const name of full ? ["mise", "gh"].filter((name) => !isInstalled(name)) : [])
+  succeeds(`micromamba create --yes --quiet --prefix "$PWD/.cache/${name}" --channel conda-forge ${name}`);
 
 for (const name of missing.filter((name) => !isInstalled(name)))
   console.error(`${name} is missing. Tests that need it are skipped, and in CI they fail.`);

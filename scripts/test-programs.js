@@ -43,6 +43,7 @@ export const PROGRAMS = {
   uv: { probe: ".cache/uv/bin/uv --version" },
   "pytest with plugins": { probe: ".cache/pytest/bin/python -c 'import pytest_cov, tox, xdist'" },
   micromamba: {},
+  gh: { probe: "test -x .cache/gh/bin/gh" },
   mise: { probe: "test -x .cache/mise/bin/mise" },
   "the history of the releases": { probe: "git cat-file -e e534e1f && git cat-file -e 9d16f60" },
   "node-runners": { probe: "cd .cache/runners && ls new/installed old/installed node-20/installed node-22/installed" },

@@ -30,6 +30,7 @@ const TYPES = {
   day: ["prompted", "sync asked", "caught up", "handed over", "submitted"],
   lanes: ["suspected", "cleared"],
   branches: ["answered", "concluded", "cancelled", "branched", "published", "republish", "compared"],
+  pullRequests: ["pull request", "followed up", "behind", "ci rerun", "ci passed", "passed over", "answer posted", "let go"],
 };
 
 /** From now on each of these types kills a supervisor once. `survive` runs a command, and resumes until none does. */
@@ -60,6 +61,15 @@ test("agents with a dependency, a conflict and a red check", async () => {
   const { project, run } = await createOrdeal();
   const { survive, expectAll } = killingAt(project, TYPES.agents);
   await expectWhole(project, await survive(...run));
+  expectAll();
+});
+
+test("pull requests that are followed until they are merged", async () => {
+  const kind = "pull requests";
+  const { project, run } = await createOrdeal({ kind });
+  const { survive, expectAll } = killingAt(project, TYPES.pullRequests);
+  await survive(...run);
+  await expectWhole(project, await project.json("wait"), { kind });
   expectAll();
 });
 

@@ -1,16 +1,12 @@
 // What is left to read afterwards: the summary, the Markdown, the page, and what CI gets.
 // @module-tag full
 
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
-import { execa } from "execa";
 import { marked } from "marked";
 import { describe, expect, test } from "vitest";
-import { parse } from "yaml";
 import { openPage } from "./support/browser.ts";
 import { plan } from "./support/commands.ts";
 import { needs } from "./support/needs.ts";
-import { BIN, createProject, ROOT } from "./support/project.ts";
+import { createProject } from "./support/project.ts";
 import { bash, say, verbatim } from "./support/script.ts";
 import { EVERYDAY } from "./support/tags.ts";
 import { openTerminal } from "./support/tmux.ts";
@@ -186,34 +182,4 @@ test("with no `pi` on PATH, the first run gives a command that starts it, and na
   const { stderr } = await project.pleach("run", "Go on", { env: { PATH: `${project.scratch}/bin` } });
   expect(stderr).toContain("--agent gemini");
   expect(project.sh(`${/type \/login: (.*)/.exec(stderr)[1]} --version`)).toMatch(/^\d+\.\d+/);
-});
-
-test("the docs' workflow turns issues into pull requests and a summary", async () => {
-  needs("jq");
-  const project = await createProject().model({
-    "Add a": [[bash("touch a")]],
-    "Add b": [[verbatim("Where?\nOutcome: blocked")]],
-  });
-  const issues = JSON.stringify(
-    ["a", "b"].map((name, at) => ({ number: at + 7, title: `Add ${name}`, body: "Please." })),
-  );
-  project.write({
-    "../bin/gh": `#!/bin/sh\nif test $1 = issue; then echo '${issues}'; else cat "\${10}" > ../pull; echo https://example.invalid/$6/pull/1; fi\n`,
-  });
-  project.sh(
-    `chmod +x ../bin/gh; ln -s ${BIN} ../bin/pleach; git clone -q --bare . ../origin; git remote add origin ../origin; git checkout -q --detach`,
-  );
-  const workflow = parse(/```yml\n([^]*?)```/.exec(readFileSync(join(ROOT, "docs/github-actions.md"), "utf8"))[1]);
-  const env = {
-    ...project.env,
-    CI: "true",
-    PATH: `${project.scratch}/bin:${project.env.PATH}`,
-    GITHUB_STEP_SUMMARY: "../summary",
-  };
-  for (const { run } of workflow.jobs.pleach.steps.slice(-2))
-    await execa("bash", ["-ec", run], { cwd: project.root, env, extendEnv: false, reject: false });
-
-  expect(project.git("ls-remote", "origin", "agents/*")).toMatch(/^\w+\trefs\/heads\/agents\/issue-7$/);
-  expect(project.read("../pull")).toMatch(/### issue-7: Add a[^]*Closes #7/);
-  expect(project.read("../summary")).toMatch(/issue-8 is blocked[^]*example.invalid\/main\/pull\/1/);
 });

@@ -10,8 +10,10 @@ import { requireBubblewrap } from "../../system/sandbox/bubblewrap.ts";
 import { hideSecrets } from "../../system/secrets/hide.ts";
 import { toProblem, usageError } from "../../system/text/error.ts";
 import { oneLine } from "../../system/text/text.ts";
-import { openRepository, type Repository, requireGitVersion } from "../../worktrees/git/repository.ts";
+import { currentBranch, openRepository, type Repository, requireGitVersion } from "../../worktrees/git/repository.ts";
 import { agentOf } from "../core/model/spec.ts";
+import { ghVersion } from "../github/gh.ts";
+import { findAddress } from "../github/repository.ts";
 import { wholeProposal } from "../init/commands.ts";
 import { readProviderError } from "../jobs/attempt/outage.ts";
 import { environmentRemarks, workEnvironment } from "../project/environment.ts";
@@ -70,9 +72,11 @@ export default async function doctor({ json }: JsonOption): Promise<number> {
   });
   await examine("repository", repo ? "error" : "warning", async () => {
     // Without a repository, opening it again throws the error that says why.
-    const { branch } = await resolveTarget(repo ?? (await openRepository(".")), settings);
+    const local = { ...settings, ...(settings.pr && { separate: true, pr: false }) };
+    const { branch } = await resolveTarget(repo ?? (await openRepository(".")), local);
     return `${root}, on ${branch ?? "a detached HEAD"}`;
   });
+  if (repo) await examineGitHub(examine, repo, settings);
   findings.push({ name: "check", ...(await diagnoseCheck(repo, settings)) });
   for (const detail of repo ? environmentRemarks(process.env, root) : [])
     findings.push({ name: "venv", state: "warning", detail, remedy: null });
@@ -111,6 +115,19 @@ async function diagnoseCheck(repo: Repository | null, { check }: Settings): Prom
     };
   const remedy = "Have an agent propose one: pleach init --agent";
   return { state: "warning", detail: "none is set or can be guessed, so work lands unchecked", remedy };
+}
+
+/** Unless the settings ask for pull requests, only a project that is on github.com is examined for them. */
+async function examineGitHub(examine: Examine, repo: Repository, settings: Settings): Promise<void> {
+  const address = await findAddress(repo, await currentBranch(repo), settings.remote).catch(() => null);
+  if (!settings.pr && address?.host !== "github.com") return;
+  const severity = settings.pr ? "error" : "warning";
+  if (!(await examine("gh", severity, ghVersion))) return;
+  await examine("GitHub", severity, async () => {
+    const { branch, onGitHub } = await resolveTarget(repo, { ...settings, pr: true });
+    const { owner, name, remote } = onGitHub?.github ?? {};
+    return `pull requests can go to ${branch} of ${owner}/${name}, through the remote ${remote}`;
+  });
 }
 
 /** Pi is examined even if the settings choose another agent, since a single task may still use it. */

@@ -30,6 +30,7 @@ export default async function merge(
   const settings = layerSettings(...(await readStandingSettings(repo.root)), flags, {
     withChanges: false,
     separate: false,
+    pr: false,
   });
   const target = await resolveTarget(repo, settings);
   const works: ForeignWork[] = [];

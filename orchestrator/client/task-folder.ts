@@ -12,6 +12,7 @@ import { findTask, type RunState } from "../core/model/state.ts";
 import { isIn, type Task } from "../core/model/task.ts";
 import type { RunFiles } from "../journal/files.ts";
 import { workEnvironment } from "../project/environment.ts";
+import { withheldTokens, withoutVariables } from "../workspace/github-token.ts";
 import { hasLostWorktree, restoreForUser } from "../workspace/lost-worktree.ts";
 import { slotKind } from "../workspace/sandbox.ts";
 import { handOver, latestSnapshot, taskWorktree } from "../workspace/task-files.ts";
@@ -84,7 +85,8 @@ export async function inTaskFolder(
     taskWorktree(pool, files.id, spec.id) ??
     pool.acquire(slotKind("work", state.settings), `${files.id}/${spec.id}`, task.lastWorktree);
   if (worktree.inUse) {
-    await enter(worktree, await environmentIn(worktree, around.env));
+    const env = withoutVariables(around.env, withheldTokens(state.settings, spec));
+    await enter(worktree, await environmentIn(worktree, env));
     return worktree;
   }
 
@@ -96,6 +98,7 @@ export async function inTaskFolder(
     worktree,
     commit: start,
     task: spec.id,
+    spec,
     setup: true,
     push: mayPush(spec, state.settings),
     mark,

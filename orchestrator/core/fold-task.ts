@@ -1,5 +1,6 @@
 // What each record about one task does to the state. A function that returns tasks returns those whose phase has changed.
 
+import { applyToPullRequest } from "./landing/pull-requests.ts";
 import { finishEmpty, forgetDestination } from "./landing/result.ts";
 import type { Step, StepOf } from "./model/records.ts";
 import { endedUnapproved, needsApproval } from "./model/reviewer.ts";
@@ -22,6 +23,7 @@ import { noteTransientError } from "./tasks/error-streaks.ts";
 import { requeue, setPhase } from "./tasks/phases.ts";
 import { noteReply, raiseProviderLimit } from "./tasks/providers.ts";
 import { renewEntry } from "./tasks/queue-entries.ts";
+import { isOnlyMerging, mergeOf, queueReplies } from "./tasks/rounds.ts";
 import { askForSync, noteSyncBegun, noteSyncPlaced } from "./tasks/syncs.ts";
 
 export function applyToTask(state: RunState, task: Task, step: Extract<Step, { task: string }>): Task[] | void {
@@ -122,6 +124,7 @@ export function applyToTask(state: RunState, task: Task, step: Extract<Step, { t
     case "ended":
       state.errorStreaks.delete(task);
       if (step.unsaved) task.needs = "save";
+      if (step.ending.question !== undefined) queueReplies(state, task, step.ending.question);
       return setPhase(state, task, step.ending);
     case "returned":
       return noteReturn(state, task, step);
@@ -136,6 +139,8 @@ export function applyToTask(state: RunState, task: Task, step: Extract<Step, { t
       break;
     case "decided":
       return noteDecision(state, task, step);
+    default:
+      return applyToPullRequest(state, task, step);
   }
 }
 
@@ -163,6 +168,7 @@ export function retryTask(state: RunState, task: Task, step: StepOf<"retried">):
   task.reminded = false;
   task.lastRejection = null;
   task.wasCalledDone = false;
+  if (task.pr) task.pr.repairs = 0;
   task.drivenByUser = task.spec.interactive ?? false;
   // Neither a recipe's next message nor an answer to the task's question means that the model has failed.
   task.escalated ||= !step.call && !awaitsUser(task);
@@ -179,6 +185,7 @@ export function receiveMessage(state: RunState, task: Task, { text, followUp, fr
 
 function startAttempt(state: RunState, task: Task, step: StepOf<"started">): Task[] {
   task.attempts++;
+  if (task.pr?.merging && isOnlyMerging(task)) task.pr.merging.inFiles = true;
   task.attempt = { since: state.updatedAt, model: step.model };
   task.change = { base: step.base, snapshot: step.start };
   const baseRepair = openBaseRepair(state, task);
@@ -302,7 +309,8 @@ function keepWordsForCommit(task: Task, { summary, subject, exchanges = [] }: St
 /** Sends finished work to the merge queue. While it still needs inspection or its own check, the attempt goes on. */
 function submit(state: RunState, task: Task): Task[] {
   if (needsInspection(task) || needsOwnCheck(task)) return [];
-  const changesNothing = task.needs === "merge" && task.files.length === 0 && task.spec.kind !== "branch";
+  const addsHistory = task.spec.kind === "branch" || mergeOf(task) !== null;
+  const changesNothing = task.needs === "merge" && task.files.length === 0 && !addsHistory;
   // A task can come to change nothing because its edit was lost in a conflict. It is then held like any other.
   const isHeld = holding(task.concerns, task.spec, state).length > 0;
   return changesNothing && !isHeld ? finishEmpty(state, task) : requeue(state, task);

@@ -1,6 +1,7 @@
 // Decides from the state alone what the supervisor must do next. The supervisor asks again after every record.
 
 import { finalWork, isLandingDue, isProgressDue, moveWork, publishWork } from "./landing/delivery.ts";
+import { followed, windUp } from "./landing/follow.ts";
 import { isCancellable, isCheck, isExclusive, isSameJob, type Job, type Wanted } from "./model/jobs.ts";
 import type { Step } from "./model/records.ts";
 import type { RunState } from "./model/state.ts";
@@ -25,7 +26,25 @@ export interface Next {
 
 export function next(state: RunState, running: readonly Job[], now: number): Next {
   if (state.halt) return { steps: [], start: [], cancel: [...running], wakeAt: Infinity, over: running.length === 0 };
+  const { github } = state.header;
+  if (!github) return nextForTasks(state, running, now);
 
+  const ended = windUp(state, running);
+  if (ended.steps.length > 0) return { steps: ended.steps, start: [], cancel: [], wakeAt: Infinity, over: false };
+  // Following the pull requests goes on beside all other work, which takes no notice of it.
+  const { follow = [], others = [] } = Object.groupBy(running, ({ is }) => (is === "follow" ? is : "others"));
+  const rest = nextForTasks(state, others, now);
+  if (rest.steps.length > 0) return rest;
+  const follows = followed(state).length > 0;
+  return {
+    ...rest,
+    start: follows && follow.length === 0 ? [...rest.start, { is: "follow", github }] : rest.start,
+    cancel: [...rest.cancel, ...ended.cancel, ...(follows ? [] : follow)],
+    over: rest.over && !follows && follow.length === 0,
+  };
+}
+
+function nextForTasks(state: RunState, running: readonly Job[], now: number): Next {
   const hasExclusiveJob = running.some(isExclusive);
   if (!hasExclusiveJob && isCatchUpDue(state))
     return { steps: [], start: [{ is: "catch up" }], cancel: [], wakeAt: Infinity, over: false };

@@ -1,6 +1,7 @@
 // Says whether a run is over, and if it is not, why. Everything else asks this file.
 
 import { finalWork } from "./landing/delivery.ts";
+import { followed } from "./landing/follow.ts";
 import type { RunState } from "./model/state.ts";
 import { activeEntries } from "./queue/chain.ts";
 import { awaitingReview, hasPausedTasks } from "./tasks/unfinished.ts";
@@ -15,6 +16,8 @@ export type RunStatus =
   | "incomplete"
   /** A delivery waits for the user to fix something. */
   | "stuck"
+  /** Nothing more will happen before something does on a pull request. */
+  | "following"
   /** Everything is done, and the supervisor is about to close the run. */
   | "done"
   | "stopping"
@@ -36,7 +39,8 @@ export function runStatus(state: RunState): RunStatus {
   if (awaitingReview(state).length > 0) return "in review";
   if (isIncomplete(state)) return "incomplete";
   if (error) return "stuck";
-  return finalWork(state).length > 0 ? "delivering" : "done";
+  if (finalWork(state).length > 0) return "delivering";
+  return followed(state).length > 0 ? "following" : "done";
 }
 
 function isIncomplete(state: RunState): boolean {

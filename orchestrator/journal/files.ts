@@ -53,7 +53,10 @@ export class RunFiles {
     return join(this.folder, "restored", task);
   }
 
-  log(kind: "check" | "command" | "setup" | "teardown" | "hook" | "notify" | "ready", name: string | number): string {
+  log(
+    kind: "check" | "command" | "setup" | "teardown" | "hook" | "notify" | "ready" | "ci",
+    name: string | number,
+  ): string {
     return join(this.logs, `${kind}-${name}.log`);
   }
 }

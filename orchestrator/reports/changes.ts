@@ -29,10 +29,10 @@ export function runChanges(state: RunState): Range[] {
 
 /** All that a task has changed. If the task has a worktree, that includes the files there as they are now. */
 export async function taskChanges(repo: Repository, state: RunState, task: Task): Promise<Range[]> {
-  const { change, landed, onResult } = task;
+  const { change, landed, onResult, pr } = task;
   const run = state.header.id;
   const { tip } = state.result;
-  const commits = onResult ? [...landed, onResult] : landed;
+  const commits = [...landed, ...(onResult ? [onResult] : []), ...(pr ? [pr.pushed] : [])];
   const merged = commits.map(({ parent, commit }): Range => [parent, commit]);
   if (!change) return merged;
 

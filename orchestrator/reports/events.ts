@@ -106,6 +106,19 @@ function runEvents(record: JournalRecord, state: RunState): Untimed<RunEvent>[] 
         },
       ];
     }
+    case "pull request": {
+      const { number, url, state: now, head } = record.facts;
+      const what =
+        now !== "open" ? `was ${now}` : `has ${head.slice(0, 7)}${record.pushed ? "" : ", from someone else"}`;
+      return [{ type: "pr", task: record.task, number, url, state: now, text: `${url} ${what}` }];
+    }
+    case "ci rerun":
+      return [
+        {
+          type: "notice",
+          text: `for ${record.task}, the job ${oneLine(record.name, 200)} left no log, and runs again`,
+        },
+      ];
     case "checking": {
       const withTasks = record.tasks?.length ? `, with ${some(record.tasks)}` : "";
       return [{ type: "check", state: "running", text: whatIsChecked(state, record) + withTasks }];
@@ -173,12 +186,18 @@ function whatIsChecked({ header }: RunState, { commit, trial }: { commit: string
   return commit === header.base ? "on the base" : `on ${commit.slice(0, 7)}`;
 }
 
+function describeFeedback({ comments, failures }: StepOf<"followed up">): string {
+  const ofCi = failures.length > 0 && `CI's failure in ${some(failures.map(({ name }) => name))}`;
+  return [ofCi, comments.length > 0 && count(comments.length, "comment")].filter(Boolean).join(" and ");
+}
+
 function describeTask(record: JournalRecord, state: RunState, task: Task): string {
   const { spec, phase, waitsFor } = task;
   switch (phase.is) {
     case "queued":
       if (record.type === "returned" && record.task === spec.id)
         return `for repair ${task.used.repairs}: ${describeRejection(record.rejection)}`;
+      if (record.type === "followed up") return `for ${describeFeedback(record)}`;
       if (record.type === "reminded") return "for a reminder: it gave no outcome";
       if (record.type === "questioned")
         return `to undo or explain: ${record.concerns.map(({ text }) => text).join("; ")}`;
@@ -202,6 +221,7 @@ function describeTask(record: JournalRecord, state: RunState, task: Task): strin
       if (phase.by === "findings") return task.concerns.map(({ text }) => text).join("; ");
       return `${task.passed.review ? "changed since you accepted it" : "for review"}: pleach diff ${spec.id}, then accept or reject`;
     case "ready":
+      if (record.type === "behind") return `to merge ${record.into}`;
       if (record.type === "approved" && record.said !== null) return `${count(task.files.length, "file")}, approved`;
       return ["finished", "inspected", "own check passed"].includes(record.type)
         ? count(task.files.length, "file")

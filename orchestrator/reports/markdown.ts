@@ -55,9 +55,22 @@ export function describeBranch(state: RunState, branch: CheckedBranch): { title:
   const body = joinBlocks([
     `Made by pleach in run ${state.header.id}. ${checked}`,
     names.length > 0 ? `Left out: ${inline(state, some(names, 20))}.` : "",
+    ...new Set(tasks.flatMap(closingLines)),
     ...describeTasks(state, tasks, { withState: false }),
   ]);
   return { title: more.length > 0 ? `${first}, and ${count(more.length, "more task")}` : first, body };
+}
+
+/** A line of the user's own prompt that says only "Closes #12" is meant for the pull request. */
+function closingLines({ spec }: Task): string[] {
+  const prompt = spec.kind === "agent" ? asWrittenBy(spec, askedOf(spec) ?? "") : "";
+  return prompt.match(/^(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?) (?:[\w.-]+\/[\w.-]+)?#\d+(?=\.?\s*$)/gim) ?? [];
+}
+
+/** An agent's reply to a reviewer. It is posted under the user's name, and as a quote it commands no bot. */
+export function describeAnswer(state: RunState, answer: string): string {
+  const said = quote(state, clip(answer.trim() || "(no words)", MOST_CHARACTERS / 6));
+  return `The agent's answer, posted by pleach:\n\n${said}`;
 }
 
 function describeNeed(state: RunState, need: Need): string {
@@ -83,6 +96,7 @@ function describeTasks(state: RunState, tasks: readonly Task[], { withState }: {
     const asCommit = commit ? ` as ${commit.slice(0, 7)}` : "";
     const list = [
       withState ? `**${shown}**${asCommit}; ${usage}` : usage,
+      ...(withState && task.pr ? [`Pull request, ${task.pr.state}: ${inline(state, task.pr.url)}`] : []),
       ...(files.length > 0 ? [`Files: ${listFiles(files)}`] : []),
       ...checksOf(state, task).map((sentence) => inline(state, sentence)),
       ...findings.map(({ kind, text }) => `Finding ${code(kind)}: ${inline(state, text)}`),

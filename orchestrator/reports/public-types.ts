@@ -11,6 +11,8 @@ export type RunEvent = { at: number; text: string } & (
   | { type: "provider"; provider: string; state: "out" | "back" }
   /** `onReady` has run for a branch, or the branch could not be published. */
   | { type: "branch"; branch: string; state: "ready" | "failed" }
+  /** A pull request has been opened, has a new commit, or has ended. */
+  | { type: "pr"; task: string; number: number; url: string; state: "open" | "merged" | "closed" }
   | { type: "notice" }
 );
 
@@ -78,6 +80,8 @@ export interface TaskReport {
   repairs: number;
   /** The task's latest commit on the result, or with `separate` on its own branch. */
   commit: string | null;
+  /** The task's pull request, as pleach last saw it. */
+  pr: { number: number; url: string; state: "open" | "merged" | "closed" } | null;
   /** The question that the task is waiting on, or is blocked by. */
   question: string | null;
   /** The task that delegated this one. */

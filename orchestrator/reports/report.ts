@@ -76,6 +76,7 @@ export function toTaskReport(state: RunState, task: Task): TaskReport {
     cost: costOf(task),
     repairs: task.used.repairs,
     commit: (branch ?? task.onResult ?? task.landed.at(-1))?.commit ?? null,
+    pr: task.pr && { number: task.pr.number, url: task.pr.url, state: task.pr.state },
     question: questionOf(task),
     parent: spec.parent ?? null,
     worker: task.worker,
@@ -120,7 +121,10 @@ export function titleNow({ spec, subject, message }: Task): string {
 
 /** All the files that the task has changed, landed or not. */
 export function filesOf(task: Task): string[] {
-  return [...new Set([...task.landed.flatMap(({ files }) => files), ...(task.onResult?.files ?? task.files)])];
+  const delivered = [...task.landed.flatMap(({ files }) => files), ...(task.pr?.files ?? [])];
+  // Until a merge of its base is pushed, a task's change has the base's files in it too.
+  const pending = task.pr?.merging ? [] : (task.onResult?.files ?? task.files);
+  return [...new Set([...delivered, ...pending])];
 }
 
 export function exitStatus(state: RunState, { ok }: Report): 0 | 1 | 130 {
@@ -130,8 +134,8 @@ export function exitStatus(state: RunState, { ok }: Report): 0 | 1 | 130 {
 }
 
 /** Whether the task's branch holds anything that is worth naming it for. */
-function hasSavedWork({ spec, phase, change, landed, files, findings }: Task): boolean {
-  if (spec.kind === "branch" || landed.length > 0 || files.length > 0) return true;
+function hasSavedWork({ spec, phase, change, landed, files, findings, pr }: Task): boolean {
+  if (spec.kind === "branch" || pr || landed.length > 0 || files.length > 0) return true;
   const hasFindingsInCommits = findings.some(({ kind }) => kind !== "ignored" && kind !== "checkout");
   const hasUnfinishedChange = phase.is !== "done" && change?.snapshot !== change?.base;
   return hasFindingsInCommits || hasUnfinishedChange;

@@ -102,7 +102,7 @@ export const GROUPS = {
     maxDepth: { kind: "count", help: "levels of tasks: above 1, agents may delegate", default: 1, range: [1, 10], see: "parents.md#among-the-children" },
     maxDelegated: { kind: "count", help: "tasks that agents may add to the run", default: 50, range: [1, MAX_TASKS] },
     answerTimeout: { kind: "wait", help: "how long a question waits before its task ends as blocked", otherwise: "30m, or 0 if `CI` is set", see: "outcomes.md" },
-    outageTimeout: { kind: "time", help: "how long to wait for a provider that is unavailable", default: "6h", see: "reliability.md#outages" },
+    outageTimeout: { kind: "time", help: "how long to wait for a provider, or for GitHub, that is unavailable", default: "6h", see: "reliability.md#outages" },
   },
   "The result": {
     into: { kind: "text", value: "branch", help: "start from this branch, and land on it. A new name is made from HEAD", otherwise: "the current branch", fixed: true },
@@ -112,6 +112,9 @@ export const GROUPS = {
     review: { kind: "switch", help: "hold each finished task until you accept or reject it", default: false, see: "../merging.md#review-first" },
     separate: { kind: "switch", help: "land nothing, and leave each task checked on a branch of its own", default: false, fixed: true, runOnly: true },
     branch: { kind: "template", help: "the names of those branches, from {id}, {title} and {run}", default: "pleach/{run}-{id}", runOnly: true },
+    pr: { kind: "switch", help: "push each such branch, and open a pull request for it with gh; implies `separate`", otherwise: "false", see: "../pull-requests.md", fixed: true, runOnly: true },
+    follow: { kind: "switch", help: "answer CI, reviews and conflicts until each pull request is merged or closed", default: false, see: "../pull-requests.md#follow-them", runOnly: true },
+    followEvery: { kind: "time", help: "how often to look at the pull requests", default: "60s", runOnly: true },
     onReady: { kind: "command", help: "run this for each such branch, or for the result under --no-land" },
   },
   Supervising: {
@@ -127,7 +130,7 @@ export const GROUPS = {
   },
   Cluster: {
     cluster: { kind: "url", help: "run the tasks on the workers of this Redis or Valkey server; --no-cluster or `false` runs them here", see: "cluster.md" },
-    remote: { kind: "text", value: "git-remote", help: "the git remote through which code reaches the workers", otherwise: "origin" },
+    remote: { kind: "text", value: "git-remote", help: "the git remote through which code reaches the workers, or that has the pull requests", otherwise: "origin" },
   },
 } as const satisfies Record<string, Record<string, Setting>>;
 

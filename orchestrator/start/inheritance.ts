@@ -10,7 +10,7 @@ import type { ParentSession } from "../core/model/records.ts";
 import { agentChoices, hasAgent, isReadOnly, mayGrant, type TaskSpec } from "../core/model/spec.ts";
 import type { RunState } from "../core/model/state.ts";
 import { layerSettings, type Settings } from "../settings/layers.ts";
-import { routeOf, sharesBranches } from "../settings/route.ts";
+import { isSeparate, routeOf, sharesBranches } from "../settings/route.ts";
 import type { SettingsInput } from "../settings/schema.ts";
 
 /** An agent that starts a run. A field is left out if it is not known. */
@@ -58,7 +58,9 @@ export async function inheritSettings(
   requireWithin(ceiling, tasks);
   requireNoShell(settings, tasks);
   // The parent may have written pleach.yaml, so its commands must not run. A check or setup never runs for read-only tasks.
-  return { ...settings, notify: undefined, onReady: undefined };
+  // Nor does it get to push.
+  const unpushed = { separate: isSeparate(routeOf(settings)), pr: false };
+  return { ...settings, ...unpushed, notify: undefined, onReady: undefined };
 }
 
 /** Throws if tasks that a parent adds to its run would have more than the parent has now, which may be less than at the start. */

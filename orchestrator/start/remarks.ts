@@ -21,7 +21,7 @@ export async function remarksOn(
   included: readonly string[],
 ): Promise<string[]> {
   const route = routeOf(settings);
-  const remarks = environmentRemarks(process.env, repo.root);
+  const remarks = [...environmentRemarks(process.env, repo.root), ...(target.onGitHub?.remarks ?? [])];
 
   if (target.remote)
     remarks.push(
@@ -33,10 +33,8 @@ export async function remarksOn(
   if (route.to !== "working files" && tasks.some(({ kind }) => kind !== "branch")) {
     const copied = new Set(included);
     const unseen = (await uncommittedPaths(repo)).filter((path) => !copied.has(path));
-    if (unseen.length > 0)
-      remarks.push(
-        `tasks do not see your uncommitted changes (${some(unseen, 3)}). To start from them, pass --with-changes`,
-      );
+    const remedy = isSeparate(route) ? "" : ". To start from them, pass --with-changes";
+    if (unseen.length > 0) remarks.push(`tasks do not see your uncommitted changes (${some(unseen, 3)})${remedy}`);
   }
 
   if (settings.onReady && landsByItself(route))

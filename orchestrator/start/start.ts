@@ -72,6 +72,7 @@ export async function draftRun(
       worktree: worktreeOf(repo),
       folder: repo.folder,
       target: target.branch,
+      github: target.onGitHub?.github,
       base: routeOf(settings).to === "working files" ? await commitChanges(repo, named) : target.commit,
       settings,
       included,

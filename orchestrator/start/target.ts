@@ -16,7 +16,8 @@ import {
 } from "../../worktrees/git/repository.ts";
 import { branchName } from "../core/model/names.ts";
 import type { Settings } from "../settings/layers.ts";
-import { isSeparate, onReadyOf, requireOneRoute, routeOf } from "../settings/route.ts";
+import { isSeparate, onReadyOf, opensPullRequests, requireOneRoute, routeOf } from "../settings/route.ts";
+import { type OnGitHub, requireGitHub } from "./github.ts";
 
 export interface Target {
   branch: string | null;
@@ -25,6 +26,8 @@ export interface Target {
   exists: boolean;
   /** The remote's branch that the target will be made from, if there is no local one. */
   remote?: RemoteBranch;
+  /** Set for a run that opens pull requests. Its `commit` is then that of the branch on GitHub. */
+  onGitHub?: OnGitHub;
 }
 
 /** Finds what a run would land on. Throws a usage error if a run cannot start here. */
@@ -47,6 +50,11 @@ export async function resolveTarget(repo: Repository, settings: Settings): Promi
   await requireWorkable(repo, settings);
   const { into } = settings;
   const route = routeOf(settings);
+  if (opensPullRequests(route)) {
+    const name = into ?? branch ?? (await branchOfDetachedHead(repo, head));
+    const onGitHub = await requireGitHub(repo, name, { remote: settings.remote, sample: sampleName(settings) });
+    return { branch: name, commit: onGitHub.commit, exists: true, onGitHub };
+  }
   if (into === undefined && !branch && onReadyOf(route))
     return { branch: await branchOfDetachedHead(repo, head), commit: head, exists: true };
   if (into === undefined) {
@@ -78,7 +86,7 @@ export async function resolveTarget(repo: Repository, settings: Settings): Promi
   return { branch: into, commit: head, exists: false };
 }
 
-/** CI checks out a commit, and `onReady` has to know the branch that its pull requests are for. */
+/** CI checks out a commit, and a pull request has to name the branch that it is for. */
 async function branchOfDetachedHead(repo: Repository, head: string): Promise<string> {
   const { GITHUB_SHA, GITHUB_REF, CI_COMMIT_SHA, CI_COMMIT_BRANCH } = process.env;
   const onGitHub = /^refs\/heads\/(.+)/.exec(GITHUB_REF ?? "")?.[1];
@@ -99,17 +107,18 @@ async function branchOfDetachedHead(repo: Repository, head: string): Promise<str
   );
   const [only, second] = new Set(names);
   if (only && !second) return only;
-  throw usageError(
-    "HEAD is detached, so onReady would not know which branch the work is for",
-    "Name it with --into BRANCH.",
-  );
+  throw usageError("HEAD is detached, so it is not known which branch the work is for", "Name it with --into BRANCH.");
+}
+
+function sampleName({ branch }: Settings): string {
+  return branchName(branch, "RUN", { id: "ID", title: "TITLE", after: [], kind: "agent", prompt: "" });
 }
 
 /** Throws if the settings contradict each other, or name branches that git cannot make. */
 export async function requireWorkable(repo: Repository, settings: Settings): Promise<void> {
   requireOneRoute(settings);
   if (!isSeparate(routeOf(settings))) return;
-  const sample = branchName(settings.branch, "RUN", { id: "ID", title: "TITLE", after: [], kind: "agent", prompt: "" });
+  const sample = sampleName(settings);
   if (!(await isBranchName(repo, sample)) || sample.startsWith("pleach/RUN/"))
     throw usageError(
       `the template "${settings.branch}" makes names such as "${sample}", which cannot be a task's branch`,

@@ -10,6 +10,7 @@ import { Attempt } from "../jobs/attempt/attempt.ts";
 import { knownFailuresWarning, overlapWarning } from "../jobs/attempt/briefing.ts";
 import { ConflictWarnings } from "../jobs/attempt/conflict-warnings.ts";
 import { deliver } from "../jobs/delivery/deliver.ts";
+import { follow } from "../jobs/delivery/follow.ts";
 import { holdLandingLock } from "../jobs/delivery/landing-lock.ts";
 import { catchUp, readDestination } from "../jobs/delivery/rebuild.ts";
 import { planUndo } from "../jobs/delivery/undo.ts";
@@ -139,6 +140,8 @@ export class Jobs {
         return planUndo(run, job.landing);
       case "deliver":
         return deliver(run, job.delivery, signal);
+      case "follow":
+        return follow(run, job.github, signal);
       case "recipe":
         // `startRecipe` runs the recipe. The core never asks for it.
         return;

@@ -99,9 +99,9 @@ export async function latestSnapshot(repo: Repository, run: string, { spec, chan
   return head === undefined || (await isAncestor(repo, head, change.snapshot)) ? change.snapshot : head;
 }
 
-/** Whether the base that the task's folder gives is the task's. Once its work has landed, further work starts from there. */
-export function isBaseFromFolder({ result }: RunState, { worktree, onResult, landed }: Task): boolean {
-  return worktree !== null || (!onResult && landed.length === 0 && !result.undone);
+/** Whether the base that the task's folder gives is the task's. Once its work has landed or was pushed, further work starts from there. */
+export function isBaseFromFolder({ result }: RunState, { worktree, onResult, landed, pr }: Task): boolean {
+  return worktree !== null || (!onResult && !pr && landed.length === 0 && !result.undone);
 }
 
 /** The base of the files in the task's folder, which is ahead of the journal's after a `git rebase` on the target there. */

@@ -12,10 +12,12 @@ import { gitList } from "../../worktrees/git/git.ts";
 import type { CheckStart } from "../../worktrees/pool/clean-start.ts";
 import { Pool } from "../../worktrees/pool/pool.ts";
 import type { Prepared, Worktree } from "../../worktrees/pool/worktree.ts";
+import type { TaskSpec } from "../core/model/spec.ts";
 import type { RunState } from "../core/model/state.ts";
 import { cargoExcludes } from "../project/cargo.ts";
 import { toMs } from "../settings/duration.ts";
 import type { Settings } from "../settings/layers.ts";
+import { withheldTokens, withoutVariables } from "./github-token.ts";
 import { confinementOf, sandboxViewOf } from "./sandbox.ts";
 import type { Run } from "./site.ts";
 import { type Surroundings, tearDown } from "./teardown.ts";
@@ -47,6 +49,8 @@ export interface WorkspaceOptions {
   commit: string;
   /** The task that works there, or whose own check runs there. */
   task: string | undefined;
+  /** The agent or command that is to run there, unless that is only a check or a hook. */
+  spec?: TaskSpec;
   /** Whether to run setup. */
   setup: boolean;
   /** Given only for a check. */
@@ -100,13 +104,18 @@ export async function withWorkspace<T>(
     const scratch = options.scratch && realPath(options.scratch);
     if (scratch) mkdirSync(scratch, { recursive: true, mode: 0o700 });
     const env = { ...around.env, ...own, PLEACH_SCRATCH: scratch };
+    const withheld = withheldTokens(settings);
+    const ofSetup = withoutVariables(env, withheld);
+    const ofWork = { ...withoutVariables(env, withheldTokens(settings, options.spec)), PLEACH_TASK: task };
+    // The lease keeps only the variables that are added for the teardown, so there a token is emptied.
+    const ofTeardown = { ...own, PLEACH_TASK: task, ...Object.fromEntries(withheld.map((name) => [name, ""])) };
     const timeoutMs = toMs(settings.checkTimeout);
     let setupFailure: ShellResult | null = null;
     const runSetup = async (command: string): Promise<boolean> => {
       const result = await runShell({
         command,
         cwd: worktree.root,
-        env: await environmentIn(worktree, env),
+        env: await environmentIn(worktree, ofSetup),
         mark,
         confine: confinementOf(worktree),
         signal,
@@ -126,16 +135,14 @@ export async function withWorkspace<T>(
       include: terms.included,
       sandboxView: settings.sandbox ? sandboxViewOf(settings, worktree, scratch) : undefined,
       setup: command === undefined ? undefined : { command, run: () => runSetup(command) },
-      teardown: settings.teardown
-        ? { command: settings.teardown, timeoutMs, env: { ...own, PLEACH_TASK: task } }
-        : undefined,
+      teardown: settings.teardown ? { command: settings.teardown, timeoutMs, env: ofTeardown } : undefined,
       push,
       notice: (text) => around.notice(text),
     });
     if (check) for (const text of await describeUnchecked(worktree, terms.base, commit)) around.notice(text);
     return await work({
       ...prepared,
-      env: await environmentIn(worktree, { ...env, PLEACH_TASK: task }, (text) => around.notice(text)),
+      env: await environmentIn(worktree, ofWork, (text) => around.notice(text)),
       confine: confinementOf(worktree),
       setupFailure,
     });

@@ -18,6 +18,7 @@ const LAYERS = [
   ...inside("orchestrator/core", ["model", "tasks", "queue", "landing", "requests", "."]),
   ...inside("orchestrator", [
     "journal",
+    "github",
     "project",
     "test-results",
     "workspace",

@@ -43,15 +43,15 @@ export async function recentSubjects(checkout: Checkout, commit: string, max: nu
   return gitLines(checkout, ["rev-list", `--max-count=${max}`, "--no-merges", ...NOT_OURS, "--format=%s", commit]);
 }
 
-/** The trailers of the commits that `to` has and `from` lacks, each once, and without pleach's own. */
-export async function trailersBetween(checkout: Checkout, from: string, to: string): Promise<string[]> {
+/** The trailers of the commits that `to` has and all of `from` lack, each once, and without pleach's own. */
+export async function trailersBetween(checkout: Checkout, from: readonly string[], to: string): Promise<string[]> {
   const lines = await gitLines(checkout, [
     "rev-list",
     "--reverse",
     ...NOT_OURS,
     "--format=%(trailers:only,unfold)",
     to,
-    `^${from}`,
+    ...from.map((commit) => `^${commit}`),
   ]);
   return [...new Set(lines)].filter((line) => !/^Pleach-/i.test(line));
 }

@@ -15,6 +15,8 @@ export interface Submission {
   message: string;
   /** A second parent, which makes the commit a merge commit. Without one, the change is squashed. */
   merges: string | null;
+  /** The files from which `protect` and `links` measure the change, if those are not the ones that it goes on top of. */
+  before?: string | undefined;
   protect: Protection;
   /** Without these rules, a link may lead anywhere. */
   links?: LinkRules | undefined;
@@ -69,14 +71,14 @@ async function findRefusal(
   repo: Repository,
   onto: string,
   tree: string,
-  { conflicts, protect, links }: Submission,
+  { conflicts, protect, links, before = onto }: Submission,
 ): Promise<Refusal | null> {
   const clashes = await findCaseClashes(repo, onto, tree);
   if (clashes.length > 0) return { kind: "conflict", files: clashes.flat() };
   const marked = await leftoverMarkers(repo, onto, tree, conflicts);
   if (marked.length > 0) return { kind: "markers", files: marked };
-  const protectedFiles = await protectedChanges(repo, onto, tree, protect);
+  const protectedFiles = await protectedChanges(repo, before, tree, protect);
   if (protectedFiles.length > 0) return { kind: "protected", files: protectedFiles };
-  const localLinks = links ? await findLocalLinks(repo, onto, tree, links) : [];
+  const localLinks = links ? await findLocalLinks(repo, before, tree, links) : [];
   return localLinks.length > 0 ? { kind: "links", files: localLinks } : null;
 }

@@ -5,10 +5,14 @@ import type { StepOf } from "../model/records.ts";
 import { findTask, type RunState } from "../model/state.ts";
 import { type CheckedBranch, isIn, type Task } from "../model/task.ts";
 import { requeue, setPhase } from "../tasks/phases.ts";
+import { isPushed, mergeOf } from "../tasks/rounds.ts";
 
 export function addBranch(state: RunState, step: StepOf<"branched">): Task[] {
-  const { branch: name, commit, parent, into, of, autoMerged } = step;
+  const { branch: name, commit, of, autoMerged } = step;
   const task = of === null ? null : findTask(state, of);
+  const { parent, into } = (task && baseOfPullRequest(task)) ?? step;
+  // The name has turned out to be taken on the remote.
+  if (task?.branch && task.branch.name !== name) dropBranch(state, task.branch.name);
   const before = state.branches.get(name);
   const replaces = before ? [...before.replaces, before.commit] : [];
   const branch: CheckedBranch = { name, task, commit, parent, into, replaces, autoMerged, error: null };
@@ -21,6 +25,22 @@ export function addBranch(state: RunState, step: StepOf<"branched">): Task[] {
   task.repairing = [];
   state.conflicts = null;
   return [...restack(state, task), ...setPhase(state, task, { is: "done" })];
+}
+
+/** A further commit of a pull request holds what the last one did of its base, unless it merges more. */
+function baseOfPullRequest(task: Task): Pick<CheckedBranch, "parent" | "into"> | undefined {
+  const merge = mergeOf(task);
+  return merge ? { parent: merge.commit, into: merge.into } : task.pr?.pushed;
+}
+
+/** Puts the task's branch back to what its pull request has got. */
+export function withdrawUnpushed(state: RunState, task: Task): Task[] {
+  const { branch: unpushed, pr } = task;
+  if (!unpushed || !pr || isPushed(task)) return [];
+  state.unpublished.delete(unpushed);
+  task.branch = { ...unpushed, ...pr.pushed, replaces: [...unpushed.replaces, unpushed.commit], error: null };
+  state.branches.set(unpushed.name, task.branch);
+  return restack(state, task);
 }
 
 export function dropBranchOf(state: RunState, task: Task): Task[] {
@@ -72,9 +92,9 @@ export function branchesBelow(state: RunState, task: Task): CheckedBranch[] {
   return below.flatMap(({ branch }) => branch ?? []);
 }
 
-/** The task's branch has changed, so the tasks that are stacked on it go through the merge queue again. */
+/** The task's branch has changed, so the tasks that are stacked on it go through the merge queue again. A pull request merges it later. */
 function restack(state: RunState, task: Task): Task[] {
-  const above = nearestWithBranch(task, ({ dependents }) => dependents);
+  const above = nearestWithBranch(task, ({ dependents }) => dependents).filter(({ pr }) => !pr);
   return above.flatMap((stacked) => (isIn(stacked, "done") ? requeue(state, stacked) : []));
 }
 

@@ -20,7 +20,9 @@ import { redResult, reportParkedTasks } from "./red-result.ts";
 /** The work that is left once the tasks have ended, or when a landing is due. */
 export function finalWork(state: RunState): Wanted {
   // After `resume --check`, this also finds the published branches that have yet to pass the new check.
-  const needsWork = (branch: CheckedBranch): boolean => state.unpublished.has(branch) || !prove(state, branch.commit);
+  // What a pull request has got cannot be taken back.
+  const needsWork = (branch: CheckedBranch): boolean =>
+    state.unpublished.has(branch) || (!branch.task?.pr && !prove(state, branch.commit));
   const branch = currentBranches(state).find(needsWork);
   if (branch) return publishTaskBranch(state, branch);
   if (state.conflicts === null) return [{ is: "compare" }];

@@ -4,13 +4,14 @@ import { keepNewest } from "../model/keep-newest.ts";
 import { resultBranch } from "../model/names.ts";
 import type { TaskCommit } from "../model/records.ts";
 import { findTask, type Landing, type RunState } from "../model/state.ts";
-import { isIn, type ResultCommit, type Task } from "../model/task.ts";
+import { isIn, type ResultCommit, startNewChange, type Task } from "../model/task.ts";
 import { forgetOldRuns, noteFixes } from "../queue/check-facts.ts";
 import { noteMerge } from "../queue/suspects.ts";
 import { awaitsTrials } from "../tasks/inspection.ts";
 import { reindex, requeue, setPhase } from "../tasks/phases.ts";
 import { renewAllEntries } from "../tasks/queue-entries.ts";
-import { dropBranch, dropBranchOf } from "./branches.ts";
+import { endRound, hasPullRequest } from "../tasks/rounds.ts";
+import { dropBranch, dropBranchOf, withdrawUnpushed } from "./branches.ts";
 
 /** After a landing, this many of the result's earlier tips are remembered. */
 const MOST_TIPS = 500;
@@ -48,7 +49,9 @@ function noteOverruled({ queue }: RunState, task: Task, onto: string): void {
 export function finishEmpty(state: RunState, task: Task): Task[] {
   task.repairing = [];
   task.files = [];
-  return [...dropBranchOf(state, task), ...setPhase(state, task, { is: task.landed.length > 0 ? "merged" : "done" })];
+  if (hasPullRequest(task)) endRound(state, task);
+  const above = task.pr ? withdrawUnpushed(state, task) : dropBranchOf(state, task);
+  return [...above, ...setPhase(state, task, { is: task.landed.length > 0 ? "merged" : "done" })];
 }
 
 /** Keeps the result's first `keep` commits. The other commits' tasks join the merge queue again, with `last` at the end. */
@@ -114,21 +117,6 @@ function noteLanding(state: RunState, from: string, to: string): void {
     startNewChange(landed.task, landed.change.snapshot);
     reindex(state, landed.task);
   }
-}
-
-/** The task's work has landed, so whatever it does after a retry is a new change, with a new commit message. */
-function startNewChange(task: Task, snapshot: string): void {
-  task.change = { base: snapshot, snapshot };
-  task.onResult = null;
-  task.combined = null;
-  task.files = [];
-  task.conflicts = [];
-  task.contested = [];
-  task.report = null;
-  task.subject = null;
-  task.editingTurns.clear();
-  task.exchanges = [];
-  task.questioned = false;
 }
 
 /** The last landing's work goes back onto the result, and stays there until the user asks for it to land again. */

@@ -1,6 +1,7 @@
 // The core has no effects. It asks for jobs, which the supervisor carries out, and which report back in records.
 
 import type { CheckRun, Mix, Rewrite, Trial } from "./check-run.ts";
+import type { GitHubRepository } from "./pull-request.ts";
 import type { Outage, Step, TaskCommit } from "./records.ts";
 import type { Landing, QueueEntry } from "./state.ts";
 import type { CheckedBranch, Task } from "./task.ts";
@@ -34,7 +35,9 @@ export type Job =
   | { is: "catch up" }
   /** Finds or makes the commit that takes this landing back. */
   | { is: "plan undo"; landing: Landing["made"][number] }
-  | { is: "deliver"; delivery: Delivery };
+  | { is: "deliver"; delivery: Delivery }
+  /** Looks at the pull requests again and again, until the job is cancelled. */
+  | { is: "follow"; github: GitHubRepository };
 
 export type JobOf<Kind extends Job["is"]> = Extract<Job, { is: Kind }>;
 
@@ -73,7 +76,7 @@ export interface CheckJob {
 export type Delivery =
   /** Moves the target, or the working files. If it is `unfinished`, an earlier try was cut short. */
   | { to: "destination"; proof: Proof; purpose: "land" | "undo"; from: string; unfinished: boolean }
-  /** Makes the branch, and runs `onReady` for it. */
+  /** Makes the branch, pushes it to its pull request if it is to have one, and runs `onReady` for it. */
   | { to: "branch"; proof: Proof; branch: CheckedBranch };
 
 /** What the state calls for: jobs, or decisions that only have to be written down. */

@@ -24,6 +24,7 @@ export type Reason =
   | "turns"
   | "save"
   | "blocked"
+  | "ci"
   | "hook"
   | "review";
 

@@ -10,13 +10,14 @@ import type { SettingsInput } from "../../settings/schema.ts";
 import type { CheckRun, CommandResult, Mix, Trial } from "./check-run.ts";
 import type { GuessedGate, TriedGates } from "./guess.ts";
 import type { Finding, Reason } from "./public-types.ts";
+import type { GitHubRepository, PullRequestFacts } from "./pull-request.ts";
 import type { TaskSpec } from "./spec.ts";
 import type { TestChange } from "./test-results.ts";
 
 export const FORMAT = 3;
 
 /** A record before it is written, which is when it gets its time. */
-export type Step = RunStep | RequestStep | AttemptStep | QueueStep | DeliveryStep;
+export type Step = RunStep | RequestStep | AttemptStep | QueueStep | DeliveryStep | PullRequestStep;
 
 export type StepOf<Type extends Step["type"]> = Extract<Step, { type: Type }>;
 
@@ -238,6 +239,31 @@ export type DeliveryStep =
   /** A landing or an undo cannot go on until the user has fixed something. If it is `obstructed`, the result is fine. */
   | { type: "undelivered"; error: string; obstructed?: true };
 
+export type PullRequestStep = { task: string } &
+  /** The task's pull request stands so now. With `pushed`, it has got the commit of the task's branch. */
+  (
+    | { type: "pull request"; facts: PullRequestFacts; pushed?: true }
+    /** The agent gets these comments and failures of CI. With an `ending`, the task fails instead. */
+    | {
+        type: "followed up";
+        message: string | null;
+        comments: { id: string; thread: string | null }[];
+        failures: { id: string; name: string }[];
+        ending: Ending | null;
+      }
+    /** The task's branch has to merge this commit of the branch `into`. The message serves unless there is a conflict. */
+    | { type: "behind"; commit: string; into: string; message: string }
+    /** This failure of a job left no log, so the job runs again. */
+    | { type: "ci rerun"; id: string; name: string }
+    | { type: "ci passed" }
+    /** These comments are not for the agent. */
+    | { type: "passed over"; comments: string[] }
+    /** The reply is now this comment. Null if GitHub has refused it. */
+    | { type: "answer posted"; key: string; comment: string | null }
+    /** The pull request has ended, so the task does no more work. */
+    | { type: "let go" }
+  );
+
 /** What a run is started with. None of it changes afterwards. */
 export interface RunHeader {
   id: string;
@@ -249,6 +275,8 @@ export interface RunHeader {
   folder?: string | undefined;
   /** The branch that the result is for. Null on a detached HEAD. */
   target: string | null;
+  /** Set if each task gets a pull request there. */
+  github?: GitHubRepository | undefined;
   /** The commit that the run starts from. */
   base: string;
   settings: Settings;

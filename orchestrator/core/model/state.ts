@@ -79,6 +79,8 @@ export interface RunState {
   /** The checked branches by name, and the ones among them that are yet to be made in git and given to `onReady`. */
   branches: Map<string, CheckedBranch>;
   unpublished: Set<CheckedBranch>;
+  /** The tasks that have a pull request. */
+  pullRequests: Set<Task>;
   /** The conflicts among the tasks' own branches. Null while the branches have to be compared again. */
   conflicts: Overlap[] | null;
 }
@@ -278,6 +280,7 @@ export function initialState(header: RunHeader, at: number): RunState {
     baseRepair: null,
     branches: new Map(),
     unpublished: new Set(),
+    pullRequests: new Set(),
     conflicts: [],
   };
 }

@@ -4,6 +4,7 @@ import type { Message } from "../../../agent/contract/agent.ts";
 import type { ContestedFile } from "../../../worktrees/merge/contested.ts";
 import type { Change } from "../../../worktrees/merge/merge.ts";
 import type { Finding, TaskState } from "./public-types.ts";
+import type { PullRequest } from "./pull-request.ts";
 import type { Checkpoint, Ending, Exchange, Rejection, Rewind, TaskCommit } from "./records.ts";
 import { hasAgent, type TaskSpec, usesPi } from "./spec.ts";
 import type { TestChange } from "./test-results.ts";
@@ -102,6 +103,7 @@ export interface Task {
   onResult: ResultCommit | null;
   landed: ResultCommit[];
   branch: CheckedBranch | null;
+  pr: PullRequest | null;
   /** The tasks that were made to revert this one's landed work. */
   reverts: Task[];
   /** For an undo: what replaces the snapshot `of`, so that the task does not bring the other tasks' work back. */
@@ -283,6 +285,21 @@ export function hasMoreToDo({ inbox, delegated }: Task): boolean {
   return inbox.some(({ optional }) => !optional) || delegated.length > 0;
 }
 
+/** The task's work has landed or was pushed, so whatever it does next is a new change, with a new commit message. */
+export function startNewChange(task: Task, snapshot: string): void {
+  task.change = { base: snapshot, snapshot };
+  task.onResult = null;
+  task.combined = null;
+  task.files = [];
+  task.conflicts = [];
+  task.contested = [];
+  task.report = null;
+  task.subject = null;
+  task.editingTurns.clear();
+  task.exchanges = [];
+  task.questioned = false;
+}
+
 export function newTask(spec: TaskSpec): Task {
   const change = spec.kind === "branch" ? { base: spec.reverts?.base ?? null, snapshot: spec.commit } : null;
   const isAgentsBranch = spec.kind === "branch" && spec.byAgent;
@@ -323,6 +340,7 @@ export function newTask(spec: TaskSpec): Task {
     onResult: null,
     landed: [],
     branch: null,
+    pr: null,
     reverts: [],
     combined: null,
     rejection: null,

@@ -20,5 +20,10 @@ export function decideResume(state: RunState, { settings, learnt }: Resume): Dec
   );
   if (changesCluster && state.supervisor)
     throw usageError("a live run cannot change its cluster or remote", "Stop it first: pleach stop");
+  if (settings.follow && !state.header.github)
+    throw usageError(
+      `run ${state.header.id} has no pull requests to follow`,
+      "Start one that has: pleach run --pr --follow",
+    );
   return { tasks: interruptedTasks(state).map(idOf), steps: [{ type: "resumed", settings }, ...learnt] };
 }

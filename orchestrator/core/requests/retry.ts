@@ -72,7 +72,12 @@ function requireRetriable(state: RunState, task: Task, chosen: readonly Task[], 
       `${id} is a branch, with no agent to try again`,
       "Fix it and run `pleach merge` again, or have an agent do that: pleach merge --resolve",
     );
-  if (failedEarlier)
+  if (task.pr && task.pr.state !== "open")
+    throw usageError(
+      `${id} can do no more, since its pull request #${task.pr.number} is ${task.pr.state}`,
+      'Give the work to a new task: pleach add "PROMPT"',
+    );
+  if (failedEarlier && !task.pr)
     throw usageError(
       `${id} comes after ${failedEarlier.spec.id}, which has not succeeded`,
       `Retry that one, and ${id} will follow: pleach retry ${state.header.id}/${failedEarlier.spec.id}`,
@@ -85,13 +90,18 @@ function requireRetriable(state: RunState, task: Task, chosen: readonly Task[], 
 
 function findRewind(
   { header }: RunState,
-  { spec, checkpoints, landed }: Task,
+  { spec, checkpoints, landed, pr }: Task,
   { number, count, entries }: Turn,
 ): Rewind {
   if (landed.length > 0)
     throw usageError(
       `${spec.id} has landed, so its files cannot go back`,
       `Take the landing back first: pleach undo ${header.id}`,
+    );
+  if (pr)
+    throw usageError(
+      `${spec.id} has a pull request, so its files cannot go back`,
+      `Tell it what to undo: pleach retry ${header.id}/${spec.id} MESSAGE`,
     );
   if (!entries)
     throw usageError(

@@ -13,7 +13,10 @@ export function attemptsToStart(state: RunState, running: readonly Job[], now: n
   // An undo changes the commit that the tasks' work is measured from, so no attempt starts during one.
   if (undo || (stage.is === "moving" && stage.purpose === "undo")) return [];
   const attempts = running.filter((job) => job.is === "attempt");
-  const active = new Set(attempts.map(({ task }) => task));
+  // A push decides what the task's further work is measured from, so that work waits for it.
+  const deliveries = running.flatMap((job) => (job.is === "deliver" && state.header.github ? job.delivery : []));
+  const beingPushed = deliveries.flatMap((delivery) => (delivery.to === "branch" && delivery.branch.task) || []);
+  const active = new Set([...attempts.map(({ task }) => task), ...beingPushed]);
   return [...conversationsToOpen(state, active), ...fillJobSlots(state, attempts, active, now)];
 }
 

@@ -95,9 +95,10 @@ export function decideOnHooks(
 }
 
 /** The subjects for the task's commit, in the order in which they are offered to the `commit-msg` hook. */
-export function subjectsToTry({ spec, subject }: Task): string[] {
+export function subjectsToTry({ spec, subject, pr }: Task): string[] {
   if (!subject || spec.kind === "branch") return [titleOf(spec)];
-  return spec.title ? [...new Set([titleOf(spec), subject])] : [subject];
+  // The title is for the task's first commit, and not for a further one in its pull request.
+  return spec.title && !pr ? [...new Set([titleOf(spec), subject])] : [subject];
 }
 
 function questionAbout(held: readonly Finding[]): string {

@@ -114,7 +114,8 @@ function updateWaitCounts(state: RunState, task: Task, oldOutcome: TaskOutcome):
     if (newOutcome === "pending") task.parent.waitsFor.delegated++;
     reindex(state, task.parent);
   }
-  for (const dependent of task.dependents) {
+  // A task that has a pull request builds on its own branch, and waits for no other.
+  for (const dependent of task.dependents.filter(({ pr }) => !pr)) {
     countOutcome(dependent, oldOutcome, -1);
     countOutcome(dependent, newOutcome, +1);
     reindex(state, dependent);

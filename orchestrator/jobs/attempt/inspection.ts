@@ -19,6 +19,7 @@ import {
 } from "../../core/tasks/inspection.ts";
 import { inspectChange } from "../../findings/inspect-change.ts";
 import type { Run } from "../../workspace/site.ts";
+import { mergedByGit } from "../queue/base-merge.ts";
 import { commitMessage, withOurTrailers } from "../queue/commit-message.ts";
 import { runHooks } from "./hooks.ts";
 import { editWork } from "./saving.ts";
@@ -56,7 +57,9 @@ async function readAgentsWork(run: Run, task: Task, span: Span, signal: AbortSig
   if (!agentHadAHand(run.state, task)) return { concerns: [], protectedFiles: [] };
   const { base, snapshot } = span;
   const before = await filesBeforeAgent(run, task, base);
-  const found = await inspectChange(run, { base, before, after: snapshot, specs: [task.spec] }, signal);
+  // What a pull request merges in from its base may well change protected files.
+  const change = { base: task.pr ? before : base, before, after: snapshot, specs: [task.spec] };
+  const found = await inspectChange(run, change, signal);
   if (task.contested.length === 0) return found;
   const dropped = findDroppedEdits(task.contested, await pathChanges(run.repo, base, snapshot));
   return { ...found, concerns: [...found.concerns, ...dropped] };
@@ -64,9 +67,13 @@ async function readAgentsWork(run: Run, task: Task, span: Span, signal: AbortSig
 
 /**
  * Under `merge --resolve` the branch itself is the user's work, and only the repair is the agent's. So the repair is compared
- * with what git alone makes of the branch, conflict markers included.
+ * with what git alone makes of the branch, conflict markers included. So is the repair of a pull request's conflict.
  */
-async function filesBeforeAgent({ repo }: Run, { spec, landed }: Task, base: string): Promise<string> {
+async function filesBeforeAgent(run: Run, task: Task, base: string): Promise<string> {
+  const { repo } = run;
+  const { spec, landed } = task;
+  const merged = await mergedByGit(run, task, base);
+  if (merged) return merged;
   const holdsUsersBranch = spec.kind === "branch" && !spec.byAgent && landed.length === 0;
   return holdsUsersBranch ? (await mergeChange(repo, base, { base: null, snapshot: spec.commit })).tree : base;
 }
@@ -75,7 +82,8 @@ async function filesBeforeAgent({ repo }: Run, { spec, landed }: Task, base: str
 async function prepareCommit(run: Run, task: Task, span: Span, signal: AbortSignal): Promise<HookVerdict> {
   const { repo, state } = run;
   const { id, kind } = task.spec;
-  const trailers = kind === "agent" ? await trailersBetween(repo, span.base, span.snapshot) : [];
+  const ofOthers = [span.base, ...(task.pr?.merging ? [task.pr.merging.commit] : [])];
+  const trailers = kind === "agent" ? await trailersBetween(repo, ofOthers, span.snapshot) : [];
   const messages = subjectsToTry(task).map((subject) => commitMessage(state.header.id, task, subject, trailers));
   const hooks = runsHooks(state, task) && task.files.length > 0 ? await findHooks(repo) : null;
   const result = hooks ? await runHooks(run, task, { ...span, hooks, messages }, signal) : {};

@@ -10,8 +10,10 @@ import type { Ending, Rewind } from "../../core/model/records.ts";
 import { isReadOnly } from "../../core/model/spec.ts";
 import { findTask, type RunState } from "../../core/model/state.ts";
 import type { Task } from "../../core/model/task.ts";
+import { hasPullRequest, isOnlyMerging, mergeOf, type TaskWithPullRequest } from "../../core/tasks/rounds.ts";
 import { opensWithSync } from "../../core/tasks/syncs.ts";
 import type { Run } from "../../workspace/site.ts";
+import { baseToMerge } from "../queue/base-merge.ts";
 import { baseOf } from "../queue/build.ts";
 import { firstMessage, REWOUND } from "./briefing.ts";
 import { returnMessage, syncMessage } from "./repair-messages.ts";
@@ -49,7 +51,9 @@ export async function openAttempt(run: Run, task: Task): Promise<Opening | Endin
   const inherited = onFilesOfOtherTask(state, task);
   if (inherited) return inherited;
   if (rewind && change) return atEarlierTurn(run, task, rewind, change);
+  if (spec.kind === "command" && hasPullRequest(task) && change) return startingOverForPullRequest(run, task, change);
   if (spec.kind === "command") return startingOver(run, change, tip);
+  if (isOnlyMerging(task) && change) return mergedWithBase(run, task, change, tip);
   if (!change)
     return { base: tip, start: tip, fresh: true, conflicts: [], message: promptIfFirst(state, task), synced };
   if (task.needs === "continue" && change.base !== null && !synced) {
@@ -90,6 +94,41 @@ async function startingOver({ repo }: Run, change: Change | null, tip: string): 
   return { base: tip, start, fresh: true, conflicts: [], message: null };
 }
 
+/** The command runs on the base's files again, and the difference becomes a further commit. That must not undo others' edits. */
+async function startingOverForPullRequest(
+  run: Run,
+  task: TaskWithPullRequest,
+  change: Change,
+): Promise<Opening | Ending> {
+  const { head, pushed, isShared, number } = task.pr;
+  const base = mergeOf(task)?.commit;
+  if (isShared && base)
+    return {
+      is: "failed",
+      reason: "conflict",
+      error: `#${number} conflicts with its base, and has commits of others that running the command again would undo`,
+    };
+  if (isShared) return startingOver(run, change, head);
+  const from = base ?? pushed.parent;
+  const start = await commitTree(run.repo, await treeOf(run.repo, from), [head, from, change.snapshot], "Start over");
+  return { base: head, start, fresh: true, conflicts: [], message: null };
+}
+
+/** The pull request's `head` is merged into its base as any task's work is. The change is still measured from that head. */
+async function mergedWithBase(run: Run, task: Task, change: Change, head: string): Promise<Opening> {
+  const { repo } = run;
+  const base = (await baseToMerge(run, task)) ?? head;
+  const opening = await mergedOntoTip(run, task, { base: null, snapshot: head }, base, {});
+  const tree = await treeOf(repo, opening.start);
+  const start = await commitTree(repo, tree, [opening.start, change.snapshot], "Go on with the pull request");
+  return {
+    ...opening,
+    base: head,
+    start,
+    contested: opening.contested?.map((file) => ({ ...file, before: file.theirs })),
+  };
+}
+
 /**
  * The agent gets the merged files as a commit, conflict markers included. It is not given a merge in progress, because it
  * could abort that, and so drop the work on the tip.
@@ -109,7 +148,8 @@ async function mergedOntoTip(
     ? change.snapshot
     : await commitTree(repo, merged.tree, [tip, change.snapshot], "Bring in the work merged meanwhile");
 
-  const since = task.landed.at(-1)?.commit ?? change.base ?? (await mergeBase(repo, tip, change.snapshot)) ?? tip;
+  const ownLast = task.landed.at(-1)?.commit ?? (change.base === change.snapshot ? task.pr?.pushed.commit : null);
+  const since = ownLast ?? change.base ?? (await mergeBase(repo, tip, change.snapshot)) ?? tip;
   const rebase = {
     merged,
     tip,

@@ -121,7 +121,7 @@ class Review {
       signal,
       scratch,
     };
-    const options = { ...copy, setup: false, push: false, setupLog: files.log("setup", id) };
+    const options = { ...copy, spec: this.#spec, setup: false, push: false, setupLog: files.log("setup", id) };
 
     return withOwnWorkspace(run, options, async ({ env, confine }) => {
       const { root: cwd, checkout } = worktree;

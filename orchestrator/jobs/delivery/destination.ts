@@ -12,6 +12,8 @@ import { InTheWay } from "../../../worktrees/land/obstacles.ts";
 import type { Move } from "../../../worktrees/land/switch-plan.ts";
 import { undelivered } from "../../core/landing/delivery.ts";
 import { resultBranch } from "../../core/model/names.ts";
+import type { GitHubRepository } from "../../core/model/pull-request.ts";
+import { fetchBranch } from "../../github/remote.ts";
 import { isStartingCheckout } from "../../journal/checkout.ts";
 import type { Run } from "../../workspace/site.ts";
 
@@ -27,7 +29,19 @@ export interface Destination {
 }
 
 export function destinationOf(run: RunInRepository): Destination {
-  return run.state.route.to === "working files" ? workingFiles(run) : targetBranch(run);
+  const { header, route } = run.state;
+  if (header.github) return branchOnGitHub(run, header.github);
+  return route.to === "working files" ? workingFiles(run) : targetBranch(run);
+}
+
+/** Tasks catch up with this branch, and never with the user's own, which may have commits that are not to be published. */
+function branchOnGitHub({ repo, state }: RunInRepository, { remote }: GitHubRepository): Destination {
+  const refuse = (): Promise<never> => Promise.reject(failure("a run that opens pull requests lands nothing"));
+  return {
+    current: async (expected) => (await fetchBranch(repo, remote, state.header.target ?? "")) ?? expected,
+    move: refuse,
+    hasMoved: refuse,
+  };
 }
 
 /** Runs `work` on the destination. An error is for the user to fix, and stops only this landing or undo, not the run. */

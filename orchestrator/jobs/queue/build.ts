@@ -15,6 +15,7 @@ import { isCurrentEntry } from "../../core/tasks/queue-entries.ts";
 import { mixTests } from "../../findings/mix-tests.ts";
 import { isSeparate } from "../../settings/route.ts";
 import type { Run } from "../../workspace/site.ts";
+import { asMerge } from "./base-merge.ts";
 import { commitMessage } from "./commit-message.ts";
 import { linkRulesOf } from "./link-rules.ts";
 import { updateLockfiles } from "./lockfiles.ts";
@@ -85,7 +86,7 @@ export async function amend(run: Run, { commit: checked, rewrite }: JobOf<"amend
   run.append({ type: "amended", of: checked, commit });
 }
 
-export function applyTask(run: Run, onto: string, task: Task, signal: AbortSignal): Promise<Applied> {
+export async function applyTask(run: Run, onto: string, task: Task, signal: AbortSignal): Promise<Applied> {
   const { header, settings } = run.state;
   const { spec, change, conflicts } = task;
   // A command that conflicts is run again on the tip, which is surer than any merge.
@@ -98,11 +99,14 @@ export function applyTask(run: Run, onto: string, task: Task, signal: AbortSigna
     message: task.message ?? commitMessage(header.id, task, titleOf(spec)),
     merges: spec.kind === "branch" && !spec.squash ? spec.commit : null,
     protect: protectionOf(spec, settings),
+    ...(await asMerge(run, task, onto)),
   });
 }
 
 /** The result's tip, unless the task is stacked on other tasks' branches. Several of those are merged, if they can be. */
 export async function baseOf({ repo, state }: Run, task: Task): Promise<Base | Ending> {
+  // Once there is a pull request, all further work goes on top of whatever that has.
+  if (task.pr) return { commit: task.pr.head, branch: task.pr.pushed.into };
   const below = isSeparate(state.route) ? branchesBelow(state, task) : [];
   const [first, ...others] = below.map(({ commit, name }): Base => ({ commit, branch: name }));
   let base: Base = first ?? { commit: state.result.tip, branch: state.header.target };
@@ -123,8 +127,13 @@ export async function baseOf({ repo, state }: Run, task: Task): Promise<Base | E
 }
 
 /** If the task's branch already has this very work, its commit is kept, so that nothing has to be pushed again. */
-async function withEarlierCommit({ repo }: Run, { branch }: Task, parent: string, applied: Applied): Promise<Applied> {
-  if (applied.kind !== "committed" || branch?.parent !== parent) return applied;
+async function withEarlierCommit(
+  { repo }: Run,
+  { branch, pr }: Task,
+  parent: string,
+  applied: Applied,
+): Promise<Applied> {
+  if (applied.kind !== "committed" || branch?.parent !== parent || pr) return applied;
   const isSame = (await treeOf(repo, branch.commit)) === (await treeOf(repo, applied.commit));
   return isSame ? { ...applied, commit: branch.commit } : applied;
 }

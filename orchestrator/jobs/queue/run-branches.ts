@@ -40,7 +40,8 @@ export async function shelveLanded({ repo, state }: Run): Promise<void> {
   const needless = new Map<string, string | undefined>();
   for (const task of state.tasks.values()) {
     const unpublished = task.branch && (task.branch.error !== null || state.unpublished.has(task.branch));
-    const delivered = outcomeOf(task) === "succeeded" && !task.onResult && !unpublished;
+    const hasUnpushedWork = task.pr !== null && task.files.length > 0;
+    const delivered = outcomeOf(task) === "succeeded" && !task.onResult && !unpublished && !hasUnpushedWork;
     if (delivered || toTaskReport(state, task).branch === null)
       needless.set(taskBranch(id, task.spec.id), task.change?.snapshot);
   }

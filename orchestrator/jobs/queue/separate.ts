@@ -8,6 +8,7 @@ import type { JobOf } from "../../core/model/jobs.ts";
 import { branchName } from "../../core/model/names.ts";
 import type { TaskSpec } from "../../core/model/spec.ts";
 import { isCurrentEntry } from "../../core/tasks/queue-entries.ts";
+import { fetchBranch } from "../../github/remote.ts";
 import type { Run } from "../../workspace/site.ts";
 
 /** 200 branches that all add to one changelog make 20,000 pairs. */
@@ -21,13 +22,17 @@ export async function nameBranch(run: Run, { entry, made, into }: JobOf<"name">)
     run.append({ type: "branched", of: task, branch, commit, parent, into, autoMerged });
 }
 
-async function freeName({ repo, state }: Run, spec: TaskSpec): Promise<string> {
+export async function freeName(
+  { repo, state }: Run,
+  spec: TaskSpec,
+  isTakenElsewhere?: (name: string) => Promise<boolean>,
+): Promise<string> {
   const wanted = branchName(state.settings.branch, state.header.id, spec);
   for (let number = 1; ; number++) {
     const name = number === 1 ? wanted : `${wanted}-${number}`;
     // Git cannot have a branch `a` beside a branch `a/b`, so a branch below the name also takes it.
     const isTaken = state.branches.has(name) || (await listBranches(repo, name)).length > 0;
-    if (!isTaken) return name;
+    if (!isTaken && !(await isTakenElsewhere?.(name))) return name;
   }
 }
 
@@ -35,11 +40,18 @@ async function freeName({ repo, state }: Run, spec: TaskSpec): Promise<string> {
 export async function compareBranches(run: Run, signal: AbortSignal): Promise<void> {
   const { repo, state } = run;
   const { target } = state.header;
-  const commit = (target === null ? null : await branchTip(repo, target)) ?? state.result.tip;
+  const branches = currentBranches(state).filter(({ task }) => (task?.pr?.state ?? "open") === "open");
+  const commit = (branches.length > 0 && (await tipOfTarget(run))) || state.result.tip;
   const enough = (found: number): boolean => found >= MOST_CONFLICTS || signal.aborted;
-  const conflicts = await findOverlaps(repo, { name: target ?? "HEAD", commit }, currentBranches(state), enough);
+  const conflicts = await findOverlaps(repo, { name: target ?? "HEAD", commit }, branches, enough);
   signal.throwIfAborted();
   if (conflicts.length >= MOST_CONFLICTS)
     run.notice(`the search for conflicts among the branches ended at ${MOST_CONFLICTS}, and there may be more`);
   run.append({ type: "compared", conflicts });
+}
+
+async function tipOfTarget({ repo, state }: Run): Promise<string | null> {
+  const { target, github } = state.header;
+  if (target === null) return null;
+  return github ? fetchBranch(repo, github.remote, target).catch(() => null) : branchTip(repo, target);
 }

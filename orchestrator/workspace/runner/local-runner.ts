@@ -52,6 +52,7 @@ export class LocalRunner implements Runner {
         worktree,
         commit,
         task: spec.id,
+        spec,
         setup,
         push: mayPush(spec, terms.settings),
         mark,
