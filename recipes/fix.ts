@@ -14,35 +14,31 @@ export default defineRecipe({
 
   async run(run, { rounds }) {
     const history = new History();
-    let left = await measure(run, 0);
-    history.noteRound(left);
+    for (let round = 0; ; round++) {
+      const hasLanded = round > 0 && (await run.land(`land ${round}`));
+      const { failures: left } = await run.check(`left after ${round}`);
+      await run.progress(`count after ${round}`, left.length);
+      history.noteRound(left);
+      await readOutcomes(run, round, history, { hasLanded });
 
-    for (let round = 1; left.length > 0; round++) {
-      const open = left.filter((failure) => history.lastTry(failure)?.task.state !== "held");
+      const { held = [], open = [] } = Object.groupBy(left, (failure) =>
+        history.lastTry(failure)?.task.state === "held" ? "held" : "open",
+      );
       const whyStop =
         (open.length === 0 && "the work on the rest is held for you") ||
         (history.idleRounds === MOST_IDLE_ROUNDS && `${MOST_IDLE_ROUNDS} rounds in a row fixed nothing`) ||
-        (round > rounds && `-o rounds=${rounds} allows no more`);
+        (round === rounds && `-o rounds=${rounds} allows no more`);
+      await dismissOutdated(run, whyStop ? left : held, history);
+      if (left.length === 0 && round === 0) run.note("the check passes already, so there is nothing to fix");
+      if (left.length === 0) return {};
       if (whyStop) return { error: describeLeft(left, history, whyStop) };
 
-      const tries = await startAgents(run, round, open, history);
+      const tries = await startAgents(run, round + 1, open, history);
       history.add(tries);
-      await takeBackIdleWork(run, round, tries);
-      await run.land(`land ${round}`);
-      left = await measure(run, round);
-      history.noteRound(left);
-      await dismissOutdated(run, round, left, history);
+      await takeBackIdleWork(run, round + 1, tries);
     }
-    if (history.tries.length === 0) run.note("the check passes already, so there is nothing to fix");
-    return {};
   },
 });
-
-async function measure(run: RecipeRun, round: number): Promise<Failure[]> {
-  const { failures } = await run.check(`failures after ${round}`);
-  await run.progress(`count after ${round}`, failures.length);
-  return failures;
-}
 
 /** Resolves once all the round's agents have ended. */
 async function startAgents(run: RecipeRun, round: number, failures: Failure[], history: History): Promise<Try[]> {
@@ -70,21 +66,26 @@ async function takeBackIdleWork(run: RecipeRun, round: number, tries: readonly T
   }
 }
 
-/** A task that failed or is held needs nobody once its failures have gone, or have been given to another agent. */
-async function dismissOutdated(
+/** Until its work has landed, the merge queue may still send a task back or hold it. The user may accept one that is held. */
+async function readOutcomes(
   run: RecipeRun,
   round: number,
-  left: readonly Failure[],
   history: History,
+  { hasLanded }: { hasLanded: boolean },
 ): Promise<void> {
-  const current = new Set(left.map((failure) => history.lastTry(failure)));
-  for (const one of history.tries.filter(({ isSettled }) => !isSettled)) {
-    // The merge queue may have sent a task back since, and the user may have accepted one.
-    const { id } = one.task;
-    one.task = await run.outcome(`${id} after ${round}`, id);
-    const needsUser = !["merged", "done", "discarded"].includes(one.task.state);
-    if (needsUser && current.has(one)) continue;
-    if (needsUser) await run.discard(`dismiss ${id}`, id);
-    one.isSettled = true;
+  for (const one of history.unsettled) {
+    one.task = await run.outcome(`${one.task.id} after ${round}`, one.task.id);
+    const { state } = one.task;
+    if (state === "done" || state === "discarded" || (state === "merged" && hasLanded)) history.unsettled.delete(one);
+  }
+}
+
+/** A task that has failed or is held stays open for the user only if it was the last to try one of `theirs`. */
+async function dismissOutdated(run: RecipeRun, theirs: readonly Failure[], history: History): Promise<void> {
+  const current = new Set(theirs.map((failure) => history.lastTry(failure)));
+  for (const one of history.unsettled.difference(current)) {
+    if (one.task.state === "merged") continue;
+    await run.discard(`dismiss ${one.task.id}`, one.task.id);
+    history.unsettled.delete(one);
   }
 }

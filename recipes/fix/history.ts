@@ -10,12 +10,11 @@ export interface Try {
   groups: number;
   /** Its work was merged, and was then taken out again because it had no effect. */
   wasTakenBack?: boolean;
-  /** Nothing more will be done about its task. */
-  isSettled?: boolean;
 }
 
 export class History {
-  readonly tries: Try[] = [];
+  /** The tries whose tasks may still need the user. */
+  readonly unsettled: Set<Try> = new Set();
   /** How many rounds in a row have made no progress. */
   idleRounds: number = 0;
   readonly #byFailure: Map<string, Try[]> = new Map();
@@ -25,7 +24,7 @@ export class History {
 
   add(tries: readonly Try[]): void {
     for (const one of tries) {
-      this.tries.push(one);
+      this.unsettled.add(one);
       for (const failure of one.failures) this.#byFailure.set(failure.id, [...this.triesAt(failure), one]);
     }
   }

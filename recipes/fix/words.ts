@@ -11,17 +11,22 @@ const MOST_LESSONS = 3;
 const MOST_NAMED = 20;
 const MOST_TRIES_NAMED = 3;
 
+const HOW_TO_WORK = [
+  "Fix the cause, which may be in another file. Other agents are at work too, so change only what these failures call for. Their work may have moved some lines, or fixed some of this already.",
+  "If you can fix only a part, keep that part and end as done, so that it is merged. Say what is left and what you found out about it, since the next agent will read that. End as blocked only if you can fix none of it.",
+].join("\n\n");
+
 /** The first line becomes the task's title. `earlier` are the last tries at any of these failures. */
 export function promptFor(failures: readonly Failure[], earlier: readonly Try[], wishes: readonly string[]): string {
   const isWholeCheck = failures[0]?.kind === "output";
   const introduction = isWholeCheck
     ? "This is how the check ends:"
-    : "These are yours. Paths start at the project's root, and line numbers may have moved since the check ran.";
+    : "The project's check has reported these failures. Paths start at the project's root.";
   return [
     isWholeCheck ? "Make the check pass" : titleFor(failures),
     introduction,
     listFailures(failures),
-    "Fix the cause, which may be in another file. Keep the change small, since other agents are editing the project too. If their work has fixed all of this already, change nothing, and say that you are done.",
+    HOW_TO_WORK,
     ...earlier.slice(-MOST_LESSONS).map(lessonOf),
     ...wishes.map((wish) => `The user adds: ${wish}`),
   ].join("\n\n");
