@@ -13,7 +13,7 @@ export function requireCheckToFix(recipe: string, settings: Settings, { isGuesse
   if (isSeparate(routeOf(settings)))
     throw usageError(
       `each round of the recipe "${recipe}" builds on the last, so its tasks cannot have separate branches`,
-      "For one branch with all the work, use --into BRANCH or --no-land. If a file of settings asks for separate branches, add --no-separate.",
+      "For one branch with all the work, use --into BRANCH or --no-land. If a file of settings asks for separate branches, add --no-separate or --no-pr.",
     );
   if (settings.deferCheck)
     throw usageError(

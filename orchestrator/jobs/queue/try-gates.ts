@@ -89,11 +89,13 @@ class GateRunner {
     const log = this.#nextLog();
     // A gate may run the tests again, as a build often does.
     const known = [...knownFailures(this.#run.state)];
-    const result = await withSecondTry(async () => (await this.#place.runCheck(command, log, known)).result);
+    const runGate = async (): Promise<ShellResult> => (await this.#place.runCheck(command, log, known)).result;
+    const mayFail = fixesCheck(this.#run.state);
+    const result = await (mayFail ? runGate() : withSecondTry(runGate));
     const edits = await worktree.editsOfCheck(this.#commit);
     const changed = edits.filter(({ path, to }) => before.get(path) !== to).map(({ path }) => path);
 
-    const isToBeFixed = fixesCheck(this.#run.state) && (result.status === "ok" || result.status === "failed");
+    const isToBeFixed = mayFail && (result.status === "ok" || result.status === "failed");
 
     // The gates after this one must see the base's own files.
     if (changed.length > 0) {
