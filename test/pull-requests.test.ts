@@ -109,7 +109,10 @@ describe("pr", () => {
   test("opens one pull request, whichever answer of GitHub's is lost and wherever the supervisor is killed", async () => {
     const project = createProject();
     const hub = await createGitHub(project);
-    const faults = [{ status: 502 }, { status: 429, headers: { "retry-after": "1" } }, { status: 502, after: true }];
+    const faults = [
+      { status: 429, headers: { "retry-after": "1" } },
+      { status: 502, after: true },
+    ];
     hub.intercept = (query) => (query.includes("createPullRequest") && faults.shift()) || null;
     project.write({ "../plan.json": JSON.stringify(plan({ a: "touch a" }, PR)) });
     project.sh("mkdir ../notes");
@@ -288,11 +291,11 @@ test("the docs' workflow takes each issue that has no pull request, and shows no
   const hub = await createGitHub(project);
   hub.issues = Array.from({ length: 140 }, (_, at) => ({ number: at + 1, title: `Issue ${at + 1}`, body: "Please." }));
   for (let number = 1; number < 140; number++) hub.open({ branch: `agents/issue-${number}` });
-  project.sh(`mkdir ../bin ../temp; ln -s ${BIN} ../bin/pleach; git checkout -q --detach`);
+  project.sh(`mkdir ../bin; ln -s ${BIN} ../bin/pleach; git checkout -q --detach`);
 
   const workflow = parse(/```yml\n([^]*?)```/.exec(readFileSync(join(ROOT, "docs/github-actions.md"), "utf8"))[1]);
   const { steps } = workflow.jobs.pleach;
-  const ofRunner = { CI: "true", GH_REPO: "team/project", RUNNER_TEMP: "../temp", GITHUB_STEP_SUMMARY: "../summary" };
+  const ofRunner = { CI: "true", GH_REPO: "team/project", GITHUB_STEP_SUMMARY: "../summary" };
   const env = { ...project.env, ...ofRunner, PATH: `${project.scratch}/bin:${project.env.PATH}` };
   async function runWorkflow() {
     for (const { run, env: own } of steps.slice(-2)) {
@@ -307,7 +310,7 @@ test("the docs' workflow takes each issue that has no pull request, and shows no
   expect(project.read("../summary")).toContain(pr.url);
   expect(steps[0].with).toEqual({ "persist-credentials": false });
 
-  project.sh("rm -r .git/pleach ../temp/*");
+  project.sh("rm -r .git/pleach");
   await runWorkflow();
   expect(hub.prs).toHaveLength(140);
 });

@@ -22,6 +22,7 @@ import { acpAgents, findAgent, loginHint } from "../settings/agents.ts";
 import { layerSettings, type Settings } from "../settings/layers.ts";
 import { readStandingSettings } from "../settings/read-plan.ts";
 import { PI } from "../settings/table.ts";
+import { remoteOf } from "../start/github.ts";
 import { resolveTarget } from "../start/target.ts";
 import { answer } from "../ui/print.ts";
 import type { JsonOption } from "./select.ts";
@@ -119,7 +120,7 @@ async function diagnoseCheck(repo: Repository | null, { check }: Settings): Prom
 
 /** Unless the settings ask for pull requests, only a project that is on github.com is examined for them. */
 async function examineGitHub(examine: Examine, repo: Repository, settings: Settings): Promise<void> {
-  const address = await findAddress(repo, await currentBranch(repo), settings.remote).catch(() => null);
+  const address = await findAddress(repo, await currentBranch(repo), remoteOf(settings)).catch(() => null);
   if (!settings.pr && address?.host !== "github.com") return;
   const severity = settings.pr ? "error" : "warning";
   if (!(await examine("gh", severity, ghVersion))) return;

@@ -55,17 +55,18 @@ export async function ghVersion(): Promise<string> {
 /** Returns the `data` of the answer. */
 export async function graphql(host: string, query: string, variables: object, signal?: AbortSignal): Promise<unknown> {
   const body = await request(host, ["graphql", "--input", "-"], signal, JSON.stringify({ query, variables }));
-  const answer = parseJson(body);
-  if (answer === null || typeof answer !== "object" || !("data" in answer))
-    throw new Unavailable("GitHub gave an answer that cannot be read");
-  return answer.data;
+  return toObject(body)["data"];
 }
 
-export async function rest(host: string, method: "GET" | "POST", path: string, signal: AbortSignal): Promise<unknown> {
-  return parseJson(await request(host, ["--method", method, path], signal));
+export async function getJson(host: string, path: string, signal: AbortSignal): Promise<object> {
+  return toObject(await request(host, [path], signal));
 }
 
-export async function restText(host: string, path: string, signal: AbortSignal): Promise<string> {
+export async function post(host: string, path: string, signal: AbortSignal): Promise<void> {
+  await request(host, ["--method", "POST", path], signal);
+}
+
+export async function getText(host: string, path: string, signal: AbortSignal): Promise<string> {
   const help = await gh(["api", "--help"], signal);
   return request(host, [...(help.stdout.includes(RAW_OUTPUT) ? [RAW_OUTPUT] : []), path], signal);
 }
@@ -116,6 +117,13 @@ async function gh(args: string[], signal?: AbortSignal, input: string = ""): Pro
   if (result.code === "ENOENT")
     throw usageError("pull requests need gh, which is not on PATH", "Install it: https://cli.github.com");
   return result;
+}
+
+/** A proxy, or GitHub in an outage, may answer with a page. */
+function toObject(body: string): Record<string, unknown> {
+  const { data } = z.record(z.string(), z.unknown()).safeParse(parseJson(body));
+  if (!data) throw new Unavailable("GitHub gave an answer that cannot be read");
+  return data;
 }
 
 function parseJson(text: string): unknown {

@@ -2,7 +2,7 @@
 
 import * as z from "zod";
 import type { GitHubRepository, PullRequestFacts } from "../core/model/pull-request.ts";
-import { graphql, Refused, rest, restText } from "./gh.ts";
+import { getJson, getText, graphql, post, Refused } from "./gh.ts";
 
 export const FACTS = "id number url state headRefOid mergeCommit { oid } baseRefName";
 
@@ -11,7 +11,7 @@ export const commitId = z.string().regex(/^[\da-f]{40,64}$/);
 export const pullRequest = z.object({
   id: z.string(),
   number: z.int(),
-  url: z.string(),
+  url: z.url({ protocol: /^https?$/ }),
   state: z.enum(["OPEN", "MERGED", "CLOSED"]),
   headRefOid: commitId,
   mergeCommit: z.object({ oid: commitId }).nullable(),
@@ -49,25 +49,28 @@ export async function readPullRequest(github: GitHubRepository, number: number, 
   return toFound(pullRequest.parse(found));
 }
 
-/** The pull request from this branch that has one of these commits. Others may have had the same branch name before. */
+/**
+ * Others may have had a branch of this name before. The task's own pull request has the `mark` in its text, or one of
+ * these `commits`. Either is enough, since a reviewer can edit the one and replace the other.
+ */
 export async function findPullRequest(
   github: GitHubRepository,
-  branch: string,
-  commits: readonly string[],
+  { branch, mark, commits }: { branch: string; mark: string; commits: readonly string[] },
   signal: AbortSignal,
 ): Promise<Found | null> {
   const fields = `found: pullRequests(headRefName: $branch, first: 30, orderBy: { field: CREATED_AT, direction: DESC }) {
-    nodes { ${FACTS} isCrossRepository commits(first: 100) { nodes { commit { oid } } } }
+    nodes { ${FACTS} body isCrossRepository commits(first: 100) { nodes { commit { oid } } } }
   }`;
   const withCommits = pullRequest.extend({
+    body: z.string(),
     isCrossRepository: z.boolean(),
     commits: z.object({ nodes: z.array(z.object({ commit: z.object({ oid: commitId }) })) }),
   });
   const { found } = await queryRepository(github, fields, { branch }, signal);
   const candidates = z.object({ nodes: z.array(withCommits) }).parse(found).nodes;
-  const ours = candidates.find(({ isCrossRepository, headRefOid, commits: { nodes } }) => {
+  const ours = candidates.find(({ body, isCrossRepository, headRefOid, commits: { nodes } }) => {
     const held = [headRefOid, ...nodes.map(({ commit }) => commit.oid)];
-    return !isCrossRepository && held.some((commit) => commits.includes(commit));
+    return !isCrossRepository && (body.includes(mark) || held.some((commit) => commits.includes(commit)));
   });
   return ours ? toFound(ours) : null;
 }
@@ -110,17 +113,19 @@ export async function postComment(
 /** A comment's `authorAssociation` cannot tell this, since a member may have read access alone. */
 export async function canWrite(github: GitHubRepository, login: string, signal: AbortSignal): Promise<boolean> {
   const path = pathIn(github, `collaborators/${encodeURIComponent(login)}/permission`);
-  const answer = await unlessGone(rest(github.host, "GET", path, signal));
-  return z.object({ permission: z.enum(["admin", "maintain", "write"]) }).safeParse(answer).success;
+  const answer = await unlessGone(getJson(github.host, path, signal));
+  return (
+    answer !== null && /^(admin|maintain|write)$/.test(z.object({ permission: z.string() }).parse(answer).permission)
+  );
 }
 
 /** The log of a job of GitHub Actions. Null if it has none, as when its runner has died. */
 export function readJobLog(github: GitHubRepository, job: number, signal: AbortSignal): Promise<string | null> {
-  return unlessGone(restText(github.host, pathIn(github, `actions/jobs/${job}/logs`), signal));
+  return unlessGone(getText(github.host, pathIn(github, `actions/jobs/${job}/logs`), signal));
 }
 
 export async function rerunJob(github: GitHubRepository, job: number, signal: AbortSignal): Promise<void> {
-  await rest(github.host, "POST", pathIn(github, `actions/jobs/${job}/rerun`), signal);
+  await post(github.host, pathIn(github, `actions/jobs/${job}/rerun`), signal);
 }
 
 async function mutate(

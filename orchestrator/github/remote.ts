@@ -13,7 +13,7 @@ import { Unavailable } from "./gh.ts";
 
 /** What git prints for a login or a commit that the remote does not take. Any other failure may be the connection's. */
 const REFUSAL =
-  /\[remote rejected\](?! .*(internal|failure|unable|lock))|denied|authentication failed|could not read (username|password)|not found|error: 40[134]|host key verification/i;
+  /\[remote rejected\](?! .*\b(internal|failure|unable|lock)\b)|denied|authentication failed|could not read (username|password)|not found|error: 40[134]|host key verification/i;
 
 /** The commits of the remote's branches that have these names, or lie under them. */
 export async function remoteBranches(repo: Repository, remote: string, names: string[]): Promise<Map<string, string>> {

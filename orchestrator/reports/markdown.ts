@@ -56,7 +56,8 @@ export function describeBranch(state: RunState, branch: CheckedBranch): { title:
     `Made by pleach in run ${state.header.id}. ${checked}`,
     names.length > 0 ? `Left out: ${inline(state, some(names, 20))}.` : "",
     ...new Set(tasks.flatMap(closingLines)),
-    ...describeTasks(state, tasks, { withState: false }),
+    // A squash may take this text for its commit message, where a file's name in backticks counts like any word.
+    ...describeTasks(state, tasks, { withState: false }).map(withoutKeywords),
   ]);
   return { title: more.length > 0 ? `${first}, and ${count(more.length, "more task")}` : first, body };
 }

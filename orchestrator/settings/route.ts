@@ -28,7 +28,10 @@ export function requireOneRoute(settings: Settings): void {
   const route = routeOf({ ...settings, withChanges: false });
   const flag = opensPullRequests(route) ? "--pr" : "--separate";
   if (settings.follow && settings.pr === undefined)
-    throw usageError("--follow follows pull requests, and this run opens none", "Start the run with --pr too.");
+    throw usageError(
+      "--follow follows pull requests, and this run opens none",
+      "Start the run with --pr, or pass --no-follow.",
+    );
   if (settings.withChanges && sharesBranches(route)) {
     const sharer = isSeparate(route) ? `${flag} makes` : "onReady gets";
     throw usageError(

@@ -9,12 +9,18 @@ import type { GitHubRepository } from "../core/model/pull-request.ts";
 import { ghVersion } from "../github/gh.ts";
 import { fetchCommit, remoteBranches, tryPush } from "../github/remote.ts";
 import { findAddress, openOnGitHub } from "../github/repository.ts";
+import type { Settings } from "../settings/layers.ts";
 
 export interface OnGitHub {
   github: GitHubRepository;
   /** The commit of the remote's branch. */
   commit: string;
   remarks: string[];
+}
+
+/** The remote that the user has named for the pull requests. On a cluster, the setting is for the workers. */
+export function remoteOf({ remote, cluster }: Settings): string | undefined {
+  return cluster ? undefined : remote;
 }
 
 /** `sample` is a name such as the tasks' branches will have. Any failure is a usage error, since nothing has started. */

@@ -17,7 +17,7 @@ import {
 import { branchName } from "../core/model/names.ts";
 import type { Settings } from "../settings/layers.ts";
 import { isSeparate, onReadyOf, opensPullRequests, requireOneRoute, routeOf } from "../settings/route.ts";
-import { type OnGitHub, requireGitHub } from "./github.ts";
+import { type OnGitHub, remoteOf, requireGitHub } from "./github.ts";
 
 export interface Target {
   branch: string | null;
@@ -52,7 +52,7 @@ export async function resolveTarget(repo: Repository, settings: Settings): Promi
   const route = routeOf(settings);
   if (opensPullRequests(route)) {
     const name = into ?? branch ?? (await branchOfDetachedHead(repo, head));
-    const onGitHub = await requireGitHub(repo, name, { remote: settings.remote, sample: sampleName(settings) });
+    const onGitHub = await requireGitHub(repo, name, { remote: remoteOf(settings), sample: sampleName(settings) });
     return { branch: name, commit: onGitHub.commit, exists: true, onGitHub };
   }
   if (into === undefined && !branch && onReadyOf(route))

@@ -155,6 +155,8 @@ class GitHub {
 
   #graphql(query, { input, ...variables } = {}) {
     if (input) return { body: this.#mutate(/made: (\w+)/.exec(query)[1], input) };
+    // gh asks which features the server has.
+    if (query.includes("__type(")) return { body: { data: {} } };
     if (/mergeable/.test(query)) this.looks++;
     const repository = {
       id: "REPO",
@@ -213,7 +215,7 @@ class GitHub {
     };
     if (query.includes("commits(")) {
       const commits = this.git("rev-list", head).split("\n");
-      return { ...facts, commits: pageOf(commits.map((oid) => ({ commit: { oid } }))) };
+      return { ...facts, body: pr.body ?? "", commits: pageOf(commits.map((oid) => ({ commit: { oid } }))) };
     }
     if (!query.includes("pageInfo")) return facts;
 

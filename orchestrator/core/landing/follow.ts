@@ -9,8 +9,9 @@ import { hasAgent } from "../model/spec.ts";
 import type { RunState } from "../model/state.ts";
 import { endingOf, isIn, type Task } from "../model/task.ts";
 import { hasPullRequest, isPushed, type TaskWithPullRequest } from "../tasks/rounds.ts";
-import type { CiVerdict } from "./ci.ts";
+import { type CiVerdict, judgeCi } from "./ci.ts";
 import { type CiFailure, feedbackMessage } from "./feedback.ts";
+import { pastMerged } from "./push.ts";
 
 /** One round takes comments up to this length. The others wait for the next. */
 const COMMENTS_CHARACTERS = 100_000;
@@ -73,17 +74,12 @@ export function newComments(pr: PullRequest, comments: readonly Comment[]): Comm
 }
 
 /** Whether the branch has to take in its base, given that it does not hold the base's tip. `into` is the base to come. */
-export function needsItsBase(
-  state: RunState,
-  task: TaskWithPullRequest,
-  into: string,
-  { conflicts }: Sighting,
-  ci: CiVerdict,
-): boolean {
+export function needsItsBase(state: RunState, task: TaskWithPullRequest, into: string, seen: Sighting): boolean {
   if (!isAtRest(state, task)) return false;
-  const hasNewBase = into !== task.pr.pushed.into;
+  const { pr } = task;
+  const isLowerMerged = pastMerged(state, pr.pushed.into) !== pr.pushed.into;
   const isStacked = state.branches.has(into);
-  return conflicts || hasNewBase || isStacked || ci.is === "fixed on the base";
+  return seen.conflicts || isLowerMerged || isStacked || judgeCi(pr, seen.ci).is === "fixed on the base";
 }
 
 /** A job whose runner has died leaves no log. It is run again once, which GitHub allows when the other jobs have ended. */

@@ -44,12 +44,12 @@ export function applyToPullRequest(state: RunState, task: Task, step: PullReques
 }
 
 function addPullRequest(state: RunState, task: Task, { facts }: StepOf<"pull request">): void {
-  const { parent = state.result.base, into = null } = task.branch ?? {};
+  const { commit, replaces = [], parent = state.result.base, into = null } = task.branch ?? {};
   task.pr = {
     ...facts,
     pushed: { commit: facts.head, parent, into },
     files: [],
-    isShared: false,
+    isShared: ![commit, ...replaces].includes(facts.head),
     merging: null,
     handled: new Set(),
     toAnswer: [],

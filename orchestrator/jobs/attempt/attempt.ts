@@ -11,13 +11,14 @@ import { oneLine } from "../../../system/text/text.ts";
 import type { AttemptJob } from "../../core/model/jobs.ts";
 import type { Ending } from "../../core/model/records.ts";
 import { needsApproval } from "../../core/model/reviewer.ts";
-import { hasAgent } from "../../core/model/spec.ts";
+import { hasAgent, usesPi } from "../../core/model/spec.ts";
 import { isBase } from "../../core/model/state.ts";
 import { INTERRUPTED, needsInspection, needsOwnCheck, type Task } from "../../core/model/task.ts";
 import { decideAttemptEnd, endStep, isStillAtWork, type StopReason } from "../../core/tasks/attempt-end.ts";
 import { decideFinish, declinedFrom } from "../../core/tasks/finish.ts";
 import { outOfTime, spentLimit, timeLeft } from "../../core/tasks/limits.ts";
 import { hideInFields } from "../../journal/hidden-text.ts";
+import { transcriptReader } from "../../reports/transcript.ts";
 import type { AttemptOutcome, Runner, SaveResult } from "../../workspace/runner/runner.ts";
 import type { Run } from "../../workspace/site.ts";
 import { checkOwn } from "../queue/check.ts";
@@ -128,6 +129,7 @@ export class Attempt {
   async #work(): Promise<void> {
     const run = this.#run;
     const task = this.#task;
+    this.#noteLastMessage();
     const opening = this.#reachedLimit() ?? (await openAttempt(run, task));
     if ("error" in opening) return this.#endIfStillAtWork(opening);
     const instructions = hasAgent(task.spec) ? await briefing(run, task) : "";
@@ -153,6 +155,15 @@ export class Attempt {
     if (outcome.kind === "setup" && isBase(run.state, start))
       run.fail(await unrunnableOnBase(run, "setup", outcome.failure, outcome.log));
     await this.#conclude(hideInFields(outcome), save);
+  }
+
+  /** A crash may have come after a message had entered the conversation, and before that was journalled. */
+  #noteLastMessage(): void {
+    const { spec, needs, inbox, drivenByUser } = this.#task;
+    if (needs !== "continue" || inbox.length === 0 || !usesPi(spec) || drivenByUser) return;
+    const last = transcriptReader(this.#run.files, spec)(false).at(-1);
+    const heard = last?.role === "user" ? inbox.filter(({ text }) => last.text.includes(text)) : [];
+    if (heard.length > 0) this.#run.append({ type: "heard", task: spec.id, ids: heard.flatMap(({ ids }) => ids) });
   }
 
   #reachedLimit(): Ending | null {

@@ -15,6 +15,7 @@ import { agentChoices, type TaskSpec } from "../../core/model/spec.ts";
 import { endStep, isStillAtWork } from "../../core/tasks/attempt-end.ts";
 import { outOfTime, spentLimit } from "../../core/tasks/limits.ts";
 import { onReply } from "../../core/tasks/providers.ts";
+import { mergeOf } from "../../core/tasks/rounds.ts";
 import { decideOnReview, type Verdict, withoutVerdict } from "../../core/tasks/verdicts.ts";
 import { hideInFields } from "../../journal/hidden-text.ts";
 import { withoutPrompts } from "../../project/environment.ts";
@@ -48,7 +49,9 @@ interface Answer {
 export async function review(run: Run, job: AttemptJob, meter: Meter, signal: AbortSignal): Promise<Step[]> {
   const { repo, state } = run;
   const { task } = job;
-  const span = await spanOf(run, task);
+  const ofRound = await spanOf(run, task);
+  // Like any reviewer of a pull request, this one sees all of it, and nothing that it has merged in from its base.
+  const span = { ...ofRound, base: mergeOf(task)?.commit ?? task.pr?.pushed.parent ?? ofRound.base };
   const files = await changedPaths(repo, span.base, span.snapshot);
   const hasNothingNew = files.length === 0 || (await isSameChange(repo, task.passed.approval, task.change));
   const trust = projectTrust(repo.root, state.header.trust);

@@ -100,10 +100,11 @@ async function followUp(look: Look, task: TaskWithPullRequest, seen: Sighting): 
   const { run, github, signal } = look;
   const { repo, state } = run;
   const { pr } = task;
-  const ci = judgeCi(pr, seen.ci);
-
   const into = pastMerged(state, seen.base.name);
-  if (needsItsBase(state, task, into, seen, ci) && (await beginMerge(look, task, into, seen))) return;
+  const isMergeDue = needsItsBase(state, task, into, seen);
+  if (isMergeDue && (await beginMerge(look, task, into, seen))) return;
+  // A merge that was due has been made by someone else, so the branch starts from the base's tip.
+  const ci = judgeCi(pr, isMergeDue ? { ...seen.ci, start: seen.ci.base } : seen.ci);
   // Where the base had to be merged in, the push of that merge has changed the base.
   if (into !== seen.base.name && takesComments(state, task)) await changeBase(github, pr.id, into, signal);
   if (!takesComments(state, task)) return;

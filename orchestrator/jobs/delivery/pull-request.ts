@@ -37,9 +37,10 @@ async function tryToDeliver(run: Run, push: Push): Promise<void> {
   const { repo, state } = run;
   const { github, task, branch, proof, signal } = push;
   const { name, replaces } = branch;
+  const mark = `<!-- pleach ${state.header.id}/${task.spec.id} -->`;
   const found = task.pr
     ? await readPullRequest(github, task.pr.number, signal)
-    : await findPullRequest(github, name, [proof.commit, ...replaces], signal);
+    : await findPullRequest(github, { branch: name, mark, commits: [proof.commit, ...replaces] }, signal);
   const facts = await readPushFacts(run, push, found?.facts ?? null);
   const decision = decidePush(branch, facts);
   if (decision.is === "rename") return rename(run, push);
@@ -53,7 +54,7 @@ async function tryToDeliver(run: Run, push: Push): Promise<void> {
   if (decision.is === "push") await pushOver(repo, github.remote, { name, over: decision.over }, proof);
 
   const { title, body } = describeBranch(state, branch);
-  const text = { title: title.slice(0, TITLE_CHARACTERS).toWellFormed(), body };
+  const text = { title: title.slice(0, TITLE_CHARACTERS).toWellFormed(), body: `${body}\n${mark}` };
   const pr = found ?? (await openPullRequest(github, { branch: name, base, ...text }, signal));
   const head = decision.is === "push" ? proof.commit : (facts.tip ?? proof.commit);
   run.append({ type: "pull request", task: task.spec.id, facts: { ...pr.facts, head }, pushed: true });

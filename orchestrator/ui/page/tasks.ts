@@ -48,13 +48,14 @@ function drawRow(state: RunState, task: Task, report: TaskReport, diff: TaskDiff
 }
 
 /** What pleach has measured, as opposed to what the agent says. */
-function factsOf(state: RunState, task: Task, { findings, commit, branch }: TaskReport): Part[] {
+function factsOf(state: RunState, task: Task, { findings, commit, branch, pr }: TaskReport): Part[] {
   const found = findings.map(({ kind, text }) => markup`<span class="flag">${kind}</span> ${sentence(state, text)}`);
   const place = commit ? markup`Commit ${drawCommit(commit)}` : branch && markup`Its work is on <code>${branch}</code>`;
   return [
     ...found,
     ...checksOf(state, task).map((words) => sentence(state, words)),
     ...(place ? [place] : []),
+    pr && markup`Pull request <a href="${pr.url}">#${pr.number}</a>, ${pr.state}`,
     hasAgent(task.spec) ? portableText(state, usageOf(task)) : null,
   ].filter(Boolean);
 }
