@@ -91,6 +91,7 @@ describe("the references", () => {
 
     await record("add", "an agent that never starts", "--after", "b");
     await record("send", "t3", "hello");
+    await record("ls");
     await record("logs", "a");
     await record("diff", "a");
     await record("merge", "--dry-run", `pleach/${run}/task/a`, `pleach/${run}/task/b`);

@@ -1,7 +1,7 @@
 // `pleach clean`: frees disk space, and says what it removes and what it keeps.
 
 import { usageError } from "../../system/text/error.ts";
-import { megabytes } from "../../system/text/text.ts";
+import { fileSize } from "../../system/text/text.ts";
 import { openRepository } from "../../worktrees/git/repository.ts";
 import { clean as cleanRepository, type Leftover, type RemoteLeftovers } from "../client/clean.ts";
 import type { RunState } from "../core/model/state.ts";
@@ -39,18 +39,18 @@ export default async function clean({
   // Deleting a branch frees nothing until git's next garbage collection.
   const freed = sizeOf(items.filter(({ removed, kind }) => removed && kind !== "branch"));
   const kept = items.filter(({ removed }) => !removed);
-  const total = `${dryRun ? "This would free" : "Freed"} ${megabytes(freed)}.`;
+  const total = `${dryRun ? "This would free" : "Freed"} ${fileSize(freed)}.`;
   answer(json, { dryRun, freed, items }, [
     items.length === 0 ? "There is nothing to clean." : total,
     ...(kept.length > 0
-      ? [`What never landed takes ${megabytes(sizeOf(kept))}. To remove it too, for good: pleach clean --force`]
+      ? [`What never landed takes ${fileSize(sizeOf(kept))}. To remove it too, for good: pleach clean --force`]
       : []),
   ]);
 }
 
 function describe({ removed, unmerged, kind, name, bytes }: Leftover, { dryRun }: { dryRun: boolean }): string {
   const removing = dryRun ? "would remove" : "removing";
-  const size = bytes !== null && `(${megabytes(bytes)})`;
+  const size = bytes !== null && `(${fileSize(bytes)})`;
   return [removed ? removing : "keeping", unmerged && "unmerged", kind, name, size].filter(Boolean).join(" ");
 }
 

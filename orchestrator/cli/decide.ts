@@ -1,22 +1,27 @@
-// `pleach accept` and `pleach reject`: decide on held tasks.
+// `pleach accept` lets held tasks in, and `pleach reject` gives up any open task.
 
 import { usageError } from "../../system/text/error.ts";
 import { some } from "../../system/text/text.ts";
-import { openRepository } from "../../worktrees/git/repository.ts";
 import { submit } from "../client/client.ts";
 import { refuseFromTask } from "../client/nested-runs.ts";
 import { RunView } from "../client/view.ts";
+import { findTask, type RunState, tasksIn } from "../core/model/state.ts";
+import { idOf } from "../core/model/task.ts";
+import { openTasks } from "../core/open.ts";
 import { awaitingReview, hasPausedTasks } from "../core/tasks/unfinished.ts";
-import { findRun } from "../journal/lookup.ts";
 import { answer } from "../ui/print.ts";
-import { type JsonOption, selectTaskIn } from "./select.ts";
+import { type JsonOption, type Selected, selectEither, selectRun, selectTask } from "./select.ts";
 
 type Options = JsonOption & { all?: boolean };
+type Method = "accept" | "reject";
+
+/** Without `tasks`, the verdict is for all of the run's tasks that are held. */
+type Verdict = Selected & { tasks?: string[] };
 
 export const accept = (names: string[], options: Options): Promise<void> => decide("accept", names, options);
 export const reject = (names: string[], options: Options): Promise<void> => decide("reject", names, options);
 
-async function decide(method: "accept" | "reject", names: string[], { all, json }: Options): Promise<void> {
+async function decide(method: Method, names: string[], { all, json }: Options): Promise<void> {
   // With --all, the one optional argument names a run.
   const hasWrongCount = all ? names.length > 1 : names.length === 0;
   if (hasWrongCount)
@@ -24,25 +29,53 @@ async function decide(method: "accept" | "reject", names: string[], { all, json 
       "which tasks?",
       `pleach ${method} TASK..., or for all that are held: pleach ${method} --all [RUN]`,
     );
-  const repo = await openRepository(".");
-  const named = all ? [] : names.map((name) => selectTaskIn(repo, name));
-  const files = named[0]?.files ?? findRun(repo, names[0]);
-  if (named.some((other) => other.files.id !== files.id))
-    throw usageError("these tasks are of different runs", "Name each as RUN/id, with one run in a command.");
-  await refuseFromTask(repo, `\`pleach ${method}\``);
-  const params = all ? {} : { tasks: named.map(({ task }) => task) };
-  const { tasks } = await submit(repo, files, { method, params });
+  const verdicts: Verdict[] = all ? [await selectRun(names[0])] : await selectByRun(method, names);
+  // The JSON describes one run.
+  if (json && verdicts.length > 1)
+    throw usageError("these tasks are of different runs", "With --json, name the tasks of one run in a command.");
 
-  const { state } = await RunView.glance(files);
-  const held = awaitingReview(state).map(({ spec }) => spec.id);
-  const skipped = method === "reject" ? [...state.byPhase.skipped].map(({ spec }) => spec.id) : [];
-  const outcomeCommand = state.supervisor ? "wait" : "status";
-  answer(json, { run: files.id, tasks, held }, [
-    method === "accept" ? `Accepted ${some(tasks, 20)}.` : `Rejected ${some(tasks, 20)}. The work stays on its branch.`,
+  for (const { repo, files, tasks: named } of verdicts) {
+    await refuseFromTask(repo, `\`pleach ${method}\``);
+    const { tasks } = await submit(repo, files, { method, params: { tasks: named } });
+    const { state } = await RunView.glance(files);
+    const held = awaitingReview(state).map(idOf);
+    const outcome = method === "accept" ? [`Accepted ${some(tasks, 20)}.`] : describeRejected(state, tasks);
+    answer(json, { run: files.id, tasks, held }, [...outcome, ...whatFollows(state, held)]);
+  }
+}
+
+/** Every name is looked up before any verdict is given, so that a misspelt one changes nothing. */
+async function selectByRun(method: Method, names: readonly string[]): Promise<Verdict[]> {
+  const verdicts = new Map<string, Required<Verdict>>();
+  for (const name of names) {
+    const selected = method === "reject" ? await selectEither(name, { openFirst: true }) : await selectTask(name);
+    const { repo, files, task } = selected;
+    const { state } = await RunView.glance(files);
+    const tasks = (task === undefined ? openTasks(state) : [findTask(state, task)]).map(idOf);
+    if (tasks.length === 0) throw usageError(`run ${files.id} has no open task`, "To see what is open: pleach ls");
+    verdicts.set(files.folder, { repo, files, tasks: [...(verdicts.get(files.folder)?.tasks ?? []), ...tasks] });
+  }
+  return [...verdicts.values()];
+}
+
+function describeRejected(state: RunState, ids: readonly string[]): string[] {
+  const names = ids.map((id) => `${state.header.id}/${id}`);
+  const unsaved = state.supervisor ? [] : ids.flatMap((id) => findTask(state, id).worktree ?? []);
+  const skipped = tasksIn(state, "skipped").map(idOf);
+  const where = unsaved.length > 0 ? `The files stay in ${some(unsaved)}` : "Any work stays on its branch.";
+  return [
+    `Rejected ${some(names, 20)}. ${where}`,
     ...(skipped.length > 0 ? [`Skipped, for lack of earlier work: ${some(skipped, 20)}.`] : []),
-    ...(hasPausedTasks(state)
-      ? [`Other tasks were interrupted, so nothing lands before: pleach resume ${files.id}`]
-      : []),
-    held.length > 0 ? `Still held: ${some(held, 20)}.` : `For the outcome: pleach ${outcomeCommand} ${files.id}`,
-  ]);
+  ];
+}
+
+function whatFollows(state: RunState, held: readonly string[]): string[] {
+  const run = state.header.id;
+  const paused = hasPausedTasks(state);
+  const hasOutcome = state.supervisor !== null && openTasks(state).length > 0;
+  return [
+    ...(paused ? [`Other tasks were interrupted, so nothing lands before: pleach resume ${run}`] : []),
+    ...(held.length > 0 ? [`Still held: ${some(held, 20)}.`] : []),
+    ...(held.length === 0 && hasOutcome ? [`For the outcome: pleach wait ${run}`] : []),
+  ];
 }

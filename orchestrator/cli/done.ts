@@ -9,18 +9,19 @@ import { findTask } from "../core/model/state.ts";
 import { readState } from "../journal/journal.ts";
 import { answer, sayProblem } from "../ui/print.ts";
 import { obviousTask } from "./obvious-task.ts";
-import { type JsonOption, selectTaskIn } from "./select.ts";
+import { type JsonOption, type SelectedTask, selectTask } from "./select.ts";
 
 /** A name that is wrong sends nothing. A task that is refused does not keep the others back. */
 export default async function done(names: string[], { json }: JsonOption): Promise<number> {
-  const repo = await openRepository(".");
-  await refuseFromAgent(repo, "`pleach done`");
-  const selected = (names.length > 0 ? names : [obviousTask(repo, "done")]).map((name) => selectTaskIn(repo, name));
+  const selected: SelectedTask[] = [];
+  for (const name of names.length > 0 ? names : [obviousTask(await openRepository("."), "done")])
+    selected.push(await selectTask(name));
+  for (const { repo } of selected) await refuseFromAgent(repo, "`pleach done`");
   const chosen = [...new Map(selected.map((one) => [`${one.files.id}/${one.task}`, one])).values()];
   for (const { files, task } of chosen) findTask(readState(files), task);
 
   const sent: { run: string; task: string }[] = [];
-  for (const { files, task } of chosen) {
+  for (const { repo, files, task } of chosen) {
     try {
       await submit(repo, files, { method: "done", params: { task } });
       sent.push({ run: files.id, task });

@@ -61,7 +61,7 @@ export async function follow(
   const isStillLive = view.peer !== null;
   view.close();
 
-  const report = toReport(view.state, files);
+  const report = toReport(view.state, files, view.activities);
   if (detach && since === 0) for (const note of notesAtStart(view.state)) say(`note: ${note}`);
   if (detach && !json) printDetached(view);
   else if (byParent && !json) printForParent(view, { isStillLive });

@@ -31,7 +31,7 @@ export function buildProgram(): Command {
     .configureOutput({ outputError: (text, write) => write(explainMisuse(text)) })
     .addHelpText(
       "after",
-      `\nA run defaults to the live one, or else the latest. A task is an id, or RUN/id.\n\nTo begin:\n  pleach demo\n  pleach init\n  ${EXAMPLES["run"]?.[0]}`,
+      `\n\`pleach\` alone lists what is open. A run defaults to the live one, or else the latest.\nA task is an id, or RUN/id.\n\nTo begin:\n  pleach demo\n  pleach init\n  ${EXAMPLES["run"]?.[0]}`,
     )
     .hook("preAction", () => changeFolder(program.opts<{ C?: string }>().C));
 
@@ -92,11 +92,14 @@ function addStartCommands(command: AddCommand): void {
 }
 
 function addLookCommands(command: AddCommand): void {
+  command("ls", "list the open tasks, with those that need you first", () => import("./ls.ts"))
+    .option("--all", "of all repositories")
+    .addOption(new Option("--or-help").hideHelp());
   command("status [run]", "print the state of a run", () => import("./status.ts")).option("--all", "list all runs");
   command("watch [run]", "follow a run on a dashboard", () => import("./watch.ts"), {
     json: "stream events as JSON lines",
   })
-    .option("--all", "all of the repository's runs")
+    .option("--all", "the open tasks of all repositories")
     .addOption(new Option("--until-end").hideHelp());
   command("wait [run]", "wait for the end of a run, and print its summary", () => import("./wait.ts"));
   command("logs <task>", "print a task's conversation or output", () => import("./logs.ts"), {
@@ -138,7 +141,7 @@ function addLandCommands(command: AddCommand): void {
   command("done [task...]", "send tasks' files through the merge queue", () => import("./done.ts"));
   for (const [name, summary] of [
     ["accept", "let held work into the merge queue"],
-    ["reject", "discard held work, and keep its branch"],
+    ["reject", "give up any open task, and keep its branch"],
   ] as const) {
     const load: Loader = async () => ({ default: (await import("./decide.ts"))[name] });
     command(`${name} [task...]`, summary, load).option("--all", `all that are held: pleach ${name} --all [RUN]`);

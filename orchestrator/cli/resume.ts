@@ -1,16 +1,21 @@
 // `pleach resume`: goes on with a run after a stop, a limit or a crash, perhaps with other settings.
 
 import { openRepository } from "../../worktrees/git/repository.ts";
-import { findRun, findRunToResume } from "../journal/lookup.ts";
+import { findRunToResume } from "../journal/lookup.ts";
 import { submitAndFollow } from "./follow.ts";
 import { settingsFromFlags } from "./input.ts";
 import type { StartOptions } from "./run.ts";
+import { type Selected, selectRun } from "./select.ts";
 
 export default async function resume(run: string | undefined, options: StartOptions): Promise<number> {
   const settings = settingsFromFlags(options);
-  const repo = await openRepository(".");
-  const files = run === undefined ? findRunToResume(repo) : findRun(repo, run);
+  const { repo, files } = await (run === undefined ? selectToResume() : selectRun(run));
   const { json, detach } = options;
   const { status } = await submitAndFollow(repo, files, { method: "resume", params: { settings } }, { json, detach });
   return status;
+}
+
+async function selectToResume(): Promise<Selected> {
+  const repo = await openRepository(".");
+  return { repo, files: findRunToResume(repo) };
 }

@@ -1,40 +1,98 @@
-// Finds the run or task that a command's arguments name.
+// Finds the run or task that a command's arguments name. A name that `pleach ls` has given works from any folder.
 
+import { PleachError, usageError } from "../../system/text/error.ts";
+import { some } from "../../system/text/text.ts";
 import { openRepository, type Repository } from "../../worktrees/git/repository.ts";
+import { OpenTasks } from "../client/open-tasks.ts";
 import { listRuns, type RunFiles } from "../journal/files.ts";
-import { findRun, findRunWith } from "../journal/lookup.ts";
+import { findRun, findRunWith, findUsualRunWith } from "../journal/lookup.ts";
+import { knownRepositories } from "../journal/repositories.ts";
+
+/** Only a name of this form is looked for among the runs of other repositories. */
+const RUN_ID = /^\d{4}-\w{4}$/;
 
 export interface Selected {
   repo: Repository;
   files: RunFiles;
 }
 
+export type SelectedTask = Selected & { task: string };
+
 export interface JsonOption {
   json?: boolean;
 }
 
-export async function selectRun(run: string | undefined): Promise<Selected> {
+/** Null if the command runs outside a repository. */
+export function repositoryHere(): Promise<Repository | null> {
+  return openRepository(".").catch((error: unknown) => {
+    if (error instanceof PleachError) return null;
+    throw error;
+  });
+}
+
+/** Without a name, this selects the live run, or else the latest. A task's name `RUN/id` stands for its run. */
+export async function selectRun(name: string | undefined): Promise<Selected> {
+  const run = name?.split("/", 1)[0];
+  const found = run === undefined ? null : await findRunAnywhere(run);
+  if (found) return found;
   const repo = await openRepository(".");
   return { repo, files: findRun(repo, run) };
 }
 
-/** A task's name is `id` or `RUN/id`. */
-export async function selectTask(name: string): Promise<Selected & { task: string }> {
-  return selectTaskIn(await openRepository("."), name);
-}
-
-export function selectTaskIn(repo: Repository, name: string): Selected & { task: string } {
+/**
+ * A task's name is `RUN/id`, or an id. That means the task of the live run, or else of the latest, or else the one that is
+ * open. With `openFirst`, an open task is preferred to one of the latest run that is closed.
+ */
+export async function selectTask(name: string, { openFirst }: { openFirst?: boolean } = {}): Promise<SelectedTask> {
   const slash = name.indexOf("/");
-  return {
-    repo,
-    files: slash < 0 ? findRunWith(repo, name) : findRun(repo, name.slice(0, slash)),
-    task: name.slice(slash + 1),
-  };
+  if (slash >= 0) return { ...(await selectRun(name)), task: name.slice(slash + 1) };
+  const here = await repositoryHere();
+  const usual = here && findUsualRunWith(here, name);
+  if (here && usual && !openFirst) return { repo: here, files: usual, task: name };
+
+  const open = await findOpen(here, name);
+  const chosen = open.find(({ files }) => files.folder === usual?.folder) ?? theOnly(open, name);
+  if (chosen) return { ...chosen, task: name };
+  const repo = here ?? (await openRepository("."));
+  return { repo, files: findRunWith(repo, name), task: name };
 }
 
 /** `name` is a run's id or a task's name. Without one, this selects the live run, or else the latest. */
-export async function selectEither(name: string | undefined): Promise<Selected & { task: string | undefined }> {
-  const repo = await openRepository(".");
-  const isRun = name === undefined || listRuns(repo).some(({ id }) => id === name);
-  return isRun ? { repo, files: findRun(repo, name), task: undefined } : selectTaskIn(repo, name);
+export async function selectEither(
+  name: string | undefined,
+  options?: { openFirst: boolean },
+): Promise<Selected & { task: string | undefined }> {
+  if (name === undefined) return { ...(await selectRun(name)), task: undefined };
+  const run = await findRunAnywhere(name);
+  return run ? { ...run, task: undefined } : selectTask(name, options);
+}
+
+/** Looks in the repository where the user stands, and then in the others that they have had runs in. */
+async function findRunAnywhere(id: string): Promise<Selected | null> {
+  const withRun = (repo: Repository): Selected[] =>
+    listRuns(repo).flatMap((files) => (files.id === id ? { repo, files } : []));
+  const here = await repositoryHere();
+  const [own] = here ? withRun(here) : [];
+  if (own || !RUN_ID.test(id)) return own ?? null;
+  const [found, ...more] = (await knownRepositories(null)).flatMap(withRun);
+  if (!found || more.length === 0) return found ?? null;
+  const folders = [found, ...more].map(({ repo }) => repo.root);
+  throw usageError(`${folders.length} repositories have a run ${id}: ${some(folders)}`, "Name one with -C DIR.");
+}
+
+/** The runs that have an open task with this id: in this repository, or outside one in all. */
+async function findOpen(here: Repository | null, id: string): Promise<Selected[]> {
+  const open = new OpenTasks(async () => (here ? [here] : knownRepositories(null)));
+  await open.refresh();
+  open.close();
+  return open.list().flatMap(({ repo, view, task }) => (task.spec.id === id ? { repo, files: view.files } : []));
+}
+
+function theOnly(runs: readonly Selected[], id: string): Selected | undefined {
+  if (runs.length <= 1) return runs[0];
+  const names = runs.map(({ files }) => `${files.id}/${id}`);
+  throw usageError(
+    `${runs.length} runs have a task "${id}", so name one: ${some(names, 10)}`,
+    "To see what each is: pleach ls",
+  );
 }

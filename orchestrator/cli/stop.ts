@@ -11,5 +11,5 @@ export default async function stop(name: string | undefined, { json }: JsonOptio
   const stopped = await stopRun(repo, files, task);
   const view = await RunView.glance(files);
   if (!stopped) say(task === undefined ? `Run ${files.id} is not running.` : `${task} had ended already.`);
-  printReport(view, toReport(view.state, files), json);
+  printReport(view, toReport(view.state, files, view.activities), json);
 }

@@ -13,12 +13,11 @@ import { endingOf, isIn, isListening, type Task } from "../core/model/task.ts";
 import { commitsBehind } from "../reports/behind.ts";
 import { answer } from "../ui/print.ts";
 import { obviousTask } from "./obvious-task.ts";
-import { type JsonOption, selectTaskIn } from "./select.ts";
+import { type JsonOption, selectTask } from "./select.ts";
 
 export default async function sync(name: string | undefined, { json }: JsonOption): Promise<void> {
-  const repo = await openRepository(".");
+  const { repo, files, task: id } = await selectTask(name ?? obviousTask(await openRepository("."), "sync"));
   await refuseFromAgent(repo, "`pleach sync`");
-  const { files, task: id } = selectTaskIn(repo, name ?? obviousTask(repo, "sync"));
   const { state: before } = await RunView.glance(files);
   const commits = await commitsBehind(repo, before, findTask(before, id));
   const { tasks } = await submit(repo, files, { method: "sync", params: { task: id } });

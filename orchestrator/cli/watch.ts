@@ -1,16 +1,18 @@
-// `pleach watch`: shows runs on the dashboard, or streams a run's events.
+// `pleach watch`: shows a run or all open tasks on the dashboard, or streams a run's events.
 
 import { usageError } from "../../system/text/error.ts";
-import { openRepository, type Repository } from "../../worktrees/git/repository.ts";
+import type { Repository } from "../../worktrees/git/repository.ts";
 import { FollowedRuns } from "../client/followed-runs.ts";
+import { OpenTasks } from "../client/open-tasks.ts";
 import { RunView } from "../client/view.ts";
 import type { RunFiles } from "../journal/files.ts";
 import { isLive } from "../journal/lookup.ts";
+import { knownRepositories } from "../journal/repositories.ts";
 import { eventsOf } from "../reports/events.ts";
 import { toReport } from "../reports/report.ts";
 import { isOnTerminal, printJsonLine } from "../ui/print.ts";
 import { follow } from "./follow.ts";
-import { type JsonOption, selectRun } from "./select.ts";
+import { type JsonOption, repositoryHere, selectRun } from "./select.ts";
 
 /** The hidden flag `untilEnd` is for the window that keeps a run's tmux session open, and that must close with the run. */
 export default async function watch(
@@ -20,11 +22,12 @@ export default async function watch(
   if (all && (json || run !== undefined || !isOnTerminal()))
     throw usageError(
       "--all shows a dashboard, so it takes a terminal, no run and no --json",
-      "For a list: pleach status --all",
+      "For a list: pleach ls --all",
     );
   if (all) {
-    const repo = await openRepository(".");
-    return browse(repo, FollowedRuns.ofRepository(repo));
+    const here = await repositoryHere();
+    const opened = new Map<string, Repository>();
+    return browse(here, new OpenTasks(() => knownRepositories(here, opened)));
   }
   const { repo, files } = await selectRun(run);
   if (json) return streamEvents(files);
@@ -54,7 +57,7 @@ async function streamEvents(files: RunFiles): Promise<void> {
 }
 
 /** Shows the dashboard until the user leaves it, whether or not the runs are live. */
-async function browse(repo: Repository, runs: FollowedRuns): Promise<void> {
+async function browse(repo: Repository | null, runs: FollowedRuns): Promise<void> {
   const [{ showDashboard }] = await Promise.all([import("./dashboard.ts"), runs.refresh()]);
   await showDashboard(repo, runs, null).finally(() => runs.close());
 }

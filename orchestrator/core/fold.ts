@@ -1,7 +1,7 @@
 // What each record of the journal does to the state. A function that returns tasks returns those whose phase has changed.
 
 import { layerSettings } from "../settings/layers.ts";
-import { routeOf } from "../settings/route.ts";
+import { landsByItself, routeOf } from "../settings/route.ts";
 import type { SettingsInput } from "../settings/schema.ts";
 import { applyToTask, receiveMessage, retryTask } from "./fold-task.ts";
 import { addBranch, failedBranches, notePublished, publishAgain } from "./landing/branches.ts";
@@ -122,8 +122,8 @@ function applyToRun(state: RunState, step: Exclude<Step, { task: string }>): Tas
       return named(step.tasks).flatMap((task) => receiveMessage(state, task, step));
     case "wanted":
       landing.undo = step.action === "undo";
-      if (step.action === "land") landing.when = "now";
       landing.asked = [...result.commits.map(({ task }) => task), ...state.byPhase.ready];
+      if (step.action === "land" && (landing.asked.length > 0 || landsByItself(state.route))) landing.when = "now";
       return forgetFailures(state);
     case "republish": {
       const branches = step.branches.flatMap((name) => state.branches.get(name) ?? []);
@@ -215,6 +215,7 @@ function applyToRun(state: RunState, step: Exclude<Step, { task: string }>): Tas
       break;
     case "undelivered":
       state.error = step.error;
+      state.remedy = (step as Partial<Pick<RunState, "remedy">>).remedy ?? null;
       landing.undo = false;
       return forgetDestination(state);
   }
@@ -244,9 +245,10 @@ function open(state: RunState, { pid, socket, mark, cores = 1 }: StepOf<"opened"
   forgetFailures(state);
 }
 
-function halt(state: RunState, { cause, error }: StepOf<"halted">): Task[] {
+function halt(state: RunState, { cause, error, remedy }: StepOf<"halted"> & Partial<Pick<RunState, "remedy">>): Task[] {
   const earlierError = state.halt ? state.error : null;
   state.error = earlierError && error ? `${earlierError}\nAlso: ${error}` : error;
+  state.remedy = (earlierError && error ? state.remedy : remedy) ?? null;
   state.halt = cause;
   return interrupt(state, tasksIn(state, "queued"));
 }
@@ -265,7 +267,9 @@ function close(state: RunState): Task[] {
   state.providers.clear();
   state.errorStreaks.clear();
   state.answers.clear();
-  return interrupt(state, tasksIn(state, "queued", "running", "waiting"));
+  // If nothing has halted the run, a task that is still queued waits for another one, which waits for the user.
+  const queued = state.halt ? tasksIn(state, "queued") : [];
+  return interrupt(state, [...queued, ...tasksIn(state, "running", "waiting")]);
 }
 
 function interrupt(state: RunState, tasks: readonly Task[]): Task[] {

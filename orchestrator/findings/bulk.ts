@@ -2,7 +2,7 @@
 
 import { posix } from "node:path";
 import { foldersOf } from "../../system/files/file-names.ts";
-import { megabytes, some } from "../../system/text/text.ts";
+import { fileSize, some } from "../../system/text/text.ts";
 import { addedPaths, type ChangedFile } from "../../worktrees/git/file-diffs.ts";
 import type { Place } from "../../worktrees/git/git.ts";
 import type { Finding } from "../core/model/public-types.ts";
@@ -36,7 +36,7 @@ export async function findBulk(
   const oldContents = new Set(files.map(({ old }) => old?.id));
   const large = others.filter(({ now }) => now !== null && now.bytes > LARGE_BYTES && !oldContents.has(now.id));
   const names = [
-    ...large.map(({ to, now }) => `${to} (${megabytes(now?.bytes ?? 0)})`),
+    ...large.map(({ to, now }) => `${to} (${fileSize(now?.bytes ?? 0)})`),
     ...outermost.map((folder) => `the ${DEPENDENCY_FOLDER.test(folder) ? "dependency" : "generated"} folder ${folder}`),
   ];
   const paths = [...large.flatMap(({ to }) => to ?? []), ...outermost];

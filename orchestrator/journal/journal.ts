@@ -41,6 +41,11 @@ export class Journal {
     return this.#state;
   }
 
+  /** How much of the file the state is made from. */
+  get bytes(): number {
+    return this.#reader.offset;
+  }
+
   /** Applies what has been appended since the last call. */
   catchUp(): this {
     const lines = this.#reader.read();

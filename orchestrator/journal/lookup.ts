@@ -22,20 +22,13 @@ export function findRun(repo: Repository, id?: string): RunFiles {
  */
 export function findRunWith(repo: Repository, task: string): RunFiles {
   const runs = listRuns(repo);
-  if (runs.length <= 1) return defaultRun(runs);
-  const live = runs.filter(isLive);
-  const hasTask = (run: RunFiles): boolean => tryReadState(run)?.tasks.has(task) ?? false;
-  const usual = live.length > 0 ? live : runs.slice(-1);
-  const usualWithTask = usual.filter(hasTask);
-  const found = usualWithTask.length > 0 ? usualWithTask : runs.slice(-RUNS_SEARCHED).filter(hasTask);
-  if (found.length > 1) {
-    const names = found.toReversed().map(({ id }) => `${id}/${task}`);
-    throw usageError(
-      `${found.length} runs have a task "${task}", so name one: ${some(names, 10)}`,
-      "To see what each is: pleach status --all",
-    );
-  }
-  return found[0] ?? usual.at(-1) ?? defaultRun(runs);
+  const found = findUsualRunWith(repo, task) ?? onlyRunWith(runs.slice(-RUNS_SEARCHED), task);
+  return found ?? usualRuns(runs).at(-1) ?? defaultRun(runs);
+}
+
+/** The live run that has this task, or with none live the latest run, if that has it. */
+export function findUsualRunWith(repo: Repository, task: string): RunFiles | undefined {
+  return onlyRunWith(usualRuns(listRuns(repo)), task);
 }
 
 /** With no run live, `resume` prefers a run that a crash or a reboot has cut short to later runs that ended. */
@@ -52,6 +45,21 @@ export function isLive(run: RunFiles): boolean {
   const free = tryLock(run.lock);
   free?.release();
   return !free;
+}
+
+function usualRuns(runs: readonly RunFiles[]): RunFiles[] {
+  const live = runs.filter(isLive);
+  return live.length > 0 ? live : runs.slice(-1);
+}
+
+function onlyRunWith(runs: readonly RunFiles[], task: string): RunFiles | undefined {
+  const found = runs.filter((run) => tryReadState(run)?.tasks.has(task));
+  if (found.length <= 1) return found[0];
+  const names = found.toReversed().map(({ id }) => `${id}/${task}`);
+  throw usageError(
+    `${found.length} runs have a task "${task}", so name one: ${some(names, 10)}`,
+    "To see what each is: pleach status --all",
+  );
 }
 
 function defaultRun(runs: readonly RunFiles[]): RunFiles {

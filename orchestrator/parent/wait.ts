@@ -38,7 +38,7 @@ export async function waitForRun(
 /** The run's summary. For an ended run, it has the key that keeps the inbox from delivering it a second time. */
 export function describeRun({ state, files, activities }: RunView): string {
   if (!state.supervisor) return summaryNotification(files, state).text;
-  return summarize(state, toReport(state, files), FOR_A_PARENT, (id) => activities[id]?.doing);
+  return summarize(state, toReport(state, files, activities), FOR_A_PARENT, (id) => activities[id]?.doing);
 }
 
 function needsCaller({ state }: RunView, { getsMessages }: Caller): boolean {

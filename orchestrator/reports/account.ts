@@ -9,13 +9,11 @@ import type { Task } from "../core/model/task.ts";
 import type { Need } from "../core/needs.ts";
 import { prove } from "../core/queue/proof.ts";
 import { describeRejection } from "../core/tasks/rejections.ts";
-import { errorLines } from "./advice.ts";
 import { describeReviews } from "./reviews.ts";
 
-/** The detail of a need, for a quote. An error is cut down to its first and last lines. */
-export function quoteOf({ kind, detail }: Need): string | null {
-  if (!detail) return null;
-  return kind === "failed" || kind === "stopped" ? errorLines(detail).join("\n") : detail;
+/** The detail of a need, for a quote. */
+export function quoteOf({ detail }: Need): string | null {
+  return detail || null;
 }
 
 /** One sentence for each check that the task's work has been through. */

@@ -1,124 +1,111 @@
-// The summary's words for what needs the user. core/needs.ts decides what that is, and which commands are offered.
+// The plain words for what needs the user. core/needs.ts decides what that is, and which commands are offered.
 
-import { clip, indent, some } from "../../system/text/text.ts";
+import { endOnOneLine, keepEnd, keepEnds, keepFirstLineAndEnd } from "../../system/text/cut.ts";
+import { indent, oneLine, printable, some } from "../../system/text/text.ts";
 import { findTask, type RunState, tasksIn } from "../core/model/state.ts";
-import {
-  type Action,
-  type Need,
-  needOfTask,
-  offered,
-  type RunNeed,
-  runNeeds,
-  type TaskNeed,
-  taskNeeds,
-} from "../core/needs.ts";
+import { type Need, needOfTask, taskNeeds } from "../core/needs.ts";
+import { runNeeds } from "../core/run-needs.ts";
 import type { Report, TaskReport } from "./report.ts";
 import { oneOf, shellCommand } from "./shell-command.ts";
 
-const ERROR_LINES = 12;
-const LINE_CHARACTERS = 300;
-const QUESTION_CHARACTERS = 3000;
+/** How much of a need's detail is shown in a sentence, and in the summary. */
+const IN_A_SENTENCE = 240;
+const IN_THE_SUMMARY = 2000;
+const LINE_CHARACTERS = 500;
 
-/** The last lines of the summary: the run's error, the tasks in review, and the next command for the run. */
-export function runAdvice(state: RunState, report: Report): string[] {
-  const needs = runNeeds(state);
+/** At most about `max` characters of the need's detail. A longer one keeps its end, and says where the rest is. */
+export function detailOf(state: RunState, need: Need, max: number): string | null {
+  if (!need.detail) return null;
+  const cut = isInAgentsWords(need) ? keepEnd : keepFirstLineAndEnd;
+  return cut(printable(need.detail).trim(), max, whereIsRest(state, need));
+}
+
+/** The need's reason and the gist of its detail, on one line. */
+export function sentenceOf(need: Need, max: number = IN_A_SENTENCE): string {
+  return need.detail ? `${need.why}: ${gistOf(need, max)}` : need.why;
+}
+
+/** At most `max` characters of the need's detail, on one line: the end of a question, or both ends of an error. */
+export function gistOf(need: Need, max: number): string {
+  const detail = need.detail ?? need.why;
+  if (isInAgentsWords(need)) return endOnOneLine(detail, max);
+  // A sentence has no room for the path of a log, which the summary gives.
+  const [first = "", ...rest] = detail.split("\n").filter((line) => !/^(The|Its) log: /.test(line));
+  const start = keepEnds(oneLine(first, 10_000), max);
+  const room = max - start.length - " ".length;
+  return rest.length === 0 || room < 20 ? start : `${start} ${endOnOneLine(rest.join("\n"), room)}`;
+}
+
+/** The command to look, and then those that decide. */
+export function commandLines({ look, decide }: Need): string[] {
   return [
-    ...needs.filter(({ kind }) => kind === "error").flatMap(runNeedLines),
-    ...reviewLines(state),
-    ...needs.filter(({ kind }) => kind !== "error").flatMap(runNeedLines),
+    ...(look ? [`To look: ${shellCommand(look)}`] : []),
+    ...(decide.length > 0 ? [`Next: ${oneOf(decide.map(shellCommand))}`] : []),
+  ];
+}
+
+/** The last paragraphs of the summary: the tasks in review, and what the run as a whole needs. */
+export function runAdvice(state: RunState, report: Report): string[] {
+  return [
+    ...reviewAdvice(state),
+    ...runNeeds(state).map((need) => describeNeed(state, need)),
     ...(report.state === "running" ? [`To follow it: pleach watch ${report.run}`] : []),
   ];
 }
 
 /** The summary's paragraph on one task. It is empty for a task that is under way or has succeeded. */
-export function taskAdvice(state: RunState, task: TaskReport): string[] {
+export function taskAdvice(state: RunState, task: TaskReport): string {
   const need = needOfTask(state, findTask(state, task.id));
-  return need ? taskNeedLines(need, task) : remarkOn(state, task);
+  if (!need) return remarkOn(state, task);
+  if (isPlainReview(need)) return "";
+  const hasEnded = need.kind === "failed" || need.kind === "stopped";
+  const branch = task.branch && `Its work is on ${task.branch}`;
+  const where = task.worktree ? `Its files are kept in ${task.worktree}` : branch;
+  return describeNeed(state, need, hasEnded && where ? [where] : []);
 }
 
-/** The first line of an error, which says what failed, and its last lines, which usually say why. */
-export function errorLines(error: string): string[] {
-  const [first = "", ...rest] = error.split("\n");
-  return rest.length > ERROR_LINES ? [first, "…", ...rest.slice(-ERROR_LINES)] : [first, ...rest];
-}
-
-function runNeedLines(need: RunNeed): string[] {
-  switch (need.kind) {
-    case "error":
-      return [`error: ${need.detail?.replaceAll("\n", "\n  ")}`];
-    case "interrupted":
-      return [`Nothing is lost. To go on: ${choices(need)}`];
-    case "unlanded":
-      return [need.decide.length > 0 ? `${need.why}. To land it: ${choices(need)}` : `${need.why}.`];
-  }
+function describeNeed(state: RunState, need: Need, remarks: readonly string[] = []): string {
+  const lines = (detailOf(state, need, IN_THE_SUMMARY)?.split("\n") ?? []).map((line) =>
+    keepEnds(line, isInAgentsWords(need) ? Infinity : LINE_CHARACTERS),
+  );
+  const ending = indent([...remarks, ...commandLines(need)].join("\n"), "  ");
+  if (lines.length === 0) return `${need.why}.\n${ending}`.trimEnd();
+  // Pi shows the summary as Markdown, where only an empty line ends a quote.
+  if (isInAgentsWords(need)) return `${need.why}:\n${indent(lines.join("\n"), "  > ")}\n\n${ending}`.trimEnd();
+  const opening = need.kind === "error" ? "error: " : `${need.why}:${need.kind === "branches" ? "\n  " : " "}`;
+  return `${opening}${lines.join("\n  ")}\n${ending}`.trimEnd();
 }
 
 /** The tasks in review are listed together, with the commands for the first as an example. */
-function reviewLines(state: RunState): string[] {
-  const reviews = taskNeeds(state, tasksIn(state, "held")).filter(({ kind }) => kind === "review");
+function reviewAdvice(state: RunState): string[] {
+  const reviews = taskNeeds(state, tasksIn(state, "held")).filter(isPlainReview);
   const [first] = reviews;
   if (!first) return [];
   const ids = reviews.map(({ task }) => task.spec.id);
-  return [`Held for review: ${some(ids, 20)}. To read one: ${typed(first.look)}`, `  Then: ${choices(first)}`];
+  return [[`Held for review: ${some(ids, 20)}.`, ...commandLines(first)].join("\n  ")];
 }
 
-function taskNeedLines(need: TaskNeed, task: TaskReport): string[] {
-  const { why, look } = need;
-  const detail = need.detail ?? "";
-  switch (need.kind) {
-    case "question": {
-      const inPane = look ? `   (or go to its pane: ${typed(look)})` : "";
-      return [`${why}: ${detail}`, `  ${choices(need)}${inPane}`];
-    }
-    case "conversation":
-      return [
-        `${task.id}: ${clip(detail, LINE_CHARACTERS)}`,
-        `  ${typed(look)}, or if it is finished: ${typed(offered(need, "done"))}`,
-      ];
-    case "review":
-      return [];
-    case "findings":
-      return [`${why}. To read it: ${typed(look)}`, `  Then: ${choices(need)}`];
-    case "undecided":
-      return [`${why}, and its work is on ${task.branch}`, `  To let it in: ${typed(offered(need, "accept"))}`];
-    case "blocked":
-      return [
-        `${why}, and nothing of it has landed. In its own words:`,
-        indent(clip(detail, QUESTION_CHARACTERS), "  > "),
-        ...(need.decide.length > 0 ? [`  To answer, so that it goes on: ${choices(need)}`] : []),
-      ];
-    case "failed":
-    case "stopped":
-      return endingLines(need, task);
-  }
+/** A review with findings has a paragraph of its own. */
+function isPlainReview({ kind, detail }: Need): boolean {
+  return kind === "review" && detail === null;
 }
 
-function endingLines(need: TaskNeed, task: TaskReport): string[] {
-  const { why, detail, look, decide } = need;
-  const [first, ...rest] = errorLines(detail ?? "");
-  const lines = [`${why}: ${first}`, ...rest.map((line) => `  ${clip(line, LINE_CHARACTERS)}`)];
-  if (task.worktree) lines.push(`  Its files are kept in ${task.worktree}`);
-  else if (task.branch) lines.push(`  Its work is on ${task.branch}`);
-
-  const orRead = look ? `   (or read: ${typed(look)})` : "";
-  if (decide.length > 0) lines.push(`  Next: ${choices(need)}${orRead}`);
-  else if (look) lines.push(`  To read it: ${typed(look)}`);
-  return lines;
-}
-
-/** Explains why a task's work has not landed, where that takes nothing from the user. */
-function remarkOn({ settings, supervisor }: RunState, task: TaskReport): string[] {
-  if (task.state === "skipped") return [`${task.id} was skipped: ${task.error}.`];
-  if (task.state === "held" && !supervisor) return [`${task.id} is held, and its work is on ${task.branch}`];
+/** Explains where a task's work is, or why it has not landed, where that takes nothing from the user. */
+function remarkOn({ settings, supervisor }: RunState, task: TaskReport): string {
+  if (task.state === "skipped") return `${task.id} was skipped: ${task.error}.`;
+  if (task.state === "stopped" && task.worktree) return `The files of ${task.id} are kept in ${task.worktree}`;
+  if (task.state === "held" && !supervisor) return `${task.id} is held, and its work is on ${task.branch}`;
   if (task.state === "discarded" && settings.review && task.branch)
-    return [`${task.id} was discarded, and its work is on ${task.branch}`];
-  return [];
+    return `${task.id} was rejected, and its work is on ${task.branch}`;
+  return "";
 }
 
-function choices({ decide }: Need): string {
-  return oneOf(decide.map(shellCommand));
+function isInAgentsWords({ kind }: Need): boolean {
+  return kind === "question" || kind === "conversation" || kind === "blocked";
 }
 
-function typed(action: Action | null | undefined): string {
-  return action ? shellCommand(action) : "";
+function whereIsRest({ header }: RunState, need: Need): string {
+  const { task } = need;
+  if (task && isInAgentsWords(need)) return `pleach logs ${header.id}/${task.spec.id}`;
+  return `pleach status ${header.id} --json`;
 }

@@ -4,11 +4,11 @@ import { clip, count, dollars, duration } from "../../system/text/text.ts";
 import { currentBranches } from "../core/landing/branches.ts";
 import { destinationName } from "../core/model/names.ts";
 import { hasAgent } from "../core/model/spec.ts";
-import { type RunState, shownCount } from "../core/model/state.ts";
-import { PHASES } from "../core/model/task.ts";
+import type { RunState } from "../core/model/state.ts";
 import type { Report } from "./report.ts";
+import { countStandings, standingOf } from "./words.ts";
 
-/** For example: "Run 1225-k3f9 finished: 2 merged, 1 failed; 2 commits landed on main." */
+/** For example: "Run 1225-k3f9 finished: 1 failed, 2 landed; 2 commits landed on main." */
 export function headline(state: RunState, report: Report): string {
   const isRunning = report.state === "running";
   const delivered = [describeLanded(state), describeUnlanded(state), describeBranches(state)].filter(Boolean);
@@ -17,10 +17,9 @@ export function headline(state: RunState, report: Report): string {
   return `Run ${report.run} ${isRunning ? "is running" : report.state}: ${outcome}.`;
 }
 
-/** How many tasks are in each state, such as "2 merged, 1 failed". */
+/** How many of the run's tasks stand where, such as "1 failed, 2 landed". */
 export function tally(state: RunState): string {
-  const occupied = PHASES.filter((name) => shownCount(state, name) > 0);
-  return occupied.map((name) => `${shownCount(state, name)} ${name}`).join(", ");
+  return countStandings([...state.tasks.values()].map((task) => standingOf(state, task)));
 }
 
 /** The run's check, cost and time. `asCode` marks up the check's command. */

@@ -4,10 +4,10 @@ import { hideSecrets } from "../../system/secrets/hide.ts";
 import { duration, some } from "../../system/text/text.ts";
 import { taskBranch } from "../core/model/names.ts";
 import type { Finding } from "../core/model/public-types.ts";
-import { titleOf } from "../core/model/spec.ts";
+import { askedOf, titleOf } from "../core/model/spec.ts";
 import { runningTime, type RunState, shownState } from "../core/model/state.ts";
 import { awaitsUser, endingOf, isIn, outcomeOf, questionOf, type Task } from "../core/model/task.ts";
-import { runError } from "../core/needs.ts";
+import { remedyOf, runError } from "../core/run-needs.ts";
 import { runStatus } from "../core/status.ts";
 import { overruledEdits } from "../core/tasks/dropped-edits.ts";
 import { outagesOf } from "../core/tasks/providers.ts";
@@ -15,20 +15,26 @@ import { hasPausedTasks } from "../core/tasks/unfinished.ts";
 import type { RunFiles } from "../journal/files.ts";
 import { parentOf } from "../journal/parent.ts";
 import type { Report, TaskReport } from "./public-types.ts";
+import { oneOf, shellCommand } from "./shell-command.ts";
 import { toTestsReport } from "./tests.ts";
 
 export type { Report, TaskReport };
 
+/** The working time of each task that has a live attempt, by its id. */
+type Clocks = Record<string, { ms: number }>;
+
 /** A clean check gets a notice if it takes twice as long as a warm one, and at least this much longer. */
 const SLOWER_MS = 1500;
 
-export function toReport(state: RunState, files: RunFiles): Report {
+/** The journal learns how long a task has worked only after each turn. For tasks at work, `clocks` know better. */
+export function toReport(state: RunState, files: RunFiles, clocks: Clocks = {}): Report {
   const { header, byPhase, result, landing } = state;
   const status = runStatus(state);
   const allSucceeded = byPhase.merged.size + byPhase.done.size + byPhase.discarded.size === state.tasks.size;
   const isDelivered = result.commits.length === 0 || landing.when === "never";
-  const error = runError(state);
+  const error = errorWithRemedy(state);
   const tasks = [...state.tasks.values()];
+  const clockOf = (task: Task): number => (isIn(task, "running", "waiting") && clocks[task.spec.id]?.ms) || 0;
   return {
     version: 1,
     run: header.id,
@@ -54,7 +60,7 @@ export function toReport(state: RunState, files: RunFiles): Report {
     onReady: [...state.branches.values()].flatMap(({ name, output }) => (output ? { branch: name, output } : [])),
     answer: state.conclusion?.answer ?? null,
     ms: runningTime(state, Date.now()),
-    tasks: tasks.map((task) => toTaskReport(state, task)),
+    tasks: tasks.map((task) => ({ ...toTaskReport(state, task), ms: Math.max(task.used.ms, clockOf(task)) })),
   };
 }
 
@@ -116,7 +122,8 @@ export function runCost({ tasks, spent }: RunState): number | null {
 export function titleNow({ spec, subject, message }: Task): string {
   const isUntitledConversation = spec.interactive && !spec.title;
   const commitSubject = message?.split("\n", 1)[0] ?? subject;
-  return isUntitledConversation && commitSubject ? commitSubject : titleOf(spec);
+  if (!isUntitledConversation) return titleOf(spec);
+  return commitSubject || (askedOf(spec) ? titleOf(spec) : "A new conversation");
 }
 
 /** All the files that the task has changed, landed or not. */
@@ -131,6 +138,13 @@ export function exitStatus(state: RunState, { ok }: Report): 0 | 1 | 130 {
   if (ok) return 0;
   const wasInterrupted = state.halt ? state.halt !== "error" : hasPausedTasks(state);
   return wasInterrupted && !state.supervisor ? 130 : 1;
+}
+
+/** The JSON has no field for the commands that mend an error, so they end its text. */
+function errorWithRemedy(state: RunState): string | null {
+  const error = runError(state);
+  const remedy = remedyOf(state) ?? [];
+  return error && remedy.length > 0 ? `${error}\nThen run: ${oneOf(remedy.map(shellCommand))}` : error;
 }
 
 /** Whether the task's branch holds anything that is worth naming it for. */

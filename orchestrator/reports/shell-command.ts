@@ -1,5 +1,5 @@
 import { shellWord } from "../../system/text/text.ts";
-import type { Action } from "../core/needs.ts";
+import type { Action } from "../core/model/action.ts";
 
 /** An action as the user would type it in a shell. */
 export function shellCommand({ command, args }: Action): string {

@@ -1,12 +1,12 @@
 // Lays out the summary of a run, for a terminal or for a parent agent, within a limit on its length.
 // What pleach measured comes first. What agents said is set apart as quotes.
 
-import { clip, indent, printable, some } from "../../system/text/text.ts";
-import { currentBranches } from "../core/landing/branches.ts";
+import { keepEnd, keepFirstLineAndEnd } from "../../system/text/cut.ts";
+import { clip, indent, printable } from "../../system/text/text.ts";
 import { hasAgent } from "../core/model/spec.ts";
 import { findTask, type RunState } from "../core/model/state.ts";
 import { runAdvice, taskAdvice } from "./advice.ts";
-import { describeOutage, facts, headline } from "./headline.ts";
+import { facts, headline } from "./headline.ts";
 import type { Report, TaskReport } from "./report.ts";
 import { type Doing, taskTable } from "./task-table.ts";
 import { testLines } from "./tests.ts";
@@ -32,24 +32,26 @@ const RESERVED = 40;
 interface Parts {
   /** The headline, the run's check, cost and time, and its notices. */
   head: string;
-  /** The table, the branches, the findings and the advice on each task. */
+  /** The table, what `onReady` printed, and the findings. */
   measured: string;
+  /** What each task needs. */
+  advice: string;
   /** The agents' own accounts. */
   said: string;
   /** What the recipe returned. */
   answer: string;
-  /** The next command for the run. */
+  /** What the run as a whole needs. */
   next: string;
 }
 
 export function summarize(state: RunState, report: Report, limits: SummaryLimits, doing?: Doing): string {
-  const { head, measured, said, answer, next } = partsOf(state, report, limits, doing);
-  return paragraphs(head, measured, said, answer, next);
+  const { head, measured, advice, said, answer, next } = partsOf(state, report, limits, doing);
+  return paragraphs(head, measured, advice, said, answer, next);
 }
 
 /**
- * A summary that is longer than one screen is reordered, so that its last screen has the outcome and the next command.
- * On a `terminal`, it then quotes only the agents that changed no files, since their words are all of their work.
+ * In a summary that is longer than one screen, the advice follows the prose, so that the last screen says what to do. On a
+ * `terminal`, only the agents that changed no files are then quoted, since their words are all of their work.
  */
 export function summarizeForScreen(
   state: RunState,
@@ -58,19 +60,23 @@ export function summarizeForScreen(
   terminal: Record<"columns" | "rows", number> | null,
 ): string {
   const limits = { ...ON_SCREEN, columns: terminal?.columns || undefined };
-  const { head, measured, said, answer, next } = partsOf(state, report, limits, doing);
+  const { head, measured, advice, said, answer, next } = partsOf(state, report, limits, doing);
   const screen = { columns: terminal?.columns || 80, rows: terminal?.rows || 24 };
-  const whole = paragraphs(head, measured, said, answer, next);
+  const whole = paragraphs(head, measured, advice, said, answer, next);
   if (fitsOn(screen, whole)) return whole;
+  if (!terminal) return paragraphs(head, measured, said, answer, advice, next);
 
   const withoutFiles = report.tasks.filter(({ files }) => files.length === 0);
-  const quoted = terminal && said ? quotes(state, withoutFiles, limits.quote, Infinity).join("\n") : said;
-  const body = paragraphs(head, quoted, answer, measured);
-  const ending = [said && `For all that the agents said: pleach report ${report.run}`, next].filter(Boolean).join("\n");
-  const shortened = paragraphs(body, ending);
-  if (fitsOn(screen, shortened)) return shortened;
-  // The headline has scrolled off the screen, so it is repeated.
-  return paragraphs(body, `${headline(state, report)}\n${ending}`.trim());
+  const quoted = said && quotes(state, withoutFiles, limits.quote, Infinity).join("\n\n");
+  const body = paragraphs(
+    measured,
+    quoted,
+    answer,
+    said && `For all that the agents said: pleach report ${report.run}`,
+  );
+  const shortened = paragraphs(head, body, advice, next);
+  // At the top, the headline would scroll off the screen.
+  return fitsOn(screen, shortened) ? shortened : paragraphs(body, advice, head, next);
 }
 
 /** Two rows are kept for the command that was typed and for the next prompt. */
@@ -91,27 +97,26 @@ function partsOf(state: RunState, report: Report, limits: SummaryLimits, doing: 
     charactersLeft -= text.length + "\n\n".length;
     return text;
   }
-  const { tasks, outages, notices, onReady } = report;
+  const { tasks, notices, onReady } = report;
 
   const head = take(0.15, [
     headline(state, report),
     ...testLines(state, report),
     facts(state, report),
-    ...outages.map(describeOutage),
     ...notices.map((notice) => `note: ${notice}`),
   ]);
-  const next = take(0.2, runAdvice(state, report));
+  const next = take(0.2, runAdvice(state, report), "\n\n");
 
   // A skipped task only follows from another's failure, so skipped tasks are the first to be left out.
   const skippedLast = tasks.toSorted((a, b) => Number(a.state === "skipped") - Number(b.state === "skipped"));
-  const adviceBlocks = skippedLast.map((task) => taskAdvice(state, task).join("\n")).filter(Boolean);
+  const adviceBlocks = skippedLast.map((task) => taskAdvice(state, task)).filter(Boolean);
   const advice = take(0.4, adviceBlocks, "\n\n");
 
   const findingLines = tasks.flatMap((task) => task.findings.map(({ text }) => `${task.id}: ${text}`));
   const findings = take(0.3, findingLines);
 
-  const published = onReady.map(({ branch, output }) => `onReady for ${branch}:\n${indent(output, "  | ")}`);
-  const branches = take(0.4, [...separateBranches(state), ...published]);
+  const outputs = onReady.map(({ branch, output }) => `onReady for ${branch}:\n${indent(output, "  | ")}`);
+  const published = take(0.4, outputs);
 
   const rows = taskTable(state, tasks, doing, limits.files).map((row) => clip(row, limits.columns ?? Infinity));
   const table = take(0.5, rows);
@@ -120,8 +125,9 @@ function partsOf(state: RunState, report: Report, limits: SummaryLimits, doing: 
   const answerBlocks =
     report.answer === null ? [] : [`The answer, in an agent's words:\n${indent(report.answer, "> ")}`];
   const answer = take(1, answerBlocks);
-  const said = answer && limits !== IN_FULL ? "" : take(1, quotes(state, tasks, limits.quote, charactersLeft));
-  return { head, measured: paragraphs(table, branches, findings, advice), said, answer, next };
+  // Pi shows the summary as Markdown, where only an empty line ends a quote.
+  const said = answer && limits !== IN_FULL ? "" : take(1, quotes(state, tasks, limits.quote, charactersLeft), "\n\n");
+  return { head, measured: paragraphs(table, published, findings), advice, said, answer, next };
 }
 
 /** Joins as many whole blocks as fit in `most` characters, and says how many were left out. */
@@ -129,30 +135,13 @@ function joinWithin(most: number, blocks: readonly string[], separator: string):
   const kept: string[] = [];
   let length = 0;
   for (const block of blocks) {
-    const clipped = clip(block, most);
-    if (length + clipped.length > most) break;
-    kept.push(clipped);
-    length += clipped.length + separator.length;
+    const cut = keepFirstLineAndEnd(block, most);
+    if (length + cut.length > most) break;
+    kept.push(cut);
+    length += cut.length + separator.length;
   }
   if (kept.length < blocks.length) kept.push(`… and ${blocks.length - kept.length} more`);
   return kept.join(separator);
-}
-
-/** The branches that `separate` has made, and which of them conflict. */
-function separateBranches(state: RunState): string[] {
-  const { header, conflicts } = state;
-  const lines = currentBranches(state).map(({ name, commit, into }) => {
-    const stacked = into === header.target ? "" : `, stacked on ${into}`;
-    return `  ${commit.slice(0, 7)}  ${name}${stacked}`;
-  });
-  if (conflicts?.length === 0 && lines.length > 1) return [...lines, "None of these branches conflicts with another."];
-
-  for (const [branch, pairs] of Map.groupBy(conflicts ?? [], ({ between }) => between[0])) {
-    const others = pairs.map(({ between }) => between[1]);
-    const files = new Set(pairs.flatMap((pair) => pair.files));
-    lines.push(`${branch} conflicts with ${some(others)} in ${some([...files])}`);
-  }
-  return lines;
 }
 
 /** Quotes the agents, which share `total` characters evenly. A discarded task is quoted only in the full text. */
@@ -162,8 +151,12 @@ function quotes(state: RunState, tasks: readonly TaskReport[], mostEach: number,
     .filter(({ id, summary }) => summary && hasAgent(findTask(state, id).spec))
     .filter((task) => isFullText || task.state !== "discarded");
   if (speakers.length === 0) return [];
-  const evenShare = Math.floor((total - 100) / speakers.length) - 1;
+  const evenShare = Math.floor((total - 100) / speakers.length) - 2;
   const length = Math.min(mostEach, Math.max(SHORTEST_QUOTE, evenShare));
-  const said = speakers.map(({ id, summary }) => clip(`  ${id}\n${indent(printable(summary ?? ""), "  > ")}`, length));
-  return ["In the agents' own words:", ...said];
+  const said = speakers.map(({ id, summary }) => {
+    const quote = indent(printable(summary ?? ""), "  > ");
+    const end = keepEnd(quote, length - id.length - RESERVED, `pleach logs ${state.header.id}/${id}`);
+    return `  ${id}\n${end.replace(/^(?! {2}>)/gm, "  > ")}`;
+  });
+  return [`In the agents' own words:\n${said[0]}`, ...said.slice(1)];
 }

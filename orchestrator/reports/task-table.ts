@@ -3,6 +3,7 @@
 import { clip, count, dollars, duration, some } from "../../system/text/text.ts";
 import { findTask, type RunState } from "../core/model/state.ts";
 import type { TaskReport } from "./report.ts";
+import { standingOf } from "./words.ts";
 
 const TITLE_CHARACTERS = 40;
 
@@ -12,17 +13,22 @@ export type Doing = (task: string) => string | undefined;
 export function taskTable(state: RunState, tasks: readonly TaskReport[], doing: Doing, mostFiles: number): string[] {
   const rows = tasks.map((task) => [
     task.id,
-    task.state,
+    standingOf(state, findTask(state, task.id)),
     task.cost === null ? "-" : dollars(task.cost),
     duration(task.ms),
     clip(task.title, TITLE_CHARACTERS),
     doing(task.id) ?? describeWork(state, task, mostFiles),
   ]);
-  // The last column is not padded.
-  const widths = [0, 1, 2, 3, 4].map((column) =>
+  return alignColumns(rows).map((row) => `  ${row}`);
+}
+
+/** Pads each cell to the width of its column. */
+export function alignColumns(rows: readonly (readonly string[])[]): string[] {
+  const widths = (rows[0] ?? []).map((_, column) =>
     rows.reduce((widest, row) => Math.max(widest, row[column]?.length ?? 0), 0),
   );
-  return rows.map((row) => `  ${row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join("  ")}`.trimEnd());
+  const padded = rows.map((row) => row.map((cell, column) => cell.padEnd(widths[column] ?? 0)));
+  return padded.map((row) => row.join("  ").trimEnd());
 }
 
 function describeWork(state: RunState, { id, files, repairs, models, worker }: TaskReport, mostFiles: number): string {

@@ -6,8 +6,9 @@ import type { Problem } from "../../system/text/error.ts";
 import type { Activities, Affected, ControlMethods, Request, Requests, WatcherMethods } from "../client/protocol.ts";
 import { decide, type Method, type ParamsOf, REQUESTS } from "../client/requests.ts";
 import { findTask } from "../core/model/state.ts";
-import { idOf, outcomeOf, STOPPED, type Task } from "../core/model/task.ts";
+import { idOf, isIn, outcomeOf, STOPPED, type Task } from "../core/model/task.ts";
 import type { Decision } from "../core/requests/decision.ts";
+import { decideReject } from "../core/requests/review.ts";
 import { Attempt } from "../jobs/attempt/attempt.ts";
 import { type Report, toReport } from "../reports/report.ts";
 import { describePath, validate } from "../settings/validate.ts";
@@ -39,7 +40,7 @@ export class Control {
     const peer: Peer<WatcherMethods> = openPeer<WatcherMethods, ControlMethods>(socket, {
       ...(Object.fromEntries(requests) as Requests),
       stop: (params): Promise<Affected> => this.#stop(validate(REQUESTS.stop.params, params, describePath).task),
-      report: (): Report => toReport(this.#run.state, this.#run.files),
+      report: (): Report => toReport(this.#run.state, this.#run.files, this.#activities()),
       watch: (): Activities => {
         this.#watchers.add(peer);
         return this.#activities();
@@ -76,6 +77,7 @@ export class Control {
       const task = findTask(state, request.params.task);
       if (await this.#attempts.get(task)?.agent?.finish?.()) return { tasks: [task.spec.id] };
     }
+    if (request.method === "reject" && !state.halt) await this.#stopToReject(request.params.tasks ?? []);
     // A supervisor that is stopping never answers. When its process ends, the client takes the request to the next one.
     if (state.halt || !state.supervisor) return new Promise(() => {});
     return this.#carryOut(decideNow(this.#run.running));
@@ -102,6 +104,17 @@ export class Control {
       return { tasks };
     }
     return { tasks: await this.#stopTask(findTask(state, id)) };
+  }
+
+  /** A task at work is first stopped, which saves its files. If another of the tasks cannot be rejected, none is stopped. */
+  async #stopToReject(ids: readonly string[]): Promise<void> {
+    const { state } = this.#run;
+    const tasks = ids.map((id) => findTask(state, id));
+    const { atWork = [], others = [] } = Object.groupBy(tasks, (task) =>
+      isIn(task, "queued", "running", "waiting") ? "atWork" : "others",
+    );
+    decideReject(state, others);
+    await Promise.all(atWork.map((task) => this.#stopTask(task)));
   }
 
   /** Also stops the tasks that this one has delegated. Returns the ids of all that were stopped. */

@@ -13,6 +13,7 @@ import type { RunHeader } from "../core/model/records.ts";
 import { hasAgent } from "../core/model/spec.ts";
 import type { RunState } from "../core/model/state.ts";
 import type { Decision } from "../core/requests/decision.ts";
+import { goesOnWithout } from "../core/requests/review.ts";
 import { RunFiles } from "../journal/files.ts";
 import { Journal } from "../journal/journal.ts";
 import { type ClusterAddress, purgeFromEnvironment } from "../settings/credentials.ts";
@@ -74,7 +75,7 @@ async function open(
   const decide = request && (await prepare(repo, journal.state, request));
   const decision: Decision = decide ? decide([]) : { tasks: [], steps: [] };
 
-  if (request && isOnlyStored(request, decision)) {
+  if (request && isOnlyStored(journal.state, request, decision)) {
     for (const step of decision.steps) journal.append(step);
     await reply({ kind: "up", affected: { tasks: decision.tasks } });
     return null;
@@ -100,7 +101,9 @@ async function refuseCopyOfLiveRun(state: RunState): Promise<void> {
 }
 
 /** Whether the request is only written down for a later resume. A message that answers a blocked task opens the run. */
-function isOnlyStored({ method }: Request, { steps }: Decision): boolean {
+function isOnlyStored(state: RunState, { method }: Request, { tasks: ids, steps }: Decision): boolean {
+  const tasks = ids.flatMap((id) => state.tasks.get(id) ?? []);
+  if (method === "reject") return !goesOnWithout(state, tasks);
   return REQUESTS[method].storedWhileIdle === true && !steps.some(({ type }) => type === "retried");
 }
 

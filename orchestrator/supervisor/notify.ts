@@ -8,6 +8,7 @@ import type { Step } from "../core/model/records.ts";
 import { findTask } from "../core/model/state.ts";
 import type { Task } from "../core/model/task.ts";
 import { awaitsDecision, taskNeeds } from "../core/needs.ts";
+import { sentenceOf } from "../reports/advice.ts";
 import type { Run } from "../workspace/site.ts";
 
 const TIMEOUT_MS = 10_000;
@@ -28,10 +29,8 @@ export class Notifier {
     if (state.settings.notify === undefined) return;
     // A second question in a row does not change the task's phase.
     const tasks = step.type === "asked" ? [findTask(state, step.task)] : changed;
-    for (const { task, why, detail } of taskNeeds(state, tasks).filter(awaitsDecision)) {
-      if (task.phase.is === "held") this.tell("held", why, task.spec.id);
-      else this.tell("waiting", `${why}: ${detail}`, task.spec.id);
-    }
+    for (const need of taskNeeds(state, tasks).filter(awaitsDecision))
+      this.tell(need.task.phase.is === "held" ? "held" : "waiting", sentenceOf(need, 1000), need.task.spec.id);
 
     if (step.type === "recovered") this.#unavailable.delete(step.provider);
     if (step.type === "outage" && !this.#unavailable.has(step.provider)) {

@@ -16,13 +16,16 @@ import type { Repository } from "../../worktrees/git/repository.ts";
 import { Pool } from "../../worktrees/pool/pool.ts";
 import type { Job } from "../core/model/jobs.ts";
 import type { Step } from "../core/model/records.ts";
+import { RunError } from "../core/model/run-error.ts";
 import type { RunState } from "../core/model/state.ts";
 import { INTERRUPTED } from "../core/model/task.ts";
 import { catchUpWithDestination } from "../jobs/delivery/rebuild.ts";
 import { branchForeignWork, pointResultBranch, shelveLanded } from "../jobs/queue/run-branches.ts";
 import type { RunFiles } from "../journal/files.ts";
 import type { Journal } from "../journal/journal.ts";
+import { rememberRepository } from "../journal/repositories.ts";
 import { currentSecrets, keepSecrets } from "../journal/run-secrets.ts";
+import { noteIfSettled } from "../journal/settled.ts";
 import { workEnvironment } from "../project/environment.ts";
 import { headline } from "../reports/headline.ts";
 import { postTicket } from "../reports/mail/inbox.ts";
@@ -132,10 +135,11 @@ export class Supervisor implements Run {
     // The next supervisor does again what the stop has cut short.
     if (wasStopped(error) && this.halted.aborted) return;
     const text = explain(error);
+    const remedy = error instanceof RunError ? error.remedy : undefined;
     const known = this.state.halt ? (this.state.error ?? "") : "";
     if (!this.state.supervisor) this.notice(`after the run had ended: ${text}`);
     else if (!known.includes(text) && known.length < ERROR_CHARACTERS)
-      this.append({ type: "halted", cause: "error", error: text });
+      this.append({ type: "halted", cause: "error", error: text, ...(remedy && { remedy }) });
   }
 
   /** Exits at once, as when the journal cannot be written. The reaper then ends the agents, and their leases keep their files. */
@@ -155,6 +159,7 @@ export class Supervisor implements Run {
     this.#catchesUp = steps.some(
       ({ type }) => type === "retried" || (type === "resumed" && this.state.result.commits.length === 0),
     );
+    rememberRepository(this.repo);
     createOwnSession(this.files, this.state);
     if (this.state.header.parent) postTicket(this.repo, this.files, this.state);
     this.#jobs.startRecipe();
@@ -172,6 +177,7 @@ export class Supervisor implements Run {
       await guarded(this.#tidy());
     } while (this.state.records !== recordsBefore);
     this.append({ type: "closed" });
+    noteIfSettled(this.files, this.state, this.#journal.bytes);
     await this.#panes.idle();
 
     const report = toReport(this.state, this.files);

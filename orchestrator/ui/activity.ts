@@ -1,7 +1,13 @@
-// Describes what a running task is doing.
+// Describes what a task is doing, or what it waits for.
 
-import { duration } from "../../system/text/text.ts";
+import { duration, some } from "../../system/text/text.ts";
 import type { TaskActivity } from "../client/protocol.ts";
+import type { RunView } from "../client/view.ts";
+import type { RunState } from "../core/model/state.ts";
+import { idOf, isIn, outcomeOf, type Task } from "../core/model/task.ts";
+import { isSuspect } from "../core/queue/suspects.ts";
+import { describeRejection } from "../core/tasks/rejections.ts";
+import { toTaskReport } from "../reports/report.ts";
 
 const SILENT_MS = 120_000;
 
@@ -12,4 +18,30 @@ export function isSilent({ silentMs }: TaskActivity): boolean {
 
 export function describeActivity(activity: TaskActivity): string {
   return isSilent(activity) ? `silent for ${duration(activity.silentMs)}: ${activity.doing}` : activity.doing;
+}
+
+export function liveActivity({ activities }: RunView, task: Task): TaskActivity | undefined {
+  return isIn(task, "running", "waiting") ? activities[task.spec.id] : undefined;
+}
+
+/** For a task that needs nothing from the user. It is empty if the task's standing says it all. */
+export function describeNow(view: RunView, task: Task): string {
+  const activity = liveActivity(view, task);
+  return activity ? describeActivity(activity) : describeIdle(view.state, task);
+}
+
+/** The tasks that this one would conflict with, until its first repair or until the other task has failed. */
+export function liveOverlaps(task: Task): [Task, string[]][] {
+  if (!isIn(task, "running") || task.used.repairs > 0) return [];
+  return [...task.overlaps].filter(([other]) => outcomeOf(other) !== "failed");
+}
+
+function describeIdle(state: RunState, task: Task): string {
+  const { phase, rejection, waitsFor } = task;
+  if (phase.is === "queued" && rejection) return `for repair: ${describeRejection(rejection)}`;
+  if (phase.is === "queued" && waitsFor.delegated > 0) return `after ${some(task.delegated.map(idOf))}`;
+  if (phase.is === "queued" && waitsFor.after > 0) return `after ${some(task.spec.after)}`;
+  if (phase.is === "ready" && isSuspect(state, task)) return "may have turned the check red";
+  if (phase.is === "skipped") return toTaskReport(state, task).error ?? "";
+  return phase.is === "done" ? (task.branch?.name ?? "") : "";
 }

@@ -3,7 +3,7 @@
 import { mkdirSync } from "node:fs";
 import { dirname } from "node:path";
 import { readIfExists, replaceFile } from "../../system/files/files.ts";
-import { count, megabytes, some } from "../../system/text/text.ts";
+import { count, fileSize, some } from "../../system/text/text.ts";
 import type { Kept } from "../../worktrees/files/kept-files.ts";
 import type { ContestedFile } from "../../worktrees/merge/contested.ts";
 import type { Saved } from "../../worktrees/save/save.ts";
@@ -68,7 +68,7 @@ export function readSaved(files: RunFiles, task: string): Stored | null {
 function ignored(kept: Kept | null): Finding[] {
   if (!kept) return [];
   const { files, folder, bytes } = kept;
-  const size = bytes >= 2 ** 20 ? ` (${megabytes(bytes)})` : "";
+  const size = bytes >= 2 ** 20 ? ` (${fileSize(bytes)})` : "";
   const text = `it wrote the ignored ${some(files, 20)}${size}. Ignored files do not land, and are kept in ${folder}`;
   return [{ kind: "ignored", files: files.slice(0, MOST_NAMED), text }];
 }

@@ -2,7 +2,7 @@
 
 import { join } from "node:path";
 import { listIfExists } from "../../system/files/files.ts";
-import { megabytes } from "../../system/text/text.ts";
+import { fileSize } from "../../system/text/text.ts";
 import { listKept } from "../../worktrees/files/kept-files.ts";
 import type { Repository } from "../../worktrees/git/repository.ts";
 import { RunFiles } from "../journal/files.ts";
@@ -21,5 +21,5 @@ export async function remarkOnSize(repo: Repository): Promise<string | null> {
   let bytes = 0;
   for (const folder of runs.flatMap(keptFoldersOf)) bytes += (await listKept(folder))?.bytes ?? 0;
   if (bytes < LARGE_BYTES) return null;
-  return `the ignored files that are kept for tasks have grown large: ${megabytes(bytes)}. To see where they are: pleach clean --dry-run`;
+  return `the ignored files that are kept for tasks have grown large: ${fileSize(bytes)}. To see where they are: pleach clean --dry-run`;
 }

@@ -59,12 +59,15 @@ export function duration(ms: number): string {
   return `${Math.floor(minutes / 60)}h${unlessZero(minutes % 60, "m")}`;
 }
 
-export function megabytes(bytes: number): string {
-  return `${(bytes / 2 ** 20).toFixed(1)} MB`;
+/** Formats a size as "12 B", "3.4 KB", "5.6 MB" or "7.8 GB". */
+export function fileSize(bytes: number): string {
+  const power = Math.min(Math.floor(Math.log2(Math.max(bytes, 1)) / 10), 3);
+  return power === 0 ? `${bytes} B` : `${(bytes / 1024 ** power).toFixed(1)} ${"KMG"[power - 1]}B`;
 }
 
+/** Every cost is shown in whole cents. */
 export function dollars(amount: number): string {
-  return `$${amount.toFixed(amount > 0 && amount < 0.1 ? 4 : 2)}`;
+  return amount > 0 && amount < 0.005 ? "<$0.01" : `$${amount.toFixed(2)}`;
 }
 
 /** One word of a command that a person may paste into a shell. */

@@ -41,13 +41,6 @@ function fold({ tasks = [agent("a")], settings = {}, header = {}, steps }) {
   return state;
 }
 
-/** Puts a finished task's commit on the result, as the merge queue does after a passing check. */
-function withResult(state) {
-  const task = state.tasks.get("a");
-  state.result.commits.push({ task, parent: "base", commit: "made", files: ["f"], change: task.change });
-  return state;
-}
-
 /** Each need as its kind, its reason, its detail, the command to look, and the commands that decide. */
 const drawn = (state) =>
   needsOf(state).map(({ kind, why, detail, look, decide }) => [
@@ -57,26 +50,40 @@ const drawn = (state) =>
     look && shellCommand(look),
     decide.map(shellCommand),
   ]);
-const INTERRUPTED = ["interrupted", "The run was interrupted", null, null, ["pleach resume r"]];
+const REJECT = "pleach reject r/a";
+const INTERRUPTED = "The run was interrupted, and nothing is lost";
+const UNDELIVERED = { type: "undelivered", error: "main did not move" };
 
 test.each([
   ["a task at work needs nothing", { steps: starts("a") }, []],
   ["a task in the merge queue needs nothing", { steps: finishes("a") }, []],
-  ["a question", { steps: asks("a") }, [["question", "a is waiting", "Which?", null, ["pleach send r/a ANSWER"]]]],
+  [
+    "a question",
+    { steps: asks("a") },
+    [["question", "a is waiting", "Which?", "pleach logs r/a", ["pleach send r/a ANSWER", REJECT]]],
+  ],
   [
     "a question in a pane",
     { settings: { tmux: true }, steps: asks("a") },
-    [["question", "a is waiting", "Which?", "pleach attach r/a", ["pleach send r/a ANSWER"]]],
+    [["question", "a is waiting", "Which?", "pleach attach r/a", ["pleach send r/a ANSWER", REJECT]]],
   ],
   [
     "a conversation",
     { tasks: [agent("a", { interactive: true })], steps: asks("a") },
-    [["conversation", "a is waiting", "Which?", "pleach attach r/a", ["pleach done r/a", "pleach send r/a ANSWER"]]],
+    [
+      [
+        "conversation",
+        "a is waiting",
+        "Which?",
+        "pleach attach r/a",
+        ["pleach done r/a", "pleach send r/a ANSWER", REJECT],
+      ],
+    ],
   ],
   [
     "a blocked task, and not the task that it made the run skip",
     { tasks: [agent("a"), agent("b", { after: ["a"] })], steps: [...ends("a", core.blocked("Which?")), CLOSED] },
-    [["blocked", "a is blocked", "Which?", "pleach logs r/a", ["pleach send r/a ANSWER"]]],
+    [["blocked", "a is blocked on a question", "Which?", "pleach logs r/a", ["pleach send r/a ANSWER", REJECT]]],
   ],
   [
     "a review",
@@ -89,7 +96,7 @@ test.each([
     [["review", "a is held for review", null, "pleach diff r/a", VERDICTS]],
   ],
   [
-    "a finding",
+    "a secret, which is accepted only as the last choice",
     { steps: [...finishes("a", [SECRET]), CLOSED] },
     [
       [
@@ -97,69 +104,114 @@ test.each([
         "a is held for its findings (secret)",
         "it adds a key",
         "pleach diff r/a",
-        [...VERDICTS, "pleach send r/a MESSAGE"],
+        ["pleach send r/a MESSAGE", ...VERDICTS.toReversed()],
       ],
     ],
   ],
   [
     "work that an interrupted recipe has yet to decide on",
     { tasks: [agent("a", { hold: true })], header: { recipe: {} }, steps: [...finishes("a"), STOP, CLOSED] },
-    [INTERRUPTED],
+    [["interrupted", INTERRUPTED, null, null, ["pleach resume r", REJECT]]],
   ],
   [
-    "work that nothing is left to decide on but the user",
-    { tasks: [agent("a", { hold: true })], steps: [...finishes("a"), CLOSED] },
-    [["undecided", "a is held", null, "pleach diff r/a", [...VERDICTS, "pleach send r/a MESSAGE"]]],
+    "work that nothing is left to decide on but the user, and not the task that comes after it",
+    { tasks: [agent("a", { hold: true }), agent("b", { after: ["a"] })], steps: [...finishes("a"), CLOSED] },
+    [
+      [
+        "undecided",
+        "a is held, and its recipe has ended",
+        null,
+        "pleach diff r/a",
+        [...VERDICTS, "pleach send r/a MESSAGE"],
+      ],
+    ],
   ],
   [
     "a failure",
     { steps: [...ends("a", FAILED), CLOSED] },
-    [["failed", "a failed", FAILED.error, "pleach logs r/a", ["pleach retry r/a"]]],
+    [["failed", "a failed", FAILED.error, "pleach logs r/a", ["pleach retry r/a", REJECT]]],
   ],
   [
     "a failure after another, which has to be retried first",
     { tasks: [agent("a"), agent("b", { after: ["a"] })], steps: [...ends("b", FAILED), ...ends("a", core.STOPPED)] },
     [
-      ["failed", "b failed", FAILED.error, "pleach logs r/b", []],
-      ["stopped", "a was stopped", "it was told to stop", "pleach logs r/a", ["pleach retry r/a"]],
+      ["failed", "b failed", FAILED.error, "pleach logs r/b", ["pleach reject r/b"]],
+      ["stopped", "a was stopped by you", null, "pleach logs r/a", ["pleach retry r/a", REJECT]],
     ],
   ],
   [
     "a branch that failed, and has no agent to retry",
     { tasks: [branch("a")], steps: [{ type: "ended", task: "a", ending: FAILED }, CLOSED] },
-    [["failed", "a failed", FAILED.error, null, ["pleach merge --resolve pleach/r/task/a"]]],
+    [
+      [
+        "failed",
+        "a failed",
+        FAILED.error,
+        "pleach diff r/a",
+        ["pleach merge --resolve pleach/r/task/a --into main", REJECT],
+      ],
+    ],
   ],
   ...Object.entries({ budget: "--budget DOLLARS", timeout: "--timeout DURATION", turns: "--max-turns N" }).map(
     ([reason, flag]) => [
       `the limit on ${reason}`,
       { steps: [...ends("a", limit(reason)), CLOSED] },
-      [["stopped", "a was stopped", "a limit", "pleach logs r/a", [`pleach resume r ${flag}`]]],
+      [["stopped", "a was stopped", "a limit", "pleach logs r/a", [`pleach resume r ${flag}`, REJECT]]],
     ],
   ),
   [
     "a stopped run, and not each of its tasks",
-    { steps: [STOP, ...ends("a", core.INTERRUPTED), CLOSED] },
-    [INTERRUPTED],
+    { tasks: [agent("a"), agent("b")], steps: [STOP, ...ends("a", core.INTERRUPTED), CLOSED] },
+    [["interrupted", INTERRUPTED, null, null, ["pleach resume r", "pleach reject r"]]],
   ],
   [
-    "a crash, and the task whose files it left unsaved",
+    "a stopped run whose tasks are all rejected needs nothing",
+    { steps: [STOP, CLOSED, { type: "decided", task: "a", merge: false }] },
+    [],
+  ],
+  [
+    "a crash",
     { steps: [...starts("a"), ...core.CRASH] },
-    [
-      ["error", "The run has an error", "the supervisor ended unexpectedly", null, []],
-      INTERRUPTED,
-      ["stopped", "a was stopped", "the run was interrupted", "pleach logs r/a", ["pleach retry r/a"]],
-    ],
+    [["error", "The run has an error", "the supervisor ended unexpectedly", null, ["pleach resume r", REJECT]]],
+  ],
+  [
+    "an error with its own remedy, and a task that comes after the work that it holds up",
+    {
+      tasks: [agent("a"), agent("b", { after: ["a"] })],
+      steps: [...finishes("a"), { ...UNDELIVERED, remedy: [{ command: "undo", args: ["r"] }] }, CLOSED],
+    },
+    [["error", "The run has an error", UNDELIVERED.error, null, ["pleach undo r", "pleach reject r"]]],
+  ],
+  [
+    "an outage",
+    { settings: { model: "p/m" }, steps: [{ type: "outage", provider: "p", limit: 1, why: "429" }] },
+    [["outage", "p is unavailable, so its tasks wait", "429", null, ["pleach resume r --fallback MODEL", REJECT]]],
   ],
 ])("%s", (_, run, needs) => {
   expect(drawn(fold(run))).toEqual(needs);
 });
 
+const MERGED = {
+  type: "merged",
+  commits: [{ task: "a", parent: "base", commit: "made", files: ["f"] }],
+  empty: [],
+};
+
 test.each([
-  ["main", ["pleach land r"]],
-  [null, []],
-])("a result that waits to land on %s", (target, decide) => {
-  const state = withResult(fold({ header: { target }, settings: { land: false }, steps: [...finishes("a"), CLOSED] }));
-  expect(drawn(state)).toEqual([["unlanded", "The result is on pleach/r/result", null, "pleach diff r", decide]]);
+  ["main", "pleach land r"],
+  [null, "pleach merge pleach/r/result"],
+])("a result that waits to land on %s", (target, land) => {
+  const state = fold({ header: { target }, settings: { land: false }, steps: [...finishes("a"), MERGED, CLOSED] });
+  expect(drawn(state)).toEqual([
+    ["unlanded", "The result is waiting to land, on pleach/r/result", null, "pleach diff r", [land, REJECT]],
+  ]);
+});
+
+test("an error that an earlier release recorded, without a remedy, is offered the landing that it held up", () => {
+  const state = fold({ steps: [...finishes("a"), MERGED, UNDELIVERED, CLOSED] });
+  expect(drawn(state)).toEqual([
+    ["error", "The run has an error", UNDELIVERED.error, "pleach diff r", ["pleach land r", REJECT]],
+  ]);
 });
 
 test("the most urgent task comes first, and looking changes nothing", () => {

@@ -2,6 +2,7 @@
 // needs a proof that its commit has passed the check.
 
 import type { Problem } from "../../../system/text/error.ts";
+import { landsByItself } from "../../settings/route.ts";
 import type { CheckRun } from "../model/check-run.ts";
 import type { Delivery, Proof, Wanted } from "../model/jobs.ts";
 import { destinationName, resultBranch, undoBranch } from "../model/names.ts";
@@ -27,7 +28,12 @@ export function finalWork(state: RunState): Wanted {
   if (branch) return publishTaskBranch(state, branch);
   if (state.conflicts === null) return [{ is: "compare" }];
   if (state.result.commits.length === 0) return reportParkedTasks(state);
-  return state.landing.when === "never" ? publishResult(state) : landResult(state);
+  return isToLand(state) ? landResult(state) : publishResult(state);
+}
+
+/** On a route that lands only on request, a request lapses once none of the work that it was made for is left. */
+export function isToLand({ route, landing }: RunState): boolean {
+  return landing.when !== "never" && (landsByItself(route) || landing.asked.some(({ onResult }) => onResult));
 }
 
 /** Completes a move of the destination that has begun, or else works on the undo that was asked for. */
@@ -87,8 +93,8 @@ export function undelivered(
     lines.push(`The ${isChecked ? "checked result" : "result"} is on ${resultBranch(header.id)}.`);
   }
   lines.push(...hints);
-  if (hasDestination) lines.push(`Then run: pleach ${purpose} ${header.id}`);
-  return { type: "undelivered", error: lines.join("\n"), obstructed: true };
+  const remedy = hasDestination ? { remedy: [{ command: purpose, args: [header.id] }] } : {};
+  return { type: "undelivered", error: lines.join("\n"), ...remedy, obstructed: true };
 }
 
 /** A landing takes the landing lock, makes sure that the destination has not changed, and proves the result. */

@@ -1,14 +1,16 @@
 // What is done when the finished result fails its clean check.
 
 import { some } from "../../../system/text/text.ts";
+import type { Action } from "../model/action.ts";
 import type { CheckRun } from "../model/check-run.ts";
 import type { Wanted } from "../model/jobs.ts";
 import { destinationName, resultBranch } from "../model/names.ts";
 import type { Step } from "../model/records.ts";
+import { resumeAction } from "../model/run-error.ts";
 import { hasAgent } from "../model/spec.ts";
 import { fixesCheck, type RunState } from "../model/state.ts";
 import { checksFor, hintFor, judge } from "../queue/judge.ts";
-import { aboutKnownFailures, askToFixBase } from "../queue/red-base.ts";
+import { aboutKnownFailures, allowKnownFailures, askToFixBase } from "../queue/red-base.ts";
 import { search } from "../queue/search.ts";
 import { failingOn } from "../queue/test-facts.ts";
 import { describeFailure, quoteFailure, testsFail } from "../tasks/failing-tests.ts";
@@ -56,7 +58,8 @@ export function reportParkedTasks(state: RunState): Wanted {
     `That work adds no failing test, and stays ready. The base's log: ${base.run.log}`,
     ...aboutKnownFailures(state, base.run),
   ];
-  return [{ type: "undelivered", error: lines.join("\n") }];
+  const remedy = [...allowKnownFailures(state, base.run), resumeAction(state.header.id, "--check", "COMMAND")];
+  return [{ type: "undelivered", error: lines.join("\n"), ...withRemedy(remedy) }];
 }
 
 /** The error of a run that was to make the check pass, and whose result passes only without some tests. */
@@ -108,11 +111,24 @@ function giveUp(state: RunState, failure: CheckRun, baseFailure: CheckRun | null
   ];
   if (state.checks.leaveOutTries >= MOST_LEAVE_OUT_TRIES)
     lines.push(`Leaving out one task at a time did not turn it green, in the ${MOST_LEAVE_OUT_TRIES} tries allowed.`);
-  lines.push(
-    baseFailure
-      ? `If it fails for you too, fix ${destinationName(state)}, then run: pleach land ${id}`
-      : `Have an agent go on: pleach retry ${id}/TASK MESSAGE. Or fix it on a branch from that one, and pleach merge it.`,
-  );
-  if (baseFailure) lines.push(...aboutKnownFailures(state, baseFailure));
-  return { type: "undelivered", error: lines.join("\n") };
+  if (baseFailure) {
+    lines.push(
+      `If it fails for you too, fix ${destinationName(state)} first.`,
+      ...aboutKnownFailures(state, baseFailure),
+    );
+    const remedy: Action[] = [{ command: "land", args: [id] }, ...allowKnownFailures(state, baseFailure)];
+    return { type: "undelivered", error: lines.join("\n"), ...withRemedy(remedy) };
+  }
+  lines.push("Have an agent go on, or fix it on a branch from that one, and merge that branch with pleach.");
+  const agent = state.result.commits.findLast(({ task }) => hasAgent(task.spec))?.task;
+  const retry: Action[] = agent ? [{ command: "retry", args: [`${id}/${agent.spec.id}`, "MESSAGE"] }] : [];
+  return {
+    type: "undelivered",
+    error: lines.join("\n"),
+    ...withRemedy([...retry, resumeAction(id, "--check", "COMMAND")]),
+  };
+}
+
+function withRemedy(remedy: Action[]): { remedy: Action[] } {
+  return { remedy };
 }

@@ -1,5 +1,6 @@
 // How the result grows, shrinks, lands and is taken back. A function that returns tasks returns those whose phase has changed.
 
+import { landsByItself } from "../../settings/route.ts";
 import { keepNewest } from "../model/keep-newest.ts";
 import { resultBranch } from "../model/names.ts";
 import type { TaskCommit } from "../model/records.ts";
@@ -107,7 +108,9 @@ function noteLanding(state: RunState, from: string, to: string): void {
   state.baseRepair = null;
   const commits = result.commits.splice(0);
   landing.made.push({ from, to, commits });
-  if (landing.when === "now") landing.when = "at the end";
+  // One `pleach land` is for one landing.
+  if (!landsByItself(state.route)) landing.when = "never";
+  else if (landing.when === "now") landing.when = "at the end";
   result.base = result.tip;
   keepNewest(result.tips, MOST_TIPS);
   forgetOldRuns(state);

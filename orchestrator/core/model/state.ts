@@ -8,6 +8,7 @@ import { didYouMean, some } from "../../../system/text/text.ts";
 import type { Overlap } from "../../../worktrees/merge/overlaps.ts";
 import { layerSettings, type Settings } from "../../settings/layers.ts";
 import { landsByItself, type Route, routeOf } from "../../settings/route.ts";
+import type { Action } from "./action.ts";
 import type { CheckRun, Trial } from "./check-run.ts";
 import type { Guess } from "./guess.ts";
 import type { Build, Outage, RunHeader } from "./records.ts";
@@ -28,6 +29,8 @@ export interface RunState {
   /** Why the latest supervisor is stopping, or has stopped, before the end. */
   halt: "stop" | "crash" | "error" | null;
   error: string | null;
+  /** The commands that mend `error`, if its record names them. */
+  remedy: Action[] | null;
   notices: string[];
   /** A mark is a tag in the environment of all that a supervisor starts. These are of supervisors that did not close. */
   marks: Mark[];
@@ -232,6 +235,7 @@ export function initialState(header: RunHeader, at: number): RunState {
     supervisor: null,
     halt: "crash",
     error: null,
+    remedy: null,
     notices: [],
     marks: [],
     tmux: null,
@@ -337,14 +341,6 @@ export function isBase({ header, result }: RunState, commit: string): boolean {
 /** The task's state as people and programs are told it. Work is not called merged while the check fails with it. */
 export function shownState({ result }: RunState, task: Task): Phase["is"] {
   return task.phase.is === "merged" && result.failing.has(task) ? "ready" : task.phase.is;
-}
-
-/** How many tasks are shown as being in this state. */
-export function shownCount(state: RunState, name: Phase["is"]): number {
-  const { size } = state.byPhase[name];
-  if (name !== "merged" && name !== "ready") return size;
-  const failing = [...state.result.failing].filter(({ phase }) => phase.is === "merged").length;
-  return name === "ready" ? size + failing : size - failing;
 }
 
 export function tasksIn({ byPhase }: RunState, ...phases: Phase["is"][]): Task[] {

@@ -241,6 +241,11 @@ export function questionOf({ phase }: Task): string | null {
   return phase.is === "waiting" || phase.is === "stopped" ? (phase.question ?? null) : null;
 }
 
+/** Whether `pleach stop` was given this very task. */
+export function isStoppedByUser(task: Task): boolean {
+  return endingOf(task)?.error === STOPPED.error;
+}
+
 export function isHeldBy({ phase }: Task, by: "recipe" | "review" | "findings"): boolean {
   return phase.is === "held" && phase.by === by;
 }

@@ -3,7 +3,7 @@
 import type { CheckRun } from "../model/check-run.ts";
 import type { Proof, Wanted } from "../model/jobs.ts";
 import type { RunState } from "../model/state.ts";
-import { judge } from "./judge.ts";
+import { hintFor, judge } from "./judge.ts";
 
 /** Null unless the commit, as it is, has passed the present check from a clean start, or needs no check. */
 export function prove(state: RunState, commit: string): Proof | null {
@@ -30,6 +30,11 @@ export function withProof(
   const amended = state.checks.amended.get(commit);
   if (amended) return withProof(state, amended, proved, refused);
   return verdict.rewrite ? [{ is: "amend", commit, rewrite: verdict.rewrite }] : [];
+}
+
+/** Whether the result may be called checked. That is less than a proof, which also takes a clean start. */
+export function isResultChecked(state: RunState): boolean {
+  return Boolean(state.settings.check) && hintFor(state, state.result.tip) === "pass";
 }
 
 /** A move that has begun must be completed, and an undo may put back exactly what was there before the landing. */

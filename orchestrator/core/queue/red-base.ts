@@ -1,8 +1,10 @@
 // What is done about work that fails the check when the base fails it too. No task is at fault then, so at most one agent
 // is asked to fix that, and all work stays ready if it does not.
 
+import type { Action } from "../model/action.ts";
 import type { CheckRun } from "../model/check-run.ts";
 import type { Step } from "../model/records.ts";
+import { resumeAction } from "../model/run-error.ts";
 import { hasAgent } from "../model/spec.ts";
 import type { RunState } from "../model/state.ts";
 import type { Task } from "../model/task.ts";
@@ -32,12 +34,16 @@ export function addsNoFailure(failure: CheckRun, onBase: CheckRun): boolean {
   return failing.size > 0 && failing.isSubsetOf(idsOf(failedIn(onBase)));
 }
 
+/** The command that lets the base's failing tests through, if they are not let through yet and could be. */
+export function allowKnownFailures(state: RunState, onBase: CheckRun): Action[] {
+  const wouldHelp = !allowsKnownFailures(state) && failedIn(onBase).length > 0 && whyTooManyFail(state) === null;
+  return wouldHelp ? [resumeAction(state.header.id, "--known-failures")] : [];
+}
+
 /** Says how the base's failing tests can be let through, or why they were not. */
 export function aboutKnownFailures(state: RunState, onBase: CheckRun): string[] {
-  if (!allowsKnownFailures(state)) {
-    const offer = `To accept work that adds no failing test: pleach resume ${state.header.id} --known-failures`;
-    return failedIn(onBase).length > 0 && whyTooManyFail(state) === null ? [offer] : [];
-  }
+  if (!allowsKnownFailures(state))
+    return allowKnownFailures(state, onBase).map(() => "--known-failures accepts work that adds no failing test.");
   const why = whyNotExcused(state, onBase);
   return why ? [`That cannot pass as a known failure, because ${why}.`] : [];
 }

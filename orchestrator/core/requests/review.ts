@@ -1,4 +1,4 @@
-// Accepting or rejecting held work, which the user or a parent agent may do. Accepting a task that has ended without its
+// Accepting held work or rejecting any open task, which the user or a parent agent may do. Accepting a task that has ended without its
 // reviewer's approval overrules the reviewer.
 
 import { usageError } from "../../../system/text/error.ts";
@@ -7,7 +7,8 @@ import type { Job } from "../model/jobs.ts";
 import type { Step } from "../model/records.ts";
 import { endedUnapproved } from "../model/reviewer.ts";
 import { findTask, type RunState, tasksIn } from "../model/state.ts";
-import { isIn, type Task } from "../model/task.ts";
+import { isHeldBy, isIn, type Task } from "../model/task.ts";
+import { runStatus } from "../status.ts";
 import { awaitingReview } from "../tasks/unfinished.ts";
 import type { Decision } from "./decision.ts";
 
@@ -29,7 +30,7 @@ export function tasksToReview(state: RunState, ids: string[] | undefined): Task[
 
 export function decideReview(state: RunState, running: readonly Job[], accept: boolean, { seen }: Review): Decision {
   const steps = seen.flatMap(({ task, change, edits }): Step[] => {
-    if (!task.passed.recipe && !state.conclusion)
+    if (accept && !task.passed.recipe && !state.conclusion)
       throw usageError(
         `${task.spec.id} is held by the recipe, which has yet to decide on it`,
         `To wait for that: pleach wait ${state.header.id}`,
@@ -43,6 +44,19 @@ export function decideReview(state: RunState, running: readonly Job[], accept: b
     return [...edits, { type: "decided", task: task.spec.id, merge: accept, ...(overrules && { overrules }) }];
   });
   return { tasks: seen.map(({ task }) => task.spec.id), steps };
+}
+
+export function decideReject(state: RunState, tasks: readonly Task[]): Decision {
+  return decideReview(state, [], false, { seen: tasks.map((task) => ({ task, change: task.change, edits: [] })) });
+}
+
+/**
+ * Whether a run that has no supervisor needs one once these tasks are rejected: to go on after a review, or to take their
+ * commits off a result that waits. Otherwise it stays as it is, so that giving up a task starts and lands nothing.
+ */
+export function goesOnWithout(state: RunState, tasks: readonly Task[]): boolean {
+  const isFinished = runStatus(state) === "finished";
+  return tasks.some((task) => isHeldBy(task, "review") || (isFinished && (task.onResult || isHeldBy(task, "recipe"))));
 }
 
 /** Accepting a task twice is not an error. */
@@ -61,7 +75,7 @@ function requireRejectable({ header, landing }: RunState, running: readonly Job[
   const name = `${header.id}/${id}`;
   if (isIn(task, "running", "waiting"))
     throw usageError(`${id} is ${task.phase.is}`, `Stop it first: pleach stop ${name}`);
-  if (isIn(task, "done"))
+  if (isIn(task, "done") && !task.branch)
     throw usageError(
       `${id} is done, so nothing of it is left to decide on`,
       `To read what it said: pleach logs ${name}`,
@@ -70,6 +84,6 @@ function requireRejectable({ header, landing }: RunState, running: readonly Job[
     landing.stage.is === "moving" || running.some((job) => job.is === "deliver" && job.delivery.to === "destination");
   if (task.onResult && moving)
     throw usageError(`${id} is landing`, `Once that is complete, it can be taken back: pleach undo ${header.id}`);
-  if (task.landed.length > 0 && isIn(task, "merged"))
+  if (!task.onResult && isIn(task, "merged"))
     throw usageError(`${id} has landed`, `To take it back: pleach undo ${name}`);
 }

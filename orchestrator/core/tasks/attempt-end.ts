@@ -1,8 +1,9 @@
 // Decides what the end of an attempt means for its task. If the agent or the command ended well, finish.ts goes on from here.
 
 import { RESTART } from "../../../agent/contract/agent.ts";
+import { keepFirstLineAndEnd } from "../../../system/text/cut.ts";
 import { shortageHints } from "../../../system/text/shortage.ts";
-import { clip, oneLine } from "../../../system/text/text.ts";
+import { oneLine } from "../../../system/text/text.ts";
 import type { AttemptJob, Job } from "../model/jobs.ts";
 import type { Ending, Step } from "../model/records.ts";
 import type { RunState } from "../model/state.ts";
@@ -67,7 +68,7 @@ export function decideAttemptEnd(
 }
 
 export function endStep({ spec }: Task, ending: Ending): Extract<Step, { type: "ended" }> {
-  const error = [clip(ending.error, ERROR_CHARACTERS), ...shortageHints(ending.error)].join("\n");
+  const error = [keepFirstLineAndEnd(ending.error, ERROR_CHARACTERS), ...shortageHints(ending.error)].join("\n");
   return { type: "ended", task: spec.id, ending: { ...ending, error } };
 }
 

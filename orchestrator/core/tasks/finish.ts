@@ -1,6 +1,7 @@
 // Decides what becomes of a task whose agent has written its last message, or whose command has succeeded.
 
-import { clip, some } from "../../../system/text/text.ts";
+import { keepEnd } from "../../../system/text/cut.ts";
+import { some } from "../../../system/text/text.ts";
 import type { Exchange, Step } from "../model/records.ts";
 import { isReadOnly } from "../model/spec.ts";
 import type { RunState } from "../model/state.ts";
@@ -64,9 +65,9 @@ function decideUnfinished(task: Task, { claim, summary, subject }: FinishFacts):
   if (claim === null && !task.reminded)
     return { type: "reminded", task: id, said: summary, subject, message: REMINDER };
   if (interactive) return { type: "handed over", task: id };
-  if (claim === "blocked") return endStep(task, blocked(clip(summary ?? "It gave no reason.", QUESTION_CHARACTERS)));
+  if (claim === "blocked") return endStep(task, blocked(keepEnd(summary ?? "It gave no reason.", QUESTION_CHARACTERS)));
 
-  const lastWords = summary ? `Its last words: ${clip(summary, 1000)}` : "It said nothing.";
+  const lastWords = summary ? `Its last words: ${keepEnd(summary, 1000)}` : "It said nothing.";
   const error = `it stopped twice without saying that it is done\n${lastWords}`;
   return endStep(task, { is: "failed", reason: "agent", error });
 }

@@ -2,10 +2,12 @@
 
 import PQueue from "p-queue";
 import { changedPaths } from "../../../worktrees/git/commits.ts";
+import { resolvableFiles } from "../../../worktrees/merge/auto-merge/auto-merge.ts";
 import { mergeChange } from "../../../worktrees/merge/merge.ts";
 import { isIn, type Task } from "../../core/model/task.ts";
 import { isSeparate } from "../../settings/route.ts";
 import type { Run } from "../../workspace/site.ts";
+import { autoMerges } from "../queue/build.ts";
 
 /** A task's work so far, which is the difference from `base` to `commit`. */
 interface WorkSoFar {
@@ -70,9 +72,10 @@ export class ConflictWarnings {
   async #compare(task: Task, own: WorkSoFar, other: Task, onto: string, theirs: ReadonlySet<string>): Promise<void> {
     const run = this.#run;
     if (task.overlaps.has(other) || own.files.isDisjointFrom(theirs)) return;
-    const { conflicts } = await mergeChange(run.repo, onto, { base: own.base, snapshot: own.commit });
+    const merged = await mergeChange(run.repo, onto, { base: own.base, snapshot: own.commit });
+    const resolvable = autoMerges(run.state, task) ? await resolvableFiles(run.repo, merged) : new Set<string>();
     // The two tasks may have different bases. A conflict in a file that only one of them changed comes from that.
-    const files = conflicts.filter((file) => own.files.has(file) && theirs.has(file));
+    const files = merged.conflicts.filter((file) => own.files.has(file) && theirs.has(file) && !resolvable.has(file));
     if (files.length > 0 && run.state.supervisor)
       run.append({ type: "warned", tasks: [task.spec.id, other.spec.id], files });
   }

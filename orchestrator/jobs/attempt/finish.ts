@@ -1,6 +1,6 @@
 // Gathers the facts from which core/tasks/finish.ts decides what becomes of a task whose work has ended well.
 
-import { clip } from "../../../system/text/text.ts";
+import { keepFirstLineAndEnd } from "../../../system/text/cut.ts";
 import { treeOf } from "../../../worktrees/git/commits.ts";
 import type { Repository } from "../../../worktrees/git/repository.ts";
 import { type Change, mergeChange } from "../../../worktrees/merge/merge.ts";
@@ -39,7 +39,7 @@ export async function readFinishFacts(
     claim,
     byPerson: lastWord.byPerson && hasAgent(task.spec) ? true : undefined,
     exchanges: exchanges.length > 0 ? exchanges : undefined,
-    summary: text ? clip(text, SUMMARY_CHARACTERS) : null,
+    summary: text ? keepFirstLineAndEnd(text, SUMMARY_CHARACTERS) : null,
     subject: subject ?? proposedEarlier ?? undefined,
     isAsAccepted: await isSameChange(repo, task.passed.review, task.change),
     hasHooks: hooksMatter && (await findHooks(repo)) !== null,

@@ -3,7 +3,6 @@
 
 import { subMark } from "../../../system/process/marks.ts";
 import { runShell, type ShellResult } from "../../../system/process/shell.ts";
-import { failure } from "../../../system/text/error.ts";
 import { quoteOutput } from "../../../system/text/text.ts";
 import type { Blob } from "../../../worktrees/git/commits.ts";
 import type { Checkout } from "../../../worktrees/git/repository.ts";
@@ -18,6 +17,7 @@ import {
 } from "../../../worktrees/private-git/hooks.ts";
 import { branchName, taskBranch } from "../../core/model/names.ts";
 import type { Rejection } from "../../core/model/records.ts";
+import { resumeAction, RunError } from "../../core/model/run-error.ts";
 import type { RunState } from "../../core/model/state.ts";
 import { INTERRUPTED, type Task } from "../../core/model/task.ts";
 import { MOST_EDIT_ROUNDS } from "../../core/queue/judge.ts";
@@ -81,11 +81,10 @@ export async function runHooks(run: Run, task: Task, commit: PendingCommit, sign
       signal.throwIfAborted();
       if (result.status !== "unrunnable") return result;
       run.fail(
-        failure(
+        new RunError(
           `your ${name} hook cannot run in a worktree: it ${result.how}`,
-          ...quoteOutput(result.output, 8),
-          `Have \`setup\` install what it needs: pleach resume ${files.id} --setup COMMAND`,
-          `Or go on without hooks: pleach resume ${files.id} --no-hooks`,
+          [...quoteOutput(result.output, 8), "Have `setup` install what it needs, or go on without hooks."],
+          [resumeAction(files.id, "--setup", "COMMAND"), resumeAction(files.id, "--no-hooks")],
         ),
       );
       throw signal.reason ?? INTERRUPTED;

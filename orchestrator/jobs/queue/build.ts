@@ -86,13 +86,18 @@ export async function amend(run: Run, { commit: checked, rewrite }: JobOf<"amend
   run.append({ type: "amended", of: checked, commit });
 }
 
+/** A command that conflicts is run again on the tip, which is surer than any merge. */
+export function autoMerges({ settings }: Run["state"], { spec }: Task): boolean {
+  return (settings.autoMerge ?? Boolean(settings.check)) && hasAgent(spec);
+}
+
 export async function applyTask(run: Run, onto: string, task: Task, signal: AbortSignal): Promise<Applied> {
   const { header, settings } = run.state;
   const { spec, change, conflicts } = task;
-  // A command that conflicts is run again on the tip, which is surer than any merge.
-  const autoMerges = (settings.autoMerge ?? Boolean(settings.check)) && hasAgent(spec);
   return applyChange(run.repo, onto, {
-    autoMerge: autoMerges ? (tree, lockfiles) => updateLockfiles(run, tree, lockfiles, signal) : undefined,
+    autoMerge: autoMerges(run.state, task)
+      ? (tree, lockfiles) => updateLockfiles(run, tree, lockfiles, signal)
+      : undefined,
     change: change ?? { base: onto, snapshot: onto },
     conflicts,
     links: linkRulesOf(run, task),

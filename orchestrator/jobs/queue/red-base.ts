@@ -2,13 +2,15 @@
 // messages name likely causes, and never call the branch broken.
 
 import type { ShellResult } from "../../../system/process/shell.ts";
-import { failure, type PleachError } from "../../../system/text/error.ts";
+import { type PleachError } from "../../../system/text/error.ts";
 import { quoteOutput, some } from "../../../system/text/text.ts";
 import { isCache, listIgnored, withoutSlash } from "../../../worktrees/files/ignored.ts";
+import type { Action } from "../../core/model/action.ts";
 import type { CheckRun } from "../../core/model/check-run.ts";
+import { resumeAction, RunError } from "../../core/model/run-error.ts";
 import { fixesCheck, type RunState } from "../../core/model/state.ts";
 import { allowsKnownFailures } from "../../core/queue/known-failures.ts";
-import { aboutKnownFailures } from "../../core/queue/red-base.ts";
+import { aboutKnownFailures, allowKnownFailures } from "../../core/queue/red-base.ts";
 import { describeFailure, quoteFailure } from "../../core/tasks/failing-tests.ts";
 import { isSeparate } from "../../settings/route.ts";
 import type { Run } from "../../workspace/site.ts";
@@ -28,10 +30,11 @@ export async function reportRedBase(run: Run, onBase: CheckRun): Promise<void> {
   const whyNot = allowsKnownFailures(state) || state.checks.guessed ? aboutKnownFailures(state, onBase) : [];
   const details = [...quoteFailure(onBase, 8), `Its log: ${log}`, ...whyNot, ...(await likelyCauses(run, output))];
   if (state.checks.guessed)
-    throw failure(
+    throw stopError(
+      state,
       `the guessed check is red on the base, in a clean worktree: ${account}`,
-      ...details,
-      ...nextSteps(state),
+      details,
+      allowKnownFailures(state, onBase),
     );
   const rule = isSeparate(state.route)
     ? "A task gets its branch only if it turns that green."
@@ -52,21 +55,30 @@ export async function unrunnableOnBase(
   const { state } = run;
   const { guessed } = state.checks;
   const isGuessed = guessed !== null && (what === "check" || guessed.setup);
-  return failure(
-    `the ${isGuessed ? "guessed " : ""}${what} \`${state.settings[what]}\` cannot run on the base commit: it ${how}`,
+  const message = `the ${isGuessed ? "guessed " : ""}${what} \`${state.settings[what]}\` cannot run on the base commit: it ${how}`;
+  return stopError(state, message, [
     ...quoteOutput(output, 8),
     `It runs in a clean worktree, without your ignored files. Its log: ${log}`,
     ...(await likelyCauses(run, output)),
-    ...nextSteps(state),
-  );
+  ]);
 }
 
-function nextSteps({ header: { id, onlyChecksBase }, checks }: RunState): string[] {
-  if (onlyChecksBase) return [];
-  return [
-    `Fix the cause, or give other commands: pleach resume ${id} --check COMMAND [--setup COMMAND]`,
-    ...(checks.guessed ? [`Or let the work land unchecked: pleach resume ${id} --no-check`] : []),
-  ];
+/** A run that only tries its check on the base is not resumed. */
+function stopError({ header, checks }: RunState, message: string, details: string[], more: Action[] = []): RunError {
+  if (header.onlyChecksBase) return new RunError(message, details, []);
+  const resume = (...flags: string[]): Action => resumeAction(header.id, ...flags);
+  const unchecked = checks.guessed ? " --no-check lets the work land unchecked." : "";
+  return new RunError(
+    message,
+    [...details, `Fix the cause, or give other commands.${unchecked}`],
+    [
+      resume(),
+      resume("--check", "COMMAND"),
+      resume("--setup", "COMMAND"),
+      ...more,
+      ...(checks.guessed ? [resume("--no-check")] : []),
+    ],
+  );
 }
 
 async function likelyCauses({ repo, state: { header, settings } }: Run, output: string): Promise<string[]> {

@@ -5,10 +5,11 @@ import { dollars, oneLine } from "../../../system/text/text.ts";
 import { FollowedRuns } from "../../client/followed-runs.ts";
 import type { RunView } from "../../client/view.ts";
 import { tasksIn } from "../../core/model/state.ts";
-import { awaitsDecision, offered, type TaskNeed, taskNeeds } from "../../core/needs.ts";
-import { outagesOf } from "../../core/tasks/providers.ts";
+import { awaitsDecision, needsOf, taskNeeds } from "../../core/needs.ts";
 import { RunFiles } from "../../journal/files.ts";
-import { describeOutage, tally } from "../../reports/headline.ts";
+import { commandLines, sentenceOf } from "../../reports/advice.ts";
+import { tally } from "../../reports/headline.ts";
+import { titleNow } from "../../reports/report.ts";
 import { shownRuns } from "./shown-runs.ts";
 
 const MOST_TASKS = 6;
@@ -40,15 +41,14 @@ export class Widget {
   }
 }
 
-/** A run's totals, then the tasks that need the user, and then the running tasks. */
+/** A run's totals, then what the run and its tasks need, and then the running tasks. */
 function widgetLines({ state, activities, peer }: RunView): string[] {
   const { header, checks, spent } = state;
-  const needs = taskNeeds(state);
-  const rows = [
-    ...needs.map((need) => ({ id: need.task.spec.id, text: describeNeed(need) })),
-    ...tasksIn(state, "running").map(({ spec: { id } }) => ({ id, text: activities[id]?.doing ?? "starting" })),
-  ].slice(0, MOST_TASKS);
-  if (!peer && rows.length === 0) return [];
+  const needs = needsOf(state);
+  const running = tasksIn(state, "running").map(
+    (task) => `${task.spec.id}  ${oneLine(titleNow(task), 30)}  ${activities[task.spec.id]?.doing ?? "starting"}`,
+  );
+  if (!peer && needs.length === 0) return [];
 
   const totals = [
     `pleach ${header.id}`,
@@ -56,19 +56,14 @@ function widgetLines({ state, activities, peer }: RunView): string[] {
     checks.running.size > 0 && "checking",
     spent > 0 && dollars(spent),
   ];
-  const canAnswer = needs.some((need) => offered(need, "send")?.args.includes("ANSWER"));
-  const canAccept = needs.some((need) => offered(need, "accept"));
-  const idWidth = Math.max(0, ...rows.map(({ id }) => id.length));
-  return [
-    totals.filter(Boolean).join(" · "),
-    ...(canAnswer ? ["  To answer yourself: /pleach send TASK TEXT"] : []),
-    ...(canAccept ? ["  To decide yourself: /pleach diff TASK, then accept or reject"] : []),
-    ...outagesOf(state).map((outage) => `  ${oneLine(describeOutage(outage), 100)}`),
-    ...rows.map(({ id, text }) => `  ${id.padEnd(idWidth)}  ${oneLine(text, 70)}`),
-  ];
+  // There is room for the commands of one need.
+  const described = needs
+    .slice(0, MOST_TASKS)
+    .map((need, at) => [sentenceOf(need, 70), ...(at === 0 ? commandLines(need).map(asTypedInPi) : [])]);
+  const rows = [...described, ...running.map((line) => [oneLine(line, 100)])].slice(0, MOST_TASKS);
+  return [totals.filter(Boolean).join(" · "), ...rows.flat().map((line) => `  ${line}`)];
 }
 
-function describeNeed({ kind, task, detail }: TaskNeed): string {
-  const label = kind === "blocked" ? kind : task.phase.is;
-  return `${label}: ${detail ?? "for review"}`;
+function asTypedInPi(line: string): string {
+  return `  ${line.replaceAll(" pleach ", " /pleach ")}`;
 }

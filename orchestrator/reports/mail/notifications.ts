@@ -7,6 +7,7 @@ import type { SessionEntry } from "@earendil-works/pi-coding-agent";
 import { textOf } from "../../../agent/session/transcript.ts";
 import { replaceFile } from "../../../system/files/files.ts";
 import { digest } from "../../../system/text/digest.ts";
+import { indent } from "../../../system/text/text.ts";
 import { type RunState, tasksIn } from "../../core/model/state.ts";
 import { type Action, type TaskNeed, taskNeeds } from "../../core/needs.ts";
 import type { RunFiles } from "../../journal/files.ts";
@@ -66,7 +67,10 @@ function notificationOf(run: string, { kind, task, detail, decide }: TaskNeed): 
   // Only an agent's own question has `askedAt`. A dialog, like a finding, is for the user to decide.
   if (phase.is !== "waiting" || phase.askedAt === null) return null;
   const key = `(question ${run}/${phase.askedAt})`;
-  return { key, text: `Task ${spec.id} of run ${run} waits for an answer ${key}. In its own words:\n> ${detail}` };
+  return {
+    key,
+    text: `Task ${spec.id} of run ${run} waits for an answer ${key}. In its own words:\n${indent(detail ?? "", "> ")}`,
+  };
 }
 
 export function hasNotification(entries: readonly SessionEntry[], { key }: Notification): boolean {

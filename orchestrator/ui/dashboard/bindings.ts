@@ -1,7 +1,6 @@
 // What each key does on the dashboard.
 
 import { count } from "../../../system/text/text.ts";
-import type { RunView } from "../../client/view.ts";
 import { outcomeOf, questionOf } from "../../core/model/task.ts";
 import { offered } from "../../core/needs.ts";
 import type { Board, Prompt } from "./board.ts";
@@ -48,7 +47,7 @@ function pressOnBoard(board: Board, key: string): void {
   if (key === "^c") return board.actions.interrupt();
   if (key === "q" && !pager) return leave(board);
   if (key === "q" || key === "escape") return board.show("list");
-  if (key === "n" && !pager) return board.ask("A new task", (text) => start(board, text, item?.view));
+  if (key === "n" && !pager) return board.ask("A new task", (text) => start(board, text, item));
   if (pager && distance !== undefined) return pager.move(distance);
   if (pager && key === "/")
     return board.ask("Search", (text) => {
@@ -95,7 +94,7 @@ function pressOnTask(board: Board, item: Item, key: string): void {
   const { actions } = board;
   const { id } = item.task.spec;
   const verdict = key === "y" ? "accept" : "reject";
-  if ((key === "y" || key === "n") && offered(needOf(item), verdict)) return decide(board, item, verdict);
+  if ((key === "y" || key === "n") && offered(needOf(item), "accept")) return decide(board, item, verdict);
 
   switch (key) {
     case "return":
@@ -119,6 +118,10 @@ function pressOnTask(board: Board, item: Item, key: string): void {
         board.reportOn(actions.stop(item), (wasRunning) =>
           wasRunning ? `Stopped ${id}. Its work is saved.` : `${id} had ended already.`,
         ),
+      );
+    case "X":
+      return board.confirm(`Reject ${id}, and keep its work on its branch?`, () =>
+        board.reportOn(actions.decide(item, "reject"), () => `Rejected ${id}. Its branch is kept.`),
       );
     case "y":
       if (!item.task.drivenByUser) return;
@@ -170,7 +173,7 @@ function send(board: Board, item: Item, text: string): void {
   });
 }
 
-function start(board: Board, prompt: string, beside: RunView | undefined): void {
+function start(board: Board, prompt: string, beside: Item | undefined): void {
   if (!prompt.trim()) return;
   board.remark = "Starting it…";
   board.reportOn(board.actions.start(prompt, beside), (id) => `Started ${id}.`);

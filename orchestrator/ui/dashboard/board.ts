@@ -22,8 +22,8 @@ export interface Actions {
   decide(item: Item, method: "accept" | "reject" | "done"): Promise<unknown>;
   /** Returns false if the task had ended already. */
   stop(item: Item): Promise<boolean>;
-  /** Starts a task, in the run `beside` if that is live. Returns the new task's id. */
-  start(prompt: string, beside: RunView | undefined): Promise<string>;
+  /** Starts a task, in the run of `beside` if that is live. Returns the new task's id. */
+  start(prompt: string, beside: Item | undefined): Promise<string>;
   attach(item: Item): void;
   leave(): void;
   /** Called on Ctrl-C. */
@@ -45,7 +45,8 @@ type Shown =
 
 export class Board {
   readonly actions: Actions;
-  views: RunView[];
+  /** A run, of which all tasks are shown, or the list of open tasks. */
+  source: RunView | Item[];
   prompt: Prompt | null = null;
   /** A message in the footer that says how the last action went. */
   remark: string | null = null;
@@ -59,14 +60,14 @@ export class Board {
   /** The review comments that have not been sent, by the name of their task. */
   readonly #comments: Map<string, Comment[]> = new Map();
 
-  constructor(views: RunView[], actions: Actions) {
-    this.views = views;
+  constructor(source: RunView | Item[], actions: Actions) {
+    this.source = source;
     this.actions = actions;
   }
 
   /** All tasks in the order of their rows, and the position of the selected one. */
   list(): { items: Item[]; at: number } {
-    const items = orderItems(this.views);
+    const items = Array.isArray(this.source) ? this.source : orderItems(this.source);
     const at = items.findIndex((item) => nameOf(item) === this.#selected);
     return { items, at: Math.max(at, 0) };
   }

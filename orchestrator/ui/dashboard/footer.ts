@@ -1,30 +1,36 @@
 // The bottom of the dashboard: the details of the selected task, the prompt, and the keys that can be pressed.
 
 import wrapAnsi from "wrap-ansi";
-import { count, oneLine, printable } from "../../../system/text/text.ts";
+import { count, oneLine } from "../../../system/text/text.ts";
 import { questionOf } from "../../core/model/task.ts";
-import { awaitsDecision, offered } from "../../core/needs.ts";
-import { outagesOf } from "../../core/tasks/providers.ts";
-import { describeOutage } from "../../reports/headline.ts";
+import { offered } from "../../core/needs.ts";
+import { runNeeds } from "../../core/run-needs.ts";
+import { commandLines, detailOf } from "../../reports/advice.ts";
+import { titleNow } from "../../reports/report.ts";
 import type { Board, Prompt } from "./board.ts";
-import { type Item, needOf } from "./rows.ts";
+import { describeOverlaps, type Item, needOf } from "./rows.ts";
 
 const FEWEST_LINES = 2;
+const DETAIL_CHARACTERS = 10_000;
+
+interface Detail {
+  text: string;
+  commands?: string[] | undefined;
+}
 
 /** The footer has two lines, and grows to `most` for a long question or a long input. */
 export function footerLines(board: Board, item: Item | undefined, columns: number, most: number): string[] {
   const mostTyped = Math.max(FEWEST_LINES, Math.floor(most / 2));
   const typed = board.prompt ? wrap(promptLine(board.prompt, columns), columns).slice(-mostTyped) : [];
 
-  const text = board.remark || detailToShow(board, item);
-  const detail = text === null ? [] : wrap(text, columns);
   const linesLeft = Math.max(most - typed.length, 0);
-  const saysThatItIsCut = detail.length > linesLeft && linesLeft > 2;
-  const shown = saysThatItIsCut
-    ? [...detail.slice(0, linesLeft - 1), "… enter shows the rest"]
-    : detail.slice(0, linesLeft);
+  const { text, commands = [] } = board.remark ? { text: board.remark } : detailToShow(board, item);
+  // The commands give way where they would leave too little of the reason.
+  const wrapped = commands.flatMap((line) => wrap(line, columns));
+  const next = wrapped.length + FEWEST_LINES <= linesLeft ? wrapped : [];
+  const shown = lastLines(text ? wrap(text, columns) : [], linesLeft - next.length);
 
-  const lines = [...shown, ...typed];
+  const lines = [...shown, ...next, ...typed];
   while (lines.length < FEWEST_LINES) lines.push("");
   return lines;
 }
@@ -39,10 +45,10 @@ export function keyHelp(board: Board, item: Item | undefined, { narrow }: { narr
     return narrow ? `${decide}c ${send}  esc` : `${decide}c comment  ${send}  [ ] file  / search  esc back`;
   }
   const pager = board.pagerFor(item);
-  if (narrow) return `↑↓ enter d s a x r ${pager ? "/  esc back" : "n  q leave"}`;
+  if (narrow) return `↑↓ enter d s a x X r ${pager ? "/  esc back" : "n  q leave"}`;
   if (pager) return "↑↓ scroll  / search  d diff  s send  a attach  x stop  r retry  esc back";
   const doneOrRetry = item?.task.drivenByUser ? "y done" : "r retry";
-  return `enter log  d diff  s send/answer  a attach  x stop  ${doneOrRetry}  n new  q leave`;
+  return `enter log  d diff  s send  a attach  x stop  X reject  ${doneOrRetry}  n new  q leave`;
 }
 
 function promptLine({ label, editor }: Prompt, columns: number): string {
@@ -52,29 +58,34 @@ function promptLine({ label, editor }: Prompt, columns: number): string {
 }
 
 /** A review hides the details. So does a prompt, unless the details are the question that it answers. */
-function detailToShow({ prompt, review }: Board, item: Item | undefined): string | null {
-  if (!item || review) return null;
-  return prompt && questionOf(item.task) === null ? null : detailOf(item);
+function detailToShow({ prompt, review }: Board, item: Item | undefined): Detail {
+  if (!item || review || (prompt && questionOf(item.task) === null)) return { text: "" };
+  const { text, commands } = describeItem(item);
+  return { text, commands: prompt ? [] : commands };
 }
 
-/** What the selected task needs, such as its whole question. If it needs nothing, the latest news of its run. */
-function detailOf(item: Item): string {
+/** What the selected task needs, such as its whole question. If it needs nothing, its title and its run's latest news. */
+function describeItem(item: Item): Detail {
   const { state } = item.view;
-  const { id } = item.task.spec;
-  if (state.error && state.supervisor) return oneLine(state.error, 600);
-
-  const need = needOf(item);
-  if (offered(need, "accept")) return `${id} is held: d shows its diff, where y accepts it and n rejects it`;
+  const need = needOf(item) ?? runNeeds(state).find(({ kind }) => kind !== "branches");
   if (need) {
-    const detail = need.detail ?? "";
-    return `${id}: ${awaitsDecision(need) ? printable(detail) : oneLine(detail, 300)}`;
+    const detail = detailOf(state, need, DETAIL_CHARACTERS);
+    const isHeld = offered(need, "accept") !== undefined;
+    const keys = isHeld ? ["Here, d shows its diff, where y accepts it and n rejects it"] : [];
+    return { text: detail ? `${need.why}: ${detail}` : need.why, commands: [...commandLines(need), ...keys] };
   }
 
-  const outages = outagesOf(state);
-  if (outages.length > 0) return oneLine(outages.map(describeOutage).join(" · "), 300);
   const hasUnseenPanes = state.supervisor && state.tmux?.detached && !process.env["TMUX"];
   const panes = hasUnseenPanes ? [`to see the agents: a, or pleach attach ${state.header.id}`] : [];
-  return oneLine(state.error ?? [...panes, ...state.notices.slice(-1)].join(" · "), 160);
+  const news = [describeOverlaps(item), ...panes, ...state.notices.slice(-1)].filter(Boolean).join(" · ");
+  return { text: `${item.task.spec.id}: ${titleNow(item.task)}\n${oneLine(news, 160)}`.trimEnd() };
+}
+
+/** A text that is too long keeps its end, and its first line if there is room, which says whose it is. */
+function lastLines(lines: readonly string[], most: number): string[] {
+  if (lines.length <= most) return [...lines];
+  if (most <= FEWEST_LINES) return lines.slice(lines.length - most);
+  return [lines[0] ?? "", "… enter shows the rest", ...lines.slice(2 - most)];
 }
 
 function wrap(text: string, columns: number): string[] {

@@ -2,6 +2,7 @@
 
 import { Box, Text } from "ink";
 import type { ReactElement } from "react";
+import wrapAnsi from "wrap-ansi";
 import { oneLine } from "../../../system/text/text.ts";
 import type { Pager } from "./pager.ts";
 import type { Row } from "./rows.ts";
@@ -20,21 +21,30 @@ const COLOURS: Readonly<Record<Row["state"], string | undefined>> = {
   queued: undefined,
   skipped: undefined,
 };
-const HEADINGS = {
+const HEADINGS: Cells = {
   id: "TASK",
-  state: "STATE",
+  word: "STATE",
+  title: "TITLE",
   time: "TIME",
   turns: "TURNS",
   context: "CTX",
   cost: "COST",
   files: "FILES",
-  now: "NOW",
+  now: () => "NOW",
 };
+const WORD_WIDTH = 8;
+/** The margin at the left of each row, which holds the mark of the selected one. */
+const MARGIN = 2;
+
+type Cells = Omit<Row, "state">;
 
 export interface ListLayout {
   width: number;
   idWidth: number;
-  /** A narrow list leaves out the turns, the context and the files. */
+  /** Without a column for it, a task's title stands in the last column, while that has nothing else to say. */
+  titleWidth: number;
+  /** Which of the time, the turns, the context, the cost and the files are shown. */
+  numbers: "all" | "time and cost" | "none";
   narrow: boolean;
 }
 
@@ -85,18 +95,25 @@ function TaskLine({ row, layout, selected }: { row: Row; layout: ListLayout; sel
   );
 }
 
-/** Padding by length is enough here: only the last column can hold wide characters, and ink cuts that one to fit. */
-function cells(row: Record<keyof Row, string>, { idWidth, narrow }: ListLayout): [string, string, string] {
+/** Padding by length is enough for the ids and the numbers. ink cuts the last column to fit. */
+function cells(row: Cells, { width, idWidth, titleWidth, numbers }: ListLayout): [string, string, string] {
   const time = row.time.padStart(6);
   const cost = row.cost.padStart(7);
-  const numbers = narrow
-    ? [time, cost]
-    : [time, row.turns.padStart(5), row.context.padStart(4), cost, row.files.padStart(5)];
-  return [
-    oneLine(row.id, idWidth).padEnd(idWidth + 1),
-    row.state.slice(0, 7).padEnd(7),
-    `${numbers.join(" ")}  ${row.now}`,
-  ];
+  const shown = {
+    all: [time, row.turns.padStart(5), row.context.padStart(4), cost, row.files.padStart(5)],
+    "time and cost": [time, cost],
+    none: [],
+  }[numbers].join(" ");
+  const title = titleWidth > 0 ? ` ${fitted(row.title, titleWidth)}` : "";
+  const used = MARGIN + idWidth + 1 + WORD_WIDTH + shown.length + (titleWidth > 0 ? titleWidth + 1 : 0) + 2;
+  const now = row.now(Math.max(width - used, 10)) || (titleWidth > 0 ? "" : row.title);
+  return [oneLine(row.id, idWidth).padEnd(idWidth + 1), row.word.padEnd(WORD_WIDTH), `${title}${shown}  ${now}`];
+}
+
+/** Cuts or pads a text to this many columns, of which a character may take two. */
+function fitted(text: string, width: number): string {
+  const padded = oneLine(text, width) + " ".repeat(width);
+  return wrapAnsi(padded, width, { hard: true, wordWrap: false, trim: false }).split("\n", 1)[0] ?? "";
 }
 
 /** ink's own colours ignore NO_COLOR. */

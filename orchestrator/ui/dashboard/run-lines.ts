@@ -1,4 +1,4 @@
-// The dashboard's lines about a run as a whole: its title, its merge queue and its progress.
+// The dashboard's lines about a run as a whole, or about all open tasks: the title, the merge queue and the progress.
 
 import { hideSecrets } from "../../../system/secrets/hide.ts";
 import { count, dollars, duration, oneLine, some } from "../../../system/text/text.ts";
@@ -6,29 +6,38 @@ import type { RunView } from "../../client/view.ts";
 import { untriedGates } from "../../core/model/guess.ts";
 import { destinationName } from "../../core/model/names.ts";
 import { hasAgent } from "../../core/model/spec.ts";
-import { isBase, runningTime, type RunState, shownCount } from "../../core/model/state.ts";
+import { isBase, runningTime, type RunState } from "../../core/model/state.ts";
 import { runStatus } from "../../core/status.ts";
-import { runCost } from "../../reports/report.ts";
+import { costOf, runCost } from "../../reports/report.ts";
 import { describeTrial } from "../../reports/tests.ts";
 import { lacksCheck } from "../../reports/unchecked.ts";
 import { isSeparate } from "../../settings/route.ts";
-import { ROW_ORDER } from "./rows.ts";
+import { type Item, orderItems, wordOf } from "./rows.ts";
 
 const ENDED = ["merged", "done", "discarded", "failed", "stopped", "skipped"] as const;
 
-/** The counts are in the order of the rows, so that a narrow terminal cuts off what matters least. */
-export function titleLine(views: readonly RunView[]): string {
-  const [first] = views;
-  if (!first) return "This repository has no runs yet. n starts a task.";
-  const counts = ROW_ORDER.filter((name) => name !== "silent").flatMap((name) => {
-    const size = views.reduce((sum, { state }) => sum + shownCount(state, name), 0);
-    return size > 0 ? `${size} ${name}` : [];
-  });
-  if (views.length > 1)
-    return `${views.length} runs, ${views.filter(({ peer }) => peer).length} live · ${counts.join(", ")}`;
-  const { state } = first;
+export function titleLine(view: RunView): string {
+  const { state } = view;
   const status = !state.supervisor || state.halt ? ` · ${runStatus(state)}` : "";
-  return `${state.header.id} → ${oneLine(destinationName(state), 40)}${status} · ${counts.join(", ")}`;
+  return `${state.header.id} → ${oneLine(destinationName(state), 40)}${status} · ${countWords(orderItems(view))}`;
+}
+
+export function openTitleLine(items: readonly Item[]): string {
+  if (items.length === 0) return "No task is open. n starts one.";
+  return `${count(items.length, "open task")} · ${countWords(items)}`;
+}
+
+/** How many of the listed tasks need the user, and what the listed tasks have cost. */
+export function totalsLine(items: readonly Item[]): string {
+  const needing = items.filter(({ need }) => need).length;
+  const spent = items.reduce((sum, { task }) => sum + (costOf(task) ?? 0), 0);
+  const repositories = new Set(items.map(({ repo }) => repo?.commonDir)).size;
+  const parts = [
+    `${needing} ${needing === 1 ? "needs" : "need"} you`,
+    repositories > 1 && `${repositories} repositories`,
+    spent > 0 && dollars(spent),
+  ];
+  return parts.filter(Boolean).join(" · ");
 }
 
 /** A line for the merge queue, and then a line for each running check. */
@@ -57,6 +66,11 @@ export function progressLine(state: RunState, now: number, barWidth: number): st
   const hasAgents = tasks.values().some(({ spec }) => hasAgent(spec));
   const parts = [`${ended}/${tasks.size} ended`, hasAgents && spent + ofBudget, duration(runningTime(state, now))];
   return `${bar} ${parts.filter(Boolean).join(" · ")}`;
+}
+
+/** The counts are in the order of the rows, so that a narrow terminal cuts off what matters least. */
+function countWords(items: readonly Item[]): string {
+  return [...Map.groupBy(items, wordOf)].map(([word, { length }]) => `${length} ${word}`).join(", ");
 }
 
 function describeCheck(state: RunState): string {

@@ -8,12 +8,14 @@ import { footerLines, keyHelp } from "./footer.ts";
 import { toKeys } from "./keys.ts";
 import { Line, type ListLayout, Paged, TaskList } from "./parts.tsx";
 import { type Row, toRow } from "./rows.ts";
-import { progressLine, queueLines, titleLine } from "./run-lines.ts";
+import { openTitleLine, progressLine, queueLines, titleLine, totalsLine } from "./run-lines.ts";
 
 /** The lines that are always there: the title, the column headings, the progress bar and the keys. */
 const FRAME_LINES = 4;
 /** Below this width, as in half of a split window, the lesser columns and the names of the keys are left out. */
 const NARROW = 76;
+/** From this width on, the list has a column for the titles. */
+const ROOMY = 110;
 /** From this width on, the selected task's transcript is shown beside the list. */
 const WIDE = 160;
 /** The margin, border and padding between the list and that transcript. */
@@ -50,28 +52,29 @@ function Screen({ board }: { board: Board }): ReactElement {
   const { items, at } = board.list();
   const item = items[at];
   const pager = board.pagerFor(item);
+  const { source } = board;
+  const withRun = Array.isArray(source);
 
   // Beside the list, the footer may take half of the screen and the queue a quarter. A pager leaves them the minimum.
   const footer = footerLines(board, item, columns, pager ? 2 : Math.floor(rows / 2));
   const mostQueueLines = pager ? 1 : Math.max(1, Math.floor(rows / 4));
-  const queue = item ? queueLines(item.view.state, now).slice(0, mostQueueLines) : [];
+  const queue = item && (item.view.peer || !withRun) ? queueLines(item.view.state, now).slice(0, mostQueueLines) : [];
   const height = Math.max(1, rows - FRAME_LINES - footer.length - queue.length);
   board.height = height;
 
   // The list scrolls so that the selected row stays in the middle.
   const first = Math.max(0, Math.min(at - Math.floor(height / 2), items.length - height));
-  const withRun = board.views.length > 1;
   const shown = items.slice(first, first + height).map((one) => toRow(one, { withRun }));
   const transcript = item && !pager && columns >= WIDE ? board.transcriptOf(item) : null;
   const layout = layOutList(shown, transcript ? Math.floor(columns / 2) : columns, { withRun });
 
   const barWidth = layout.narrow ? 10 : 20;
-  const progress = item ? progressLine(item.view.state, now, barWidth) : "░".repeat(barWidth);
+  const progress = withRun ? totalsLine(items) : progressLine(source.state, now, barWidth);
   const position = items.length > height ? ` · ${at + 1}/${items.length}` : "";
 
   return (
     <Box flexDirection="column" width={columns} height={rows} overflow="hidden">
-      <Line bold>{titleLine(board.views)}</Line>
+      <Line bold>{withRun ? openTitleLine(items) : titleLine(source)}</Line>
       <Box height={height + 1} flexShrink={0}>
         {pager ? (
           <Paged pager={pager} columns={columns} height={height} />
@@ -109,5 +112,11 @@ function Screen({ board }: { board: Board }): ReactElement {
 function layOutList(rows: readonly Row[], width: number, { withRun }: { withRun: boolean }): ListLayout {
   const longestId = Math.max("TASK".length, ...rows.map(({ id }) => id.length));
   const idWidth = Math.min(longestId, Math.floor(width / (withRun ? 3 : 4)));
-  return { width, idWidth, narrow: width < NARROW };
+  const narrow = width < NARROW;
+  // Across runs, a task's title says more than its numbers do.
+  const isRoomy = width >= ROOMY;
+  const titleWidth = isRoomy || (withRun && !narrow) ? Math.floor(width / 4) : 0;
+  const ofOpenTasks = isRoomy ? "time and cost" : "none";
+  const ofRun = narrow ? "time and cost" : "all";
+  return { width, idWidth, titleWidth, numbers: withRun ? ofOpenTasks : ofRun, narrow };
 }

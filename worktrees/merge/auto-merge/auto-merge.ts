@@ -62,6 +62,16 @@ export async function autoMerge(
   return withBlobs(repo, tree, blobs);
 }
 
+/** The conflicting files that `autoMerge` has a way to resolve. No lockfile's tool is run to make sure. */
+export async function resolvableFiles(repo: Repository, { contents = [] }: Merged): Promise<Set<string>> {
+  const resolvable = new Set<string>();
+  for (const conflict of contents.length > MOST_FILES ? [] : contents) {
+    if (conflict.binary || (await hasOwnDriver(repo, [conflict]))) continue;
+    if (isLockfile(conflict.path) || (await resolveFile(repo, conflict))) resolvable.add(conflict.path);
+  }
+  return resolvable;
+}
+
 /** Whether the user has given one of the files a merge driver, or `-merge`. A conflict that comes of that is respected. */
 async function hasOwnDriver(repo: Repository, conflicts: readonly ContentConflict[]): Promise<boolean> {
   const paths = conflicts.map(({ path }) => path);

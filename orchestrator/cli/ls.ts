@@ -1,0 +1,32 @@
+// `pleach ls`, and `pleach` alone: lists the open tasks, with those that need the user first.
+
+import type { Command } from "commander";
+import { toProblem } from "../../system/text/error.ts";
+import { OpenTasks } from "../client/open-tasks.ts";
+import { listRuns } from "../journal/files.ts";
+import { knownRepositories, rememberRepository } from "../journal/repositories.ts";
+import { describeList, toListedJson } from "../reports/task-list.ts";
+import { toListed } from "../ui/listed.ts";
+import { answer, print, sayProblem } from "../ui/print.ts";
+import { type JsonOption, repositoryHere } from "./select.ts";
+
+/** The hidden flag `orHelp` is for `pleach` alone, which shows its commands if nothing is open. */
+export default async function ls(
+  { all, json, orHelp }: JsonOption & { all?: boolean; orHelp?: boolean },
+  { parent: program }: Command,
+): Promise<void> {
+  const here = await repositoryHere();
+  // The repository may have been moved, or have only runs of a release that kept no list of repositories.
+  if (here && listRuns(here).length > 0) rememberRepository(here);
+  const open = new OpenTasks(async () => (here && !all ? [here] : knownRepositories(here)));
+  open.onDamaged = (error): void => sayProblem(toProblem(error));
+  await open.refresh();
+  const tasks = toListed(open.list(), here);
+  open.close();
+
+  if (json) return answer(json, { tasks: tasks.map(toListedJson) }, []);
+  const columns = (process.stdout.isTTY && process.stdout.columns) || Infinity;
+  if (tasks.length > 0) return print(describeList(tasks, Date.now(), columns));
+  if (orHelp && !all) program?.help({ error: true });
+  print(here && !all ? "No task is open here. For all repositories: pleach ls --all" : "No task is open.");
+}
