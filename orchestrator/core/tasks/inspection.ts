@@ -9,6 +9,7 @@ import type { Task } from "../model/task.ts";
 import type { TestChange } from "../model/test-results.ts";
 import { holding, unseenHolding } from "./concerns.ts";
 import { sendBack } from "./rejections.ts";
+import { mergeOf, mergeSubject } from "./rounds.ts";
 
 export const REPORT_AGAIN =
   "Then report on the whole task again, since your last message replaces the earlier one, and end with your outcome.";
@@ -95,7 +96,10 @@ export function decideOnHooks(
 }
 
 /** The subjects for the task's commit, in the order in which they are offered to the `commit-msg` hook. */
-export function subjectsToTry({ spec, subject, pr }: Task): string[] {
+export function subjectsToTry(task: Task): string[] {
+  const { spec, subject, pr } = task;
+  const merge = mergeOf(task);
+  if (merge) return [mergeSubject(task, merge.into), subject ?? titleOf(spec)];
   if (!subject || spec.kind === "branch") return [titleOf(spec)];
   // The title is for the task's first commit, and not for a further one in its pull request.
   return spec.title && !pr ? [...new Set([titleOf(spec), subject])] : [subject];

@@ -27,6 +27,10 @@ export function mergeOf(task: Task): PullRequest["merging"] {
   return merging && (merging.inFiles || isOnlyMerging(task)) ? merging : null;
 }
 
+export function mergeSubject({ branch }: Task, into: string): string {
+  return `Merge ${into} into ${branch?.name}`;
+}
+
 /** The task's work is in its pull request, or there was none to push. */
 export function endRound(state: RunState, task: TaskWithPullRequest): void {
   const { pr, change } = task;

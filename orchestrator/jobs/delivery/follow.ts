@@ -20,7 +20,7 @@ import {
 } from "../../core/landing/follow.ts";
 import { pastMerged } from "../../core/landing/push.ts";
 import type { CiJob, Comment, GitHubRepository, Sighting } from "../../core/model/pull-request.ts";
-import { isPushed, type TaskWithPullRequest } from "../../core/tasks/rounds.ts";
+import { isPushed, mergeSubject, type TaskWithPullRequest } from "../../core/tasks/rounds.ts";
 import { Refused } from "../../github/gh.ts";
 import { lookAt } from "../../github/look.ts";
 import { canWrite, changeBase, postComment, readJobLog, rerunJob } from "../../github/pull-requests.ts";
@@ -77,6 +77,9 @@ async function noteFacts({ run, github }: Look, task: TaskWithPullRequest, { fac
   if (pr.state !== "open" || (facts.state === "open" && facts.head === pr.head)) return true;
   // Just after a push GitHub may still show the head from before, so git has the last word.
   const head = facts.state === "open" ? await fetchBranch(run.repo, github.remote, branch?.name ?? "") : facts.head;
+  // The pull requests above a merged one move onto the base with fewer conflicts if its last commit is known.
+  if (facts.state === "merged" && task.dependents.length > 0)
+    await fetchCommit(run.repo, github.remote, facts.head).catch(() => {});
   const isNews = facts.state !== "open" || (head !== pr.head && isPushed(task));
   if (head && isNews && !isBeingPushed(run.state, task))
     run.append({ type: "pull request", task: spec.id, facts: { ...facts, head } });
@@ -129,13 +132,13 @@ async function beginMerge(
   seen: Sighting,
 ): Promise<boolean> {
   const { repo, state } = run;
-  const { pr, spec, branch } = task;
+  const { pr, spec } = task;
   await fetchCommit(repo, github.remote, pr.head);
   const shown = into === seen.base.name ? seen.base.commit : null;
   if (shown && (await holds(repo, pr.head, shown))) return false;
   const commit = await fetchBranch(repo, github.remote, into);
   if (!commit || (await holds(repo, pr.head, commit)) || !isAtRest(state, task)) return false;
-  const message = withOurTrailers(`Merge ${into} into ${branch?.name}`, state.header.id, spec.id);
+  const message = withOurTrailers(mergeSubject(task, into), state.header.id, spec.id);
   run.append({ type: "behind", task: spec.id, commit, into, message });
   return true;
 }
