@@ -7,8 +7,7 @@ import type { Job } from "../model/jobs.ts";
 import type { Step } from "../model/records.ts";
 import { endedUnapproved } from "../model/reviewer.ts";
 import { findTask, type RunState, tasksIn } from "../model/state.ts";
-import { isHeldBy, isIn, type Task } from "../model/task.ts";
-import { runStatus } from "../status.ts";
+import { isIn, type Task } from "../model/task.ts";
 import { awaitingReview } from "../tasks/unfinished.ts";
 import type { Decision } from "./decision.ts";
 
@@ -48,15 +47,6 @@ export function decideReview(state: RunState, running: readonly Job[], accept: b
 
 export function decideReject(state: RunState, tasks: readonly Task[]): Decision {
   return decideReview(state, [], false, { seen: tasks.map((task) => ({ task, change: task.change, edits: [] })) });
-}
-
-/**
- * Whether a run that has no supervisor needs one once these tasks are rejected: to go on after a review, or to take their
- * commits off a result that waits. Otherwise it stays as it is, so that giving up a task starts and lands nothing.
- */
-export function goesOnWithout(state: RunState, tasks: readonly Task[]): boolean {
-  const isFinished = runStatus(state) === "finished";
-  return tasks.some((task) => isHeldBy(task, "review") || (isFinished && (task.onResult || isHeldBy(task, "recipe"))));
 }
 
 /** Accepting a task twice is not an error. */
