@@ -8,13 +8,14 @@ import { BY_URGENCY, type Need, type RunNeed, type TaskNeed } from "./model/need
 import type { Reason } from "./model/public-types.ts";
 import type { Ending } from "./model/records.ts";
 import { endedUnapproved } from "./model/reviewer.ts";
+import { mergeAction } from "./model/run-error.ts";
 import { type RunState, tasksIn } from "./model/state.ts";
 import { isStoppedByUser, type Task } from "./model/task.ts";
 import { ifAccepted } from "./requests/decision.ts";
 import { decideRetry } from "./requests/retry.ts";
 import { decideReject, decideReview } from "./requests/review.ts";
 import { decideDone, decideSend } from "./requests/steering.ts";
-import { mergeAction, narrowRunNeed, runNeeds } from "./run-needs.ts";
+import { narrowRunNeed, runNeeds } from "./run-needs.ts";
 import { holding } from "./tasks/concerns.ts";
 
 export type { Action, Need, RunNeed, TaskNeed };

@@ -3,10 +3,11 @@
 import { some } from "../../system/text/text.ts";
 import { currentBranches, failedBranches } from "./landing/branches.ts";
 import { isToLand } from "./landing/delivery.ts";
+import { testsLeftToFix } from "./landing/red-result.ts";
 import type { Action } from "./model/action.ts";
 import { resultBranch } from "./model/names.ts";
 import type { Advice, RunNeed } from "./model/need.ts";
-import { resumeAction } from "./model/run-error.ts";
+import { mergeAction, resumeAction } from "./model/run-error.ts";
 import { type RunState, tasksIn } from "./model/state.ts";
 import { idOf, isHeldBy, isIn, outcomeOf, type Task } from "./model/task.ts";
 import { openTasks } from "./open.ts";
@@ -38,13 +39,8 @@ export function narrowRunNeed(state: RunState, need: RunNeed, tasks: Task[]): Ru
 
 /** What went wrong with the run as a whole, and not with one of its tasks. */
 export function runError(state: RunState): string | null {
-  const recorded = state.error ?? state.conclusion?.error;
+  const recorded = state.error ?? state.conclusion?.error ?? testsLeftToFix(state);
   return recorded ?? (state.halt === "crash" ? "the supervisor ended unexpectedly" : publishingError(state));
-}
-
-/** Merges branches in a new run. The target is named, since the user may be on another branch by now. */
-export function mergeAction({ header: { target } }: RunState, args: readonly string[]): Action {
-  return { command: "merge", args: [...args, ...(target === null ? [] : ["--into", target])] };
 }
 
 /** Why the run's work goes no further by itself. An error comes with the commands for all else that holds it up. */

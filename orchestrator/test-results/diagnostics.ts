@@ -80,7 +80,11 @@ function startsWithPosition(
   let fileAbove: string | null = null;
   return (line, at) => {
     if (fileAbove && ROW.test(line))
-      return { file: fileAbove, headline: line.replace(ROW, ""), lines: [`${fileAbove}:${line.trim()}`] };
+      return {
+        file: fileAbove,
+        headline: line.replace(ROW, ""),
+        lines: [`${fileAbove}:${line.trim().replace(/ {2,}/g, "  ")}`],
+      };
     if (!/^\s/.test(line)) fileAbove = findFile(line);
 
     const position = STACK_FRAME.test(line) ? null : POSITION.exec(line);

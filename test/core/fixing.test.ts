@@ -42,7 +42,7 @@ describe("while the check is red anyway", () => {
   test("nothing lands, no agent is asked to fix the base, and the error says where the progress is", async () => {
     const run = await beginFixing({ check: "picky", tasks: agents(2) }).settle();
     expect([landed(run), records(run, "returned"), records(run, "left out")]).toEqual([[], [], []]);
-    expect(run.state.error).toContain("git merge pleach/r/result");
+    expect(run.state.remedy).toEqual([{ command: "merge", args: ["pleach/r/result", "--no-check", "--into", "main"] }]);
   });
 
   test("all lands once the check passes", async () => {

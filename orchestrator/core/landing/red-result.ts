@@ -6,7 +6,7 @@ import type { CheckRun } from "../model/check-run.ts";
 import type { Wanted } from "../model/jobs.ts";
 import { destinationName, resultBranch } from "../model/names.ts";
 import type { Step } from "../model/records.ts";
-import { resumeAction } from "../model/run-error.ts";
+import { mergeAction, resumeAction } from "../model/run-error.ts";
 import { hasAgent } from "../model/spec.ts";
 import { fixesCheck, type RunState } from "../model/state.ts";
 import { checksFor, hintFor, judge } from "../queue/judge.ts";
@@ -68,13 +68,15 @@ export function testsLeftToFix(state: RunState): string | null {
   return left.length > 0 ? `the check is not green yet: ${testsFail(left, 20)}` : null;
 }
 
-function keepProgress({ header, conclusion }: RunState): Step {
+function keepProgress(state: RunState): Step {
+  const { header, conclusion } = state;
   const branch = resultBranch(header.id);
   const lines = [
     conclusion?.error ?? "the check still fails",
-    `The progress that has not landed is on ${branch}. To take it as it is: git merge ${branch}`,
+    `The progress that has not landed is on ${branch}. To take it although the check fails, merge it unchecked.`,
   ];
-  return { type: "undelivered", error: lines.join("\n") };
+  const remedy = [mergeAction(state, [branch, "--no-check"])];
+  return { type: "undelivered", error: lines.join("\n"), ...withRemedy(remedy) };
 }
 
 /** Nothing, if no single task can be blamed. */

@@ -9,7 +9,7 @@ import { hasAgent } from "../../core/model/spec.ts";
 import { isBase, runningTime, type RunState } from "../../core/model/state.ts";
 import { runStatus } from "../../core/status.ts";
 import { costOf, runCost } from "../../reports/report.ts";
-import { describeTrial } from "../../reports/tests.ts";
+import { describeCounts, describeTrial } from "../../reports/tests.ts";
 import { lacksCheck } from "../../reports/unchecked.ts";
 import { isSeparate } from "../../settings/route.ts";
 import { type Item, orderItems, wordOf } from "./rows.ts";
@@ -64,7 +64,13 @@ export function progressLine(state: RunState, now: number, barWidth: number): st
   const spent = cost === null ? "cost unknown" : dollars(cost);
   const ofBudget = settings.budget ? ` of ${dollars(settings.budget)}` : "";
   const hasAgents = tasks.values().some(({ spec }) => hasAgent(spec));
-  const parts = [`${ended}/${tasks.size} ended`, hasAgents && spent + ofBudget, duration(runningTime(state, now))];
+  const failures = state.failureCounts.length > 0 && `failures ${describeCounts(state)}`;
+  const parts = [
+    failures,
+    `${ended}/${tasks.size} ended`,
+    hasAgents && spent + ofBudget,
+    duration(runningTime(state, now)),
+  ];
   return `${bar} ${parts.filter(Boolean).join(" · ")}`;
 }
 

@@ -58,7 +58,9 @@ function Screen({ board }: { board: Board }): ReactElement {
   // Beside the list, the footer may take half of the screen and the queue a quarter. A pager leaves them the minimum.
   const footer = footerLines(board, item, columns, pager ? 2 : Math.floor(rows / 2));
   const mostQueueLines = pager ? 1 : Math.max(1, Math.floor(rows / 4));
-  const queue = item && (item.view.peer || !withRun) ? queueLines(item.view.state, now).slice(0, mostQueueLines) : [];
+  // A recipe may run the check before it has any task to select.
+  const view = withRun ? item?.view : source;
+  const queue = view && (view.peer || !withRun) ? queueLines(view.state, now).slice(0, mostQueueLines) : [];
   const height = Math.max(1, rows - FRAME_LINES - footer.length - queue.length);
   board.height = height;
 
