@@ -78,7 +78,8 @@ describe("pr", () => {
     expect(b.body).toMatch(/^Closes #7$/m);
     const hasToken = (who) => project.read(`../home/${who}`).includes(TOKEN);
     expect(["agent", "setup", "check", "pushes"].filter(hasToken)).toEqual(["pushes"]);
-    expect((await project.pleach("status")).stdout).toContain(b.url);
+    for (const command of [["status"], ["ls"], ["ls", "--json"], ["report"], ["report", "--html"]])
+      expect((await project.pleach(...command)).stdout).toContain(b.url);
   });
 
   test("refuses to start without gh's login, the branch or a remote on GitHub, and doctor says so too", async () => {
@@ -230,7 +231,7 @@ describe("follow", () => {
     await project.pleach("retry", "a", "--detach");
     await pushed(pr, "fix-4");
     hub.comment(pr, "Say `Which one?|Outcome: blocked`");
-    await expect.poll(() => project.read("../home/notified")).toContain("a is blocked: Which one?");
+    await expect.poll(() => project.read("../home/notified")).toMatch(/a is blocked.*: Which one/);
     hub.close(pr);
     expect(await project.json("wait")).toMatchObject({
       exitCode: 0,

@@ -77,6 +77,11 @@ export function awaitsDecision({ kind }: TaskNeed): boolean {
   return kind !== "failed" && kind !== "stopped";
 }
 
+/** Whether `notify` tells of the need at once. A run that follows may not end for days, so there a failure cannot wait for that. */
+export function isNews({ settings, header }: RunState, need: TaskNeed): boolean {
+  return awaitsDecision(need) || (settings.follow && header.github !== undefined && !isStoppedByUser(need.task));
+}
+
 /** The need's action with this command, if it offers one. */
 export function offered(need: Need | null, command: Action["command"]): Action | undefined {
   return [need?.look, ...(need?.decide ?? [])].find((action): action is Action => action?.command === command);

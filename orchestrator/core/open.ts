@@ -33,8 +33,8 @@ function endedWithParent(task: Task): boolean {
   return parent !== null && isIn(task, "stopped", "failed") && (isIn(parent, "discarded") || endedWithParent(parent));
 }
 
-function hasWorkLeft({ phase, onResult, branch }: Task): boolean {
+function hasWorkLeft({ phase, onResult, branch, pr }: Task): boolean {
   if (phase.is === "merged") return onResult !== null;
-  if (phase.is === "done") return branch !== null;
+  if (phase.is === "done") return pr ? pr.state === "open" : branch !== null;
   return phase.is !== "discarded";
 }

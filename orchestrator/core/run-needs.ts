@@ -1,6 +1,7 @@
 // What a run as a whole needs from the user. needs.ts adds what its single tasks need.
 
 import { some } from "../../system/text/text.ts";
+import { onReadyOf } from "../settings/route.ts";
 import { currentBranches, failedBranches } from "./landing/branches.ts";
 import { isToLand } from "./landing/delivery.ts";
 import { testsLeftToFix } from "./landing/red-result.ts";
@@ -23,10 +24,18 @@ import { outagesOf } from "./tasks/providers.ts";
 const MOST_NAMED = 10;
 
 export function runNeeds(state: RunState): RunNeed[] {
-  const branches = currentBranches(state).flatMap((branch) =>
+  const published = currentBranches(state).flatMap((branch) =>
     branch.task && !branch.error && !state.unpublished.has(branch) ? branch.task : [],
   );
-  const needs = [whyHeldUp(state), ...outageNeeds(state), branches.length > 0 && branchesNeed(state, branches)];
+  const branches = published.filter(({ pr }) => !pr);
+  const isFollowing = state.settings.follow && state.supervisor !== null;
+  const unfollowed = isFollowing ? [] : published.filter(({ pr }) => pr?.state === "open");
+  const needs = [
+    whyHeldUp(state),
+    ...outageNeeds(state),
+    branches.length > 0 && branchesNeed(state, branches),
+    unfollowed.length > 0 && unfollowedNeed(state, unfollowed),
+  ];
   return needs.flatMap((need) => (need ? narrowRunNeed(state, need, need.tasks) : []));
 }
 
@@ -90,7 +99,8 @@ export function remedyOf(state: RunState): Action[] | null {
   if (state.error !== null) return state.remedy;
   const isOfPublishing = !state.conclusion?.error && state.halt !== "crash" && failedBranches(state).length > 0;
   const run = state.header.id;
-  return isOfPublishing ? [resumeAction(run), resumeAction(run, "--on-ready", "COMMAND")] : null;
+  const otherCommand = onReadyOf(state.route) === undefined ? [] : [resumeAction(run, "--on-ready", "COMMAND")];
+  return isOfPublishing ? [resumeAction(run), ...otherCommand] : null;
 }
 
 function describeResult(state: RunState): string {
@@ -134,7 +144,19 @@ function branchesNeed(state: RunState, tasks: Task[]): RunNeed {
   };
 }
 
-function describeConflicts({ conflicts }: RunState, branches: ReadonlySet<string>): string[] {
+function unfollowedNeed({ header }: RunState, tasks: Task[]): RunNeed {
+  return {
+    kind: "unfollowed",
+    task: null,
+    tasks,
+    why: "The run does not follow its open pull requests, so their CI and reviews are yours",
+    detail: null,
+    look: null,
+    decide: [resumeAction(header.id, "--follow")],
+  };
+}
+
+export function describeConflicts({ conflicts }: RunState, branches: ReadonlySet<string>): string[] {
   if (conflicts?.length === 0 && branches.size > 1) return ["None of these branches conflicts with another."];
   const own = (conflicts ?? []).filter(({ between }) => between.some((name) => branches.has(name)));
   return [...Map.groupBy(own, ({ between }) => between[0])].map(([branch, pairs]) => {

@@ -74,6 +74,7 @@ function describeUnlanded({ result, route }: RunState): string | null {
 }
 
 function describeBranches(state: RunState): string | null {
+  if (state.pullRequests.size > 0) return count(state.pullRequests.size, "pull request");
   const { length } = currentBranches(state);
   if (length === 0) return null;
   return `${length} separate ${length === 1 ? "branch" : "branches"}`;

@@ -5,10 +5,12 @@ import { keepEnd, keepFirstLineAndEnd } from "../../system/text/cut.ts";
 import { clip, indent, printable } from "../../system/text/text.ts";
 import { hasAgent } from "../core/model/spec.ts";
 import { findTask, type RunState } from "../core/model/state.ts";
+import { describeConflicts } from "../core/run-needs.ts";
+import { hasPullRequest } from "../core/tasks/rounds.ts";
 import { runAdvice, taskAdvice } from "./advice.ts";
 import { facts, headline } from "./headline.ts";
 import type { Report, TaskReport } from "./report.ts";
-import { type Doing, taskTable } from "./task-table.ts";
+import { alignColumns, type Doing, taskTable } from "./task-table.ts";
 import { testLines } from "./tests.ts";
 
 export interface SummaryLimits {
@@ -116,7 +118,7 @@ function partsOf(state: RunState, report: Report, limits: SummaryLimits, doing: 
   const findings = take(0.3, findingLines);
 
   const outputs = onReady.map(({ branch, output }) => `onReady for ${branch}:\n${indent(output, "  | ")}`);
-  const published = take(0.4, outputs);
+  const published = take(0.4, [...pullRequestLines(state), ...outputs]);
 
   const rows = taskTable(state, tasks, doing, limits.files).map((row) => clip(row, limits.columns ?? Infinity));
   const table = take(0.5, rows);
@@ -128,6 +130,17 @@ function partsOf(state: RunState, report: Report, limits: SummaryLimits, doing: 
   // Pi shows the summary as Markdown, where only an empty line ends a quote.
   const said = answer && limits !== IN_FULL ? "" : take(1, quotes(state, tasks, limits.quote, charactersLeft), "\n\n");
   return { head, measured: paragraphs(table, published, findings), advice, said, answer, next };
+}
+
+/** The link of each pull request, and which of the open ones conflict. */
+function pullRequestLines(state: RunState): string[] {
+  const tasks = [...state.pullRequests].filter(hasPullRequest);
+  const rows = tasks.map(({ spec, pr }) => {
+    const below = state.branches.get(pr.pushed.into ?? "")?.task?.pr;
+    return [`  ${spec.id}`, pr.state, below?.state === "open" ? `${pr.url}  (stacked on #${below.number})` : pr.url];
+  });
+  const open = tasks.flatMap(({ pr, branch }) => (pr.state === "open" && branch ? branch.name : []));
+  return rows.length > 0 ? ["Pull requests:", ...alignColumns(rows), ...describeConflicts(state, new Set(open))] : [];
 }
 
 /** Joins as many whole blocks as fit in `most` characters, and says how many were left out. */

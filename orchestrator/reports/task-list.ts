@@ -7,7 +7,7 @@ import { type RunState, shownState } from "../core/model/state.ts";
 import type { Task } from "../core/model/task.ts";
 import { type Need, narrowed } from "../core/needs.ts";
 import { commandLines, sentenceOf } from "./advice.ts";
-import { titleNow } from "./report.ts";
+import { type TaskReport, titleNow } from "./report.ts";
 import { shellCommand } from "./shell-command.ts";
 import { alignColumns } from "./task-table.ts";
 import { countStandings, standingOf } from "./words.ts";
@@ -37,6 +37,7 @@ interface ListedJson {
   state: TaskState;
   needs: string | null;
   next: string[];
+  pr?: NonNullable<TaskReport["pr"]>;
 }
 
 export function toListedJson(listed: Listed): ListedJson {
@@ -50,6 +51,7 @@ export function toListedJson(listed: Listed): ListedJson {
     state: shownState(state, task),
     needs: need && sentenceOf(need),
     next: need ? [...(need.look ? [need.look] : []), ...need.decide].map(shellCommand) : [],
+    ...(task.pr && { pr: { number: task.pr.number, url: task.pr.url, state: task.pr.state } }),
   };
 }
 
@@ -61,9 +63,12 @@ export function describeList(tasks: readonly Listed[], now: number, columns: num
     nameOf(listed),
     standingOf(listed.state, listed.task),
     oneLine(titleNow(listed.task), 40),
-    [placeOf(listed), listed.doing].filter(Boolean).join("  "),
+    [listed.task.pr?.url, placeOf(listed), listed.doing].filter(Boolean).join("  "),
   ]);
-  const table = alignColumns(rows).map((row) => (row.length > columns ? `${row.slice(0, columns - 1)}…` : row));
+  // A link that is cut is of no use.
+  const fitted = (row: string, at: number): string =>
+    row.length > columns && !others[at]?.task.pr ? `${row.slice(0, columns - 1)}…` : row;
+  const table = alignColumns(rows).map(fitted);
   return [...groups.map((group) => describeGroup(group, now)), table.join("\n"), totalsOf(tasks)]
     .filter(Boolean)
     .join("\n\n");
@@ -97,7 +102,7 @@ function describeGroup(group: readonly Listed[], now: number): string {
   if (!first || !need) return "";
   const headings = group.slice(0, MOST_SHARING).map((listed) => {
     const about = [`started ${ago(now - listed.state.createdAt)}`, placeOf(listed)].filter(Boolean).join(", ");
-    return `${nameOf(listed)}  ${titleNow(listed.task)}  (${about})`;
+    return `${nameOf(listed)}  ${titleNow(listed.task)}  (${about})  ${listed.task.pr?.url ?? ""}`.trimEnd();
   });
   const more = group.length > MOST_SHARING ? [`and ${count(group.length - MOST_SHARING, "more task")}`] : [];
   const advice = [sentenceOf(need), ...commandLines(need)];

@@ -25,6 +25,9 @@ export const STANDINGS = {
   "checked and waiting to land": "checked",
   "waiting to land": "to land",
   "on its own branch": "branch",
+  "open on GitHub": "open",
+  "merged on GitHub": "merged",
+  "closed on GitHub": "closed",
   "taken back": "undone",
   landed: "landed",
   done: "done",
@@ -48,6 +51,7 @@ export function standingOf(state: RunState, task: Task): Standing {
     case "merged":
       return standingOfMerged(state, task);
     case "done":
+      if (task.pr) return `${task.pr.state} on GitHub`;
       return task.branch ? "on its own branch" : "done";
     case "stopped":
       return standingOfStopped(task, phase);

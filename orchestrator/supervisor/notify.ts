@@ -3,11 +3,11 @@
 import PQueue from "p-queue";
 import { subMark } from "../../system/process/marks.ts";
 import { runShell } from "../../system/process/shell.ts";
-import { printable } from "../../system/text/text.ts";
+import { oneLine, printable } from "../../system/text/text.ts";
 import type { Step } from "../core/model/records.ts";
 import { findTask } from "../core/model/state.ts";
 import type { Task } from "../core/model/task.ts";
-import { awaitsDecision, taskNeeds } from "../core/needs.ts";
+import { isNews, taskNeeds } from "../core/needs.ts";
 import { sentenceOf } from "../reports/advice.ts";
 import type { Run } from "../workspace/site.ts";
 
@@ -29,8 +29,10 @@ export class Notifier {
     if (state.settings.notify === undefined) return;
     // A second question in a row does not change the task's phase.
     const tasks = step.type === "asked" ? [findTask(state, step.task)] : changed;
-    for (const need of taskNeeds(state, tasks).filter(awaitsDecision))
+    for (const need of taskNeeds(state, tasks).filter((one) => isNews(state, one)))
       this.tell(need.task.phase.is === "held" ? "held" : "waiting", sentenceOf(need, 1000), need.task.spec.id);
+    if (step.type === "published" && step.error !== null && state.settings.follow)
+      this.tell("waiting", oneLine(step.error, 1000), state.branches.get(step.branch)?.task?.spec.id);
 
     if (step.type === "recovered") this.#unavailable.delete(step.provider);
     if (step.type === "outage" && !this.#unavailable.has(step.provider)) {

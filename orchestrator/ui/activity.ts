@@ -43,5 +43,5 @@ function describeIdle(state: RunState, task: Task): string {
   if (phase.is === "queued" && waitsFor.after > 0) return `after ${some(task.spec.after)}`;
   if (phase.is === "ready" && isSuspect(state, task)) return "may have turned the check red";
   if (phase.is === "skipped") return toTaskReport(state, task).error ?? "";
-  return phase.is === "done" ? (task.branch?.name ?? "") : "";
+  return phase.is === "done" && !task.pr ? (task.branch?.name ?? "") : "";
 }

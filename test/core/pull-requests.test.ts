@@ -7,7 +7,9 @@ import * as follow from "../../orchestrator/core/landing/follow.ts";
 import { decidePush, pastMerged } from "../../orchestrator/core/landing/push.ts";
 import { initialState } from "../../orchestrator/core/model/state.ts";
 import { blocked } from "../../orchestrator/core/model/task.ts";
+import { isNews, needsOf } from "../../orchestrator/core/needs.ts";
 import { next } from "../../orchestrator/core/next.ts";
+import { openTasks } from "../../orchestrator/core/open.ts";
 import { decideRetry } from "../../orchestrator/core/requests/retry.ts";
 import { runStatus } from "../../orchestrator/core/status.ts";
 import { mergeOf } from "../../orchestrator/core/tasks/rounds.ts";
@@ -318,6 +320,20 @@ describe("the run", () => {
       "interrupted",
       true,
     ]);
+  });
+
+  test("needs the user only for a pull request that it cannot take further, or does not follow", () => {
+    const run = new Run({ repairs: 0 });
+    const { a, b, state } = run;
+    expect([needsOf(state), openTasks(state)]).toEqual([[], [a, b]]);
+    run.look(a, { jobs: [job("test", "failed")] });
+    const [need] = needsOf(state);
+    expect([need.decide[0].command, isNews(state, need)]).toEqual(["retry", true]);
+
+    run.see(a, { state: "merged" }).add({ type: "let go", task: "a" }, ...CRASH, OPENED, { type: "closed" });
+    expect(openTasks(state)).toEqual([b]);
+    expect(needsOf(state)).toMatchObject([{ kind: "unfollowed", tasks: [b] }]);
+    expect(follow.followed(run.add({ type: "decided", task: "b", merge: false }).state)).toEqual([]);
   });
 
   test("stops the agent of a pull request that has ended, and pushes nothing more", () => {

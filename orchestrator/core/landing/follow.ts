@@ -19,7 +19,11 @@ const COMMENTS_CHARACTERS = 100_000;
 /** The pull requests that keep the run going: the open ones, and those that are still owed a reply. */
 export function followed({ settings, pullRequests }: RunState): TaskWithPullRequest[] {
   if (!settings.follow) return [];
-  return [...pullRequests].filter(hasPullRequest).filter(({ pr }) => pr.state === "open" || pr.replies.length > 0);
+  const tasks = [...pullRequests]
+    .filter(hasPullRequest)
+    .filter(({ pr }) => pr.state === "open" || pr.replies.length > 0);
+  // A task that the user has rejected keeps no run going, but the tasks above it have to hear of its merge.
+  return tasks.every((task) => isIn(task, "discarded")) ? [] : tasks;
 }
 
 /** A task whose pull request has ended has nothing left to do. Its agent is stopped, unless the user is talking to it. */

@@ -20,7 +20,7 @@ export interface TaskNeed extends Advice {
 }
 
 export interface RunNeed extends Advice {
-  kind: "error" | "interrupted" | "unlanded" | "branches" | "outage";
+  kind: "error" | "interrupted" | "unlanded" | "branches" | "unfollowed" | "outage";
   task: null;
   /** The open tasks that wait for this, and have no need of their own. */
   tasks: Task[];
@@ -48,6 +48,8 @@ export const BY_URGENCY = [
   /** The result waits for `pleach land`, or the tasks' own branches wait to be merged. */
   "unlanded",
   "branches",
+  /** Pull requests are open, and the run does not follow them. */
+  "unfollowed",
   /** Tasks wait for a provider, and could go on with another model. */
   "outage",
   "stopped",

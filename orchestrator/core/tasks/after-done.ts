@@ -34,6 +34,7 @@ export function newsAfterDone(state: RunState, task: Task): string | null {
     case "stopped":
       return notLanded(phase.error);
     case "done":
+      if (task.pr) return `${spec.id} is in ${task.pr.url}`;
       return task.branch ? `${spec.id} is on the branch ${task.branch.name}` : `${spec.id} had nothing to land`;
     case "ready":
       if (state.halt) return notLanded(state.error ?? "its run was stopped");

@@ -161,7 +161,8 @@ export class Attempt {
   #noteLastMessage(): void {
     const { spec, needs, inbox, drivenByUser } = this.#task;
     if (needs !== "continue" || inbox.length === 0 || !usesPi(spec) || drivenByUser) return;
-    const last = transcriptReader(this.#run.files, spec)(false).at(-1);
+    // An agent that has lost its supervisor ends its conversation with an error.
+    const last = transcriptReader(this.#run.files, spec)(false).findLast(({ role }) => !/error|note/.test(role));
     const heard = last?.role === "user" ? inbox.filter(({ text }) => last.text.includes(text)) : [];
     if (heard.length > 0) this.#run.append({ type: "heard", task: spec.id, ids: heard.flatMap(({ ids }) => ids) });
   }

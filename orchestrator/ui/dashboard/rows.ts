@@ -113,6 +113,7 @@ function describeRow(item: Item, max: number): string {
   const need = needOf(item);
   if (need?.kind === "review" && task.passed.review) return "changed since you accepted it";
   if (need?.kind === "branches") return task.branch?.name ?? "";
+  if (task.pr && task.phase.is === "done" && need?.kind !== "error") return task.pr.url;
   if (need?.detail || need?.task === null) return gistOf(need, max);
   const overlaps = describeOverlaps(item);
   return oneLine([describeNow(view, task), overlaps && `! ${overlaps}`].filter(Boolean).join(" · "), max);
