@@ -40,7 +40,7 @@ function tasksWithNews(record: JournalRecord, changed: readonly Task[], state: R
   if (record.type === "added") return record.tasks.map(({ id }) => findTask(state, id));
   if (record.type === "asked" || record.type === "own check began" || record.type === "review began")
     return [findTask(state, record.task)];
-  if (record.type === "placed" && record.worker) return [findTask(state, record.task)];
+  if (record.type === "placed" && record.worker && !record.inSetup) return [findTask(state, record.task)];
   return changed;
 }
 

@@ -89,8 +89,8 @@ export type AttemptStep = { task: string } &
         synced?: boolean | undefined;
         quiet?: boolean | undefined;
       }
-    /** The attempt has its worktree and its session file. */
-    | { type: "placed"; worktree: string; session: string | null; worker?: string }
+    /** The attempt has its worktree and its session file. With `inSetup` its agent starts early, and another of these follows. */
+    | { type: "placed"; worktree: string; session: string | null; worker?: string; inSetup?: boolean }
     /** These messages are now in the agent's conversation. A message's id is the number of the record that brought it. */
     | { type: "heard"; ids: number[] }
     /** What the task has used in all its attempts so far. */
