@@ -5,6 +5,7 @@ import { parseArgs } from "node:util";
 import { agents } from "./cases/agents.ts";
 import { fix } from "./cases/fix.ts";
 import { lanes } from "./cases/lanes.ts";
+import { ls } from "./cases/ls.ts";
 import { pool } from "./cases/pool.ts";
 import { queue } from "./cases/queue.ts";
 import { refs } from "./cases/refs.ts";
@@ -24,6 +25,7 @@ const CASES: Readonly<Record<string, Case>> = {
   subagents,
   scale,
   status,
+  ls,
   streams,
   pool,
   refs,

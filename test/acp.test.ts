@@ -48,7 +48,7 @@ describe("choosing agents", () => {
     });
     expect(project.read(join(project.home, ".gemini/settings.json"))).toBe(settings);
     expect(report.stderr).toMatch(/gemini reports no cost.*the budget cannot limit it[^]*own may report[^]*first/);
-    expect((await project.pleach("status")).stdout).toContain("Cost at least $0.0200 of $5.00");
+    expect((await project.pleach("status")).stdout).toContain("Cost at least $0.02 of $5.00");
     expect((await project.pleach("why", "b")).stdout).toMatch(/Task second[^]*pleach logs/);
   });
 

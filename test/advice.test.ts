@@ -204,23 +204,26 @@ const DECISIONS = Object.entries(STATES).flatMap(([name, state]) => {
   return state.offers.map((verb, at) => [name, verb, at, { ...state, isFirst: at === first }]).slice(first);
 });
 
-test.each(DECISIONS)("after %s, `%s` works (%d)", async (_, verb, at, { why, offers, returns = [], reach, isFirst }) => {
-  const project = createProject();
-  await reach(project);
-  const [{ run, id, needs: sentence, next }, ...others] = await listed(project);
-  expect([id, sentence, others]).toEqual(["a", expect.stringMatching(why), []]);
-  expect(next.map((command) => wordsOf(command)[0])).toEqual(offers);
-  if (isFirst) await expectOnEveryPage(project, next);
-  if (isFirst && at > 0) await type(project, next[0]);
+test.each(DECISIONS)(
+  "after %s, `%s` works (%d)",
+  async (_, verb, at, { why, offers, returns = [], reach, isFirst }) => {
+    const project = createProject();
+    await reach(project);
+    const [{ run, id, needs: sentence, next }, ...others] = await listed(project);
+    expect([id, sentence, others]).toEqual(["a", expect.stringMatching(why), []]);
+    expect(next.map((command) => wordsOf(command)[0])).toEqual(offers);
+    if (isFirst) await expectOnEveryPage(project, next);
+    if (isFirst && at > 0) await type(project, next[0]);
 
-  const calls = project.requests.length;
-  await type(project, next[at]);
-  if (returns.includes(verb)) {
-    await expect.poll(() => project.requests.length).toBeGreaterThan(calls);
-    await expect.poll(() => listed(project)).toMatchObject([{ id, next }]);
-    return;
-  }
-  await project.pleach("wait", run);
-  expect(await listed(project)).toEqual([]);
-  expect(project.git("ls-tree", "--name-only", "main", "work")).toBe(verb === "reject" ? "" : "work");
-});
+    const calls = project.requests.length;
+    await type(project, next[at]);
+    if (returns.includes(verb)) {
+      await expect.poll(() => project.requests.length).toBeGreaterThan(calls);
+      await expect.poll(() => listed(project)).toMatchObject([{ id, next }]);
+      return;
+    }
+    await project.pleach("wait", run);
+    expect(await listed(project)).toEqual([]);
+    expect(project.git("ls-tree", "--name-only", "main", "work")).toBe(verb === "reject" ? "" : "work");
+  },
+);

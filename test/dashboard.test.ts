@@ -50,23 +50,24 @@ describe("the dashboard", () => {
     await Promise.all([gate.reached(), check.reached()]);
 
     const screen = await terminal.shows(
-      /cleanup +waiting[^]*deps +failed[^]*parser +running.*npm test[^]*export +ready[^]*1 task: export/,
+      /cleanup +waiting[^]*deps +failed[^]*parser +running.*npm test[^]*export +merging[^]*1 task: export/,
     );
     expect(screen.split("\n")).toEqual([
-      expect.stringMatching(/^\S+ → main · 1 waiting, 1 failed, 1 running, 1 ready, 1 queued$/),
+      expect.stringMatching(/^\S+ → main · 1 waiting, 1 failed, 1 running, 1 merging, 1 queued$/),
       expect.stringMatching(/^ +TASK +STATE +TIME +TURNS +CTX +COST +FILES +NOW$/),
-      expect.stringMatching(/^› cleanup waiting +\S+s +1 +\d+% \$0\.0100 +Allow rm -r legacy\?/),
-      expect.stringMatching(/^ {2}deps +failed +\S+s +1 +\$0\.00 +404.*the model is/),
+      expect.stringMatching(/^› cleanup waiting +\S+s +1 +\d+% \$0\.01 +Allow rm -r legacy\?/),
+      expect.stringMatching(/^ {2}deps +failed +\S+s +1 +\$0\.00 +404.*retired/),
       expect.stringMatching(/^ {2}parser +running +\S+s +2 +25% +\$0\.17 +1 +bash : npm test/),
-      expect.stringMatching(/^ {2}export +ready +\S+s +2 +\$0\.0200 +1 +Add --json to export$/),
+      expect.stringMatching(/^ {2}export +merging +\S+s +2 +\$0\.02 +1 +Add --json to export$/),
       expect.stringMatching(/^ {2}docs +queued +after parser$/),
-      ...Array(11).fill(""),
+      ...Array(10).fill(""),
       expect.stringMatching(/^0 to land · queue: export · check: running: test ! -f/),
       expect.stringMatching(/^ {2}check +\S+s {2}1 task: export$/),
       expect.stringMatching(/^█{4}░{16} 1\/5 ended · \$0\.20 of \$5\.00 · \S+s$/),
-      "cleanup: Allow rm -r legacy? (yes or no)",
-      "",
-      expect.stringMatching(/s send\/answer.*q leave$/),
+      "cleanup is waiting: Allow rm -r legacy? (yes or no)",
+      expect.stringMatching(/^To look: pleach logs \S+\/cleanup$/),
+      expect.stringMatching(/^Next: pleach send \S+ ANSWER, or pleach reject \S+\/cleanup$/),
+      expect.stringMatching(/s send.*q leave$/),
     ]);
     await expect.poll(() => terminal.bells()).toBe(1);
 
@@ -79,11 +80,11 @@ describe("the dashboard", () => {
     await terminal.shows("[exit 1]");
 
     const { run } = await project.json("status");
-    expect(terminal.text("-S", "-")).toMatch(/^Run \S+ finished: 2 merged, 2 done, 1 failed/);
+    expect(terminal.text("-S", "-")).toMatch(/^Run \S+ finished: 1 failed, 2 landed, 2 done/m);
     await expect.poll(() => terminal.bells()).toBe(2);
     expect(project.read(news).split("\n")).toEqual([
       `waiting|${run}|cleanup|cleanup is waiting: Allow rm -r legacy? (yes or no)`,
-      `finished|${run}||Run ${run} finished: 2 merged, 2 done, 1 failed; 2 commits landed on main.`,
+      `finished|${run}||Run ${run} finished: 1 failed, 2 landed, 2 done; 2 commits landed on main.`,
       "",
     ]);
   });
@@ -117,7 +118,7 @@ describe("the dashboard", () => {
     ]);
   });
 
-  test("--all shows ended and new runs, a whole question, the transcript beside the list, and starts a task", async () => {
+  test("--all shows the open tasks of ended and new runs, a whole question, the transcript beside the list, and starts a task", async () => {
     const question = `${"It is a long question. ".repeat(30)}\nAnd this is its end?`;
     const gate = await createGate();
     const project = await createProject().model({
@@ -127,15 +128,15 @@ describe("the dashboard", () => {
     });
     const old = await project.run({ tasks: ["old"] });
     const terminal = openTerminal(project, ["watch", "--all"], { columns: 200, rows: 50 });
-    await terminal.shows(/finished[^]*│ t1: transcript[^]*│ > old[^]*^And this is its end\?$/m);
+    await terminal.shows(/1 open task · 1 blocked[^]*│ t1: transcript[^]*│ > old[^]*^And this is its end\?$/m);
 
     const live = await project.run({ tasks: ["live"] }, "--detach");
-    await terminal.shows(new RegExp(`2 runs, 1 live[^]*› ${live.run}/t1 +running[^]*${old.run}/t1 +stopped`));
-    terminal.press("n");
+    await terminal.shows(new RegExp(`2 open tasks[^]*› ${old.run}/t1 +blocked[^]*${live.run}/t1 +running`));
+    terminal.press("j", "n");
     await terminal.enter("more work");
-    await terminal.shows(new RegExp(`${live.run}/t2 +merged`));
+    await terminal.shows(new RegExp(`${live.run}/t2 +to land`));
     gate.open();
-    await terminal.shows("2 runs, 0 live");
+    await terminal.shows("1 open task ·");
     terminal.press("q");
     await terminal.shows("[exit 0]");
   });
@@ -181,7 +182,7 @@ describe("the dashboard", () => {
     await terminal.shows("t2 had ended already");
     terminal.press("r");
     await terminal.enter("once more");
-    await terminal.shows(/› t2 +merged/);
+    await terminal.shows(/› t2 +to land/);
     second.open();
 
     await terminal.shows("[exit 0]");
@@ -233,7 +234,9 @@ describe("the dashboard", () => {
     }));
     const terminal = await runOnTerminal(project, { jobs: 1, tasks }, { env: { NO_COLOR: "1" } });
     const frame = (rows) =>
-      new RegExp(String.raw`^.* → main .*\n +TASK .*\n(. t\d+ .*\n){${rows - 7}}.*queue.*\n.*ended.*\n\n\n.*leave$`);
+      new RegExp(
+        String.raw`^.* → main .*\n +TASK .*\n(. t\d+ .*\n){${rows - 7}}.*queue.*\n.*ended.*\nt\d+: .*\n\n.*leave$`,
+      );
 
     await terminal.shows(/t1 +running.* (木🌳)+木?…\n/u);
     expect(terminal.text("-e")).toMatch(frame(24));
@@ -346,7 +349,7 @@ describe("off a terminal", () => {
     const newer = await project.run({ tasks: [{ command: "touch a" }] });
 
     expect((await project.pleach("status", "--all")).stdout.split("\n")).toEqual([
-      expect.stringContaining(`ago  Run ${newer.run} finished: 1 merged`),
+      expect.stringContaining(`ago  Run ${newer.run} finished: 1 landed`),
       expect.stringContaining(`ago  Run ${older.run} finished: 1 failed`),
     ]);
     expect(JSON.parse((await project.pleach("status", "--all", "--json")).stdout)).toMatchObject([

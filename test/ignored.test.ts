@@ -35,7 +35,7 @@ describe.for([false, true])("with sandbox: %s,", (sandbox) => {
     expect((await project.pleach("status", report.run)).stdout).toContain(report.task.work.findings[0].text);
 
     const { stdout } = await project.pleach("clean", "--older-than", "0s");
-    expect(stdout).toMatch(/keeping unmerged files \S+ignored\/work \(0.0 MB\)[^]*never landed takes 0.0 MB/);
+    expect(stdout).toMatch(/keeping unmerged files \S+ignored\/work \([\d.]+ K?B\)[^]*never landed takes [\d.]+ K?B/);
     expect(project.sh(`cd ${keptIn(report, "work")}; cat plans/design.md; readlink plans/link`)).toBe(
       "design\n/etc/passwd",
     );

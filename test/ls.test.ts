@@ -100,7 +100,11 @@ test("--all and `watch --all` have every repository, and pass over a damaged run
   const [other, lost] = ["other", "lost"].map((name) => ({ cwd: join(project.scratch, name) }));
   const failIn = async (place, command) =>
     (await project.json("run", "-f", "-", { ...place, input: JSON.stringify(plan({ t1: command })) })).run;
-  const [damaged, own, theirs] = [await failIn({}, "exit 1"), await failIn({}, "exit 2"), await failIn(other, "exit 3")];
+  const [damaged, own, theirs] = [
+    await failIn({}, "exit 1"),
+    await failIn({}, "exit 2"),
+    await failIn(other, "exit 3"),
+  ];
   await failIn(lost, "exit 4");
   await run(project, { fine: "touch fine" });
   project.sh(`rm -rf ../lost; echo nonsense >> .git/pleach/runs/${damaged}/journal.jsonl`);

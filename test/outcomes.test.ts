@@ -28,7 +28,9 @@ describe("an outcome", () => {
       states: { a: "stopped", docs: "skipped", other: "merged" },
     });
     expect(report.task.a).toMatchObject({ reason: "blocked", question: "Redis or memory?" });
-    expect((await project.pleach("status")).stdout).toMatch(/> Redis or memory\?\n.*pleach send \S+\/a ANSWER/);
+    expect((await project.pleach("status")).stdout).toMatch(
+      /> Redis or memory\?\n\n.*pleach logs.*\n.*pleach send \S+\/a ANSWER/,
+    );
 
     await project.pleach("send", "a", "Redis");
     expect([(await project.json("wait")).exitCode, tracked(project)]).toEqual([

@@ -84,7 +84,7 @@ describe("a parent Pi with the package installed", () => {
         sessionFile(project),
       ]);
       await parent.command("prompt", { message: "/pleach" });
-      expect((await parent.seen(({ method }) => method === "notify")).message).toContain("2 merged");
+      expect((await parent.seen(({ method }) => method === "notify")).message).toContain("2 landed");
     },
   );
 
@@ -145,7 +145,7 @@ describe("a parent Pi with the package installed", () => {
     });
     const parent = await startParent(project);
     await parent.ask("parent");
-    const blocked = ({ widgetLines }) => widgetLines?.includes("  t1  blocked: Which file?");
+    const blocked = ({ widgetLines }) => widgetLines?.includes("  t1 is blocked on a question: Which file?");
     await parent.seen(blocked);
     const drawn = parent.events.filter(blocked).length;
     await parent.command("new_session");
@@ -384,7 +384,7 @@ test("a summary stays under 16,000 characters, with the facts first, and points 
   const { content } = JSON.parse(project.read(sessionFile(project)).trim().split("\n").at(-1));
   expect(content.length).toBeLessThan(16_000);
   expect(content).toMatch(
-    /^Run .*3 done, 1 failed, 2000 skipped[^]*bad failed[^]*own words[^]*one says[^]*two says[^]*three says/,
+    /^Run .*1 failed, 2000 skipped, 3 done[^]*bad failed[^]*own words[^]*one says[^]*two says[^]*three says/,
   );
   expect(readFileSync(/The full text: (.*)$/.exec(content)[1], "utf8")).toMatch(
     new RegExp(`${long}1999[^]*the end of three`),

@@ -26,7 +26,7 @@ describe("--review", () => {
     await Promise.all([held(project, "good"), held(project, "bad"), project.event({ task: "idle", state: "done" })]);
 
     expect((await project.json("status")).states).toEqual({ good: "held", bad: "held", idle: "done", next: "queued" });
-    expect((await project.pleach("status")).stdout).toMatch(/Held for review: .*pleach diff.*\n.*pleach accept/);
+    expect((await project.pleach("status")).stdout).toMatch(/Held for review: .*\n.*pleach diff.*\n.*pleach accept/);
     expect((await project.pleach("diff", "bad")).stdout).toContain("+2");
     expect(await project.pleach("accept", "bad", "next")).toMatchObject({
       exitCode: 2,
@@ -237,7 +237,7 @@ describe("--review", () => {
     await terminal.shows(/\+alpha[^]*y accept {2}n reject/);
     expect((await project.json("status")).states).toEqual({ a: "held", b: "held" });
     terminal.press("y");
-    await terminal.shows(/› b +held[^]*a +merged/);
+    await terminal.shows(/› b +held[^]*a +to land/);
     terminal.press("d");
     await terminal.shows(/\+beta[^]*y accept/);
     terminal.press("n");

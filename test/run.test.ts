@@ -62,7 +62,7 @@ describe("a run of Pi agents", () => {
     expect(project.landedTasks().sort()).toEqual(["t1", "t2"]);
     expect([project.read("export.txt"), project.git("status", "--porcelain")]).toEqual(["json\n", ""]);
     expect(project.git("show", `${report.task.t1.branch}:export.txt`)).toBe("json");
-    expect(report.stderr).toMatch(/t1 +running[^]*t1 +ready[^]*t1 +merged[^]*landed/);
+    expect(report.stderr).toMatch(/t1 +running[^]*t1 +merging[^]*t1 +(checked|to land)[^]*landed/);
     expect(project.processes()).toEqual([]);
   });
 

@@ -5,6 +5,9 @@ import type { Command } from "commander";
 import { THINKING_LEVELS } from "../../agent/pi/arguments.ts";
 import { openRepository } from "../../worktrees/git/repository.ts";
 import { listBranches } from "../../worktrees/land/branches.ts";
+import { readOpenTasks } from "../client/open-tasks.ts";
+import { isIn, type Task } from "../core/model/task.ts";
+import { openTasks } from "../core/open.ts";
 import { listRuns } from "../journal/files.ts";
 import { readState } from "../journal/journal.ts";
 import { isLive } from "../journal/lookup.ts";
@@ -13,6 +16,7 @@ import { PI } from "../settings/table.ts";
 import { recipeSources, roleSources } from "../start/recipes/find.ts";
 import { print } from "../ui/print.ts";
 import { SHELLS } from "./completion.ts";
+import { repositoryHere } from "./select.ts";
 
 /** The last of the `words` is the one being typed. */
 export default async function complete(words: string[], _: object, { parent: program }: Command): Promise<void> {
@@ -59,14 +63,22 @@ async function valuesOf(wanted: string, command: Command, typed: string): Promis
   return (await Promise.all(kinds.map(async (kind) => values[kind]?.() ?? []))).flat();
 }
 
-/** The tasks of the live runs, or else of the latest run. After `RUN/`, the tasks of that run. */
+/** The tasks of the live runs, or else of the latest run, and the open tasks of other runs. After `RUN/`, that run's tasks. */
 async function taskNames(typed: string, command: string): Promise<string[]> {
   const prefix = typed.slice(0, typed.indexOf("/") + 1);
-  const runs = listRuns(await openRepository(".")).filter(({ id }) => !prefix || prefix === `${id}/`);
+  const here = await repositoryHere();
+  const runs = (here ? listRuns(here) : []).filter(({ id }) => !prefix || prefix === `${id}/`);
   const live = runs.filter(isLive);
-  return (live.length > 0 ? live : runs.slice(-1)).flatMap((run) => {
-    const { tasks, byPhase } = readState(run);
-    const fitting = command === "accept" || command === "reject" ? byPhase.held : tasks.values();
-    return [...fitting].map(({ spec }) => prefix + spec.id);
-  });
+  const usual = live.length > 0 ? live : runs.slice(-1);
+  const fits = (task: Task): boolean => command !== "accept" || isIn(task, "held");
+  const ofUsual = usual
+    .map(readState)
+    .flatMap((state) => (command === "reject" ? openTasks(state) : [...state.tasks.values()]));
+  const others = (await readOpenTasks(here)).filter(
+    ({ view }) => !usual.some(({ folder }) => folder === view.files.folder),
+  );
+  return [
+    ...ofUsual.filter(fits).map(({ spec }) => prefix + spec.id),
+    ...others.filter(({ task }) => fits(task)).map(({ view, task }) => `${view.files.id}/${task.spec.id}`),
+  ];
 }

@@ -4,8 +4,12 @@ import { some } from "../../system/text/text.ts";
 import { openRepository, type Repository } from "../../worktrees/git/repository.ts";
 import { findOverlaps } from "../../worktrees/merge/overlaps.ts";
 import { refuseFromTask } from "../client/nested-runs.ts";
+import { runBranches } from "../core/model/names.ts";
+import { listRuns } from "../journal/files.ts";
+import { tryReadState } from "../journal/journal.ts";
 import { layerSettings } from "../settings/layers.ts";
 import { readStandingSettings } from "../settings/read-plan.ts";
+import type { SettingsInput } from "../settings/schema.ts";
 import {
   describeAgentsWork,
   describeUncommitted,
@@ -27,7 +31,7 @@ export default async function merge(
   const flags = settingsFromFlags(options);
   const repo = await openRepository(".");
   if (!options.dryRun) await refuseFromTask(repo, "`pleach merge`");
-  const settings = layerSettings(...(await readStandingSettings(repo.root)), flags, {
+  const settings = layerSettings(checkOfSources(repo, sources), ...(await readStandingSettings(repo.root)), flags, {
     withChanges: false,
     separate: false,
     pr: false,
@@ -43,6 +47,15 @@ export default async function merge(
   const tasks = toBranchSpecs(works, { squash, resolve });
   const draft = await draftRun(repo, target, settings, { tasks, recipe: null, notices });
   return startAndFollow(repo, draft, options);
+}
+
+/** The branch of an earlier run is held to the check that that run was given, unless something else sets one. */
+function checkOfSources(repo: Repository, sources: readonly string[]): SettingsInput {
+  const run = listRuns(repo).find(({ id }) => sources.some((source) => source.startsWith(`${runBranches(id)}/`)));
+  const state = run && tryReadState(run);
+  if (!state?.settings.check || state.checks.guessed) return {};
+  const { check, setup } = state.settings;
+  return { check, setup };
 }
 
 async function showConflicts(

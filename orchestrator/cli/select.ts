@@ -3,7 +3,7 @@
 import { PleachError, usageError } from "../../system/text/error.ts";
 import { some } from "../../system/text/text.ts";
 import { openRepository, type Repository } from "../../worktrees/git/repository.ts";
-import { OpenTasks } from "../client/open-tasks.ts";
+import { readOpenTasks } from "../client/open-tasks.ts";
 import { listRuns, type RunFiles } from "../journal/files.ts";
 import { findRun, findRunWith, findUsualRunWith } from "../journal/lookup.ts";
 import { knownRepositories } from "../journal/repositories.ts";
@@ -82,10 +82,8 @@ async function findRunAnywhere(id: string): Promise<Selected | null> {
 
 /** The runs that have an open task with this id: in this repository, or outside one in all. */
 async function findOpen(here: Repository | null, id: string): Promise<Selected[]> {
-  const open = new OpenTasks(async () => (here ? [here] : knownRepositories(null)));
-  await open.refresh();
-  open.close();
-  return open.list().flatMap(({ repo, view, task }) => (task.spec.id === id ? { repo, files: view.files } : []));
+  const open = await readOpenTasks(here);
+  return open.flatMap(({ repo, view, task }) => (task.spec.id === id ? { repo, files: view.files } : []));
 }
 
 function theOnly(runs: readonly Selected[], id: string): Selected | undefined {

@@ -10,6 +10,7 @@ import { type Need, needsByTask, urgencyOf } from "../core/needs.ts";
 import { openTasks, skippedAfter } from "../core/open.ts";
 import { keysOfTask, replacedBy } from "../core/replaced.ts";
 import { listRuns, type RunFiles } from "../journal/files.ts";
+import { knownRepositories } from "../journal/repositories.ts";
 import { noteIfSettled, readSettled } from "../journal/settled.ts";
 import { FollowedRuns } from "./followed-runs.ts";
 import type { RunView } from "./view.ts";
@@ -27,6 +28,14 @@ interface ListedRun {
   repo: Repository;
   files: RunFiles;
   replaces: string[] | undefined;
+}
+
+/** The tasks that are open now: in this repository, or with null in all. */
+export async function readOpenTasks(repo: Repository | null): Promise<OpenTask[]> {
+  const open = new OpenTasks(async () => (repo ? [repo] : knownRepositories(null)));
+  await open.refresh();
+  open.close();
+  return open.list();
 }
 
 export class OpenTasks extends FollowedRuns {

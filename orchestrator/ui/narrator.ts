@@ -1,9 +1,11 @@
 // Prints a run's progress on stderr, with one plain line for each event.
 
 import type { RunView } from "../client/view.ts";
+import { findTask, type RunState } from "../core/model/state.ts";
 import type { RecordListener } from "../journal/journal.ts";
 import { eventsOf } from "../reports/events.ts";
 import type { RunEvent } from "../reports/public-types.ts";
+import { STANDINGS, standingOf } from "../reports/words.ts";
 import { describeActivity, isSilent } from "./activity.ts";
 import { say } from "./print.ts";
 
@@ -28,7 +30,7 @@ export class Narrator {
     for (const event of eventsOf(record, changed, state)) {
       // A new task that waits for nothing gets its line in a moment, when it starts.
       if (record.type === "added" && event.text === "") continue;
-      this.#line(event.at, subjectOf(event), "state" in event ? event.state : "", event.text);
+      this.#line(event.at, subjectOf(event), wordOf(state, event), event.text);
     }
   };
 
@@ -50,8 +52,13 @@ export class Narrator {
 
   #line(at: number, subject: string, state: string, text: string): void {
     const time = new Date(at).toTimeString().slice(0, 8);
-    say([time, subject.padEnd(this.#width), ...(state ? [state.padEnd(7)] : []), text].join("  ").trimEnd());
+    say([time, subject.padEnd(this.#width), ...(state ? [state.padEnd(8)] : []), text].join("  ").trimEnd());
   }
+}
+
+function wordOf(state: RunState, event: RunEvent): string {
+  if (event.type === "task") return STANDINGS[standingOf(state, findTask(state, event.task))];
+  return "state" in event ? event.state : "";
 }
 
 function subjectOf(event: RunEvent): string {

@@ -2,8 +2,9 @@
 
 import { execa } from "execa";
 import { builtFile } from "../../../system/files/places.ts";
+import { keepFirstLineAndEnd } from "../../../system/text/cut.ts";
 import { failure } from "../../../system/text/error.ts";
-import { clip, printable } from "../../../system/text/text.ts";
+import { printable } from "../../../system/text/text.ts";
 
 const MOST_CHARACTERS = 15_000;
 
@@ -14,5 +15,5 @@ export async function runCommand(args: readonly string[], cwd: string): Promise<
   if (failed && !stdout) throw failure(printable(stderr).replace(/^error: /, ""));
   // With --detach, stdout has only the run's id.
   const text = args.includes("--detach") ? stderr || stdout : stdout || stderr;
-  return clip(printable(text), MOST_CHARACTERS);
+  return keepFirstLineAndEnd(printable(text), MOST_CHARACTERS, `pleach ${args[0]}, in a terminal`);
 }

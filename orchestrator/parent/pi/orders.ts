@@ -24,7 +24,8 @@ export function toArguments(typed: string): string[] | null {
     return null;
   }
   const flags = words.map(([word]) => word).filter((word) => word.startsWith("-"));
-  const readsAsSentence = ALSO_VERBS.includes(name) && words.length > 1 && flags.length === 0;
+  const namesTasks = words.every(([word]) => /^\d{4}-\w{4}\/\S+$/.test(word));
+  const readsAsSentence = ALSO_VERBS.includes(name) && words.length > 1 && flags.length === 0 && !namesTasks;
   if (readsAsSentence) return null;
   const followsLogs = name === "logs" && (flags.includes("-f") || flags.includes("--follow"));
   if (NEED_A_TERMINAL.includes(name) || followsLogs)

@@ -24,7 +24,7 @@ export function footerLines(board: Board, item: Item | undefined, columns: numbe
   const typed = board.prompt ? wrap(promptLine(board.prompt, columns), columns).slice(-mostTyped) : [];
 
   const linesLeft = Math.max(most - typed.length, 0);
-  const { text, commands = [] } = board.remark ? { text: board.remark } : detailToShow(board, item);
+  const { text, commands = [] } = board.remark ? { text: board.remark } : detailToShow(board, item, columns);
   // The commands give way where they would leave too little of the reason.
   const wrapped = commands.flatMap((line) => wrap(line, columns));
   const next = wrapped.length + FEWEST_LINES <= linesLeft ? wrapped : [];
@@ -58,14 +58,14 @@ function promptLine({ label, editor }: Prompt, columns: number): string {
 }
 
 /** A review hides the details. So does a prompt, unless the details are the question that it answers. */
-function detailToShow({ prompt, review }: Board, item: Item | undefined): Detail {
+function detailToShow({ prompt, review }: Board, item: Item | undefined, columns: number): Detail {
   if (!item || review || (prompt && questionOf(item.task) === null)) return { text: "" };
-  const { text, commands } = describeItem(item);
+  const { text, commands } = describeItem(item, columns);
   return { text, commands: prompt ? [] : commands };
 }
 
 /** What the selected task needs, such as its whole question. If it needs nothing, its title and its run's latest news. */
-function describeItem(item: Item): Detail {
+function describeItem(item: Item, columns: number): Detail {
   const { state } = item.view;
   const need = needOf(item) ?? runNeeds(state).find(({ kind }) => kind !== "branches");
   if (need) {
@@ -78,7 +78,9 @@ function describeItem(item: Item): Detail {
   const hasUnseenPanes = state.supervisor && state.tmux?.detached && !process.env["TMUX"];
   const panes = hasUnseenPanes ? [`to see the agents: a, or pleach attach ${state.header.id}`] : [];
   const news = [describeOverlaps(item), ...panes, ...state.notices.slice(-1)].filter(Boolean).join(" · ");
-  return { text: `${item.task.spec.id}: ${titleNow(item.task)}\n${oneLine(news, 160)}`.trimEnd() };
+  // The title keeps to one line, so that the list does not change its height as the selection moves.
+  const [title] = wrap(`${item.task.spec.id}: ${titleNow(item.task)}`, columns);
+  return { text: `${title}\n${oneLine(news, 160)}`.trimEnd() };
 }
 
 /** A text that is too long keeps its end, and its first line if there is room, which says whose it is. */

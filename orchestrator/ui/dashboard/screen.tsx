@@ -13,7 +13,7 @@ import { openTitleLine, progressLine, queueLines, titleLine, totalsLine } from "
 /** The lines that are always there: the title, the column headings, the progress bar and the keys. */
 const FRAME_LINES = 4;
 /** Below this width, as in half of a split window, the lesser columns and the names of the keys are left out. */
-const NARROW = 76;
+const NARROW = 78;
 /** From this width on, the list has a column for the titles. */
 const ROOMY = 110;
 /** From this width on, the selected task's transcript is shown beside the list. */
