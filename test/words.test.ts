@@ -11,9 +11,9 @@ test("a long text keeps its end, and says where the rest is", () => {
   expect(endOnOneLine(text, 16)).toBe("…noise the cause");
 });
 
-test("a cut text fits, is well formed, and ends as the whole does", () => {
+test("a cut text fits, is well formed, and ends as the whole does", async () => {
   const texts = fc.array(fc.constantFrom("word", "\n", "😀", " "), { maxLength: 300, size: "max" });
-  fc.assert(
+  await fc.assert(
     fc.property(texts, fc.integer({ min: 60, max: 400 }), (parts, max) => {
       const text = `${parts.join("")}end`;
       for (const cut of [keepEnd(text, max, "there"), keepFirstLineAndEnd(text, max, "there")]) {
