@@ -20,7 +20,7 @@ const PAINT = String.raw`printf '</pre><b>x\342\200\256\n%0300d\n' 0 > '<i>.txt'
 async function mixedRun(moreTasks = []) {
   const project = await createProject({ ".gitignore": ".env\n", "README.md": "hello\n" }).model({
     Paint: [[bash(PAINT), say(NASTY)]],
-    Ask: [[verbatim("Which <u>one</u>?\nOutcome: blocked")]],
+    Ask: [[verbatim(`${"Hmm.\n".repeat(2000)}Which <u>one</u>?\nOutcome: blocked`)]],
   });
   project.write({ ".env": `DB_PASSWORD='${SECRET}'\n` });
   const models = "../home/.pi/agent/models.json";
@@ -40,12 +40,23 @@ test("the Markdown has the outcome, what needs you and each task, and text stays
   const { stdout } = await project.pleach("report");
   const html = marked.parse(stdout);
   expect([...html.matchAll(/<h\d>(.*)<\/h/g)].map(([, text]) => text)).toEqual([
-    expect.stringMatching(/finished: 1 merged, 1 failed, 1 stopped/),
+    expect.stringMatching(/finished: 1 blocked on a question, 1 failed, 1 landed/),
     "Needs you",
     "paint: Paint &lt;b&gt;it&lt;/b&gt; *all*",
     "ask: Ask me",
     "bad: Run touch bad",
   ]);
+  const table = marked.lexer(stdout).find(({ type }) => type === "table");
+  expect(table.rows.map((row) => [0, 2, 3].map((column) => row[column].text))).toEqual([
+    ["paint", "landed", "$0.02"],
+    ["ask", "blocked on a question", "$0.01"],
+    ["bad", "failed", ""],
+  ]);
+  const [beforeProse] = stdout.split("\n> ");
+  expect(beforeProse).toContain(table.raw.trim());
+  expect(stdout).toMatch(
+    /ask is blocked.*\n\n> … \(the rest: pleach logs \S+\/ask\)[^#]*Which.*\n\n- To look: .*\n- Next: `pleach send/,
+  );
   expect(html).toMatch(/pleach send \S+\/ask ANSWER[^]*pleach retry \S+\/bad[^]*\$0\.02[^]*check passed with it/);
   const quoted = html.match(/<blockquote>[^]*?<\/blockquote>/g).join();
   expect(new Set(quoted.match(/(?<=<)\w+/g))).toEqual(new Set(["blockquote", "p", "br"]));
@@ -70,6 +81,7 @@ test("in a browser, at a desk and on a phone, the page shows it all and runs not
   expect((await page.texts(".need")).join()).toMatch(
     /Which <u>one<\/u>\?[^]*pleach logs \S+\/ask[^]*pleach send \S+\/ask ANSWER/,
   );
+  expect((await page.texts(".state")).slice(0, 4)).toEqual(["landed", "blocked on a question", "failed", "done"]);
   expect(await page.texts(".row:has(.sign.failed) a")).toEqual(["bad"]);
   expect(await page.texts(".row:has(.sign.blocked) a")).toEqual(["ask"]);
   expect(await page.texts(".row:has(.bar.red) > span")).toContain("checks");
@@ -80,6 +92,7 @@ test("in a browser, at a desk and on a phone, the page shows it all and runs not
     [360, true],
   ]) {
     await page.resize(width, 700, mobile);
+    expect(await page.evaluate(showsItsEnd, ".need.blocked blockquote")).toBe(true);
     // A link leads to the task's heading, and opens the task.
     for (const id of ["idle-24", "paint"]) {
       await page.evaluate(
@@ -122,6 +135,13 @@ function isOnTop(selector) {
   return document.elementFromPoint(x + width / 2, y + height / 2) === element;
 }
 
+/** In the page: whether the box is too small for its content, and is scrolled to the end of that. */
+function showsItsEnd(selector) {
+  const box = document.querySelector(selector);
+  const [outer, inner] = [box, box.firstElementChild].map((element) => element.getBoundingClientRect());
+  return inner.top < outer.top && inner.bottom <= outer.bottom;
+}
+
 /** In the page: the start of each element that reaches past the right edge of the body. */
 function overflowing() {
   const edge = document.body.getBoundingClientRect().right;
@@ -136,15 +156,15 @@ test("at 80x24 the last screen has the outcome and the next command, and no pros
   const project = await createProject().model(({ said, step }) =>
     step === 0 ? bash(`touch ${said[0].at(-1)}`) : say("Prose.\n".repeat(40)),
   );
-  await project.pleach("run", "Make the file a", "Make the file b", "--no-land");
+  await project.pleach("run", "Make the file a", "Make the file b", "--no-land", "--check", "true");
   const screen = await openTerminal(project, ["status"]).shows("[exit 0]");
   expect(screen).toMatch(
-    /finished: 2 merged[^]*t1 +merged +\$0\.0200 +\S+ +Make the file a[^]*pleach report[^]*pleach land/,
+    /finished: 2 checked[^]*t1 +checked and waiting to land +\$0\.02 +\S+ +Make the file a[^]*pleach report[^]*pleach land/,
   );
   expect(screen).not.toContain("Prose");
-  expect((await project.pleach("status")).stdout).toMatch(
-    /Prose[^]*t2 +merged[^]*finished: 2 merged.*\n.*\n.*pleach land \S+$/,
-  );
+  const { stdout } = await project.pleach("status");
+  expect(stdout).toMatch(/t2 +checked[^]*Prose[^]*pleach land .*$/);
+  expect(stdout.match(/finished: /g)).toHaveLength(1);
 });
 
 describe("on CI's detached HEAD", () => {
@@ -159,8 +179,10 @@ describe("on CI's detached HEAD", () => {
     const project = detached();
     const { onReady: printed, task } = await project.run(plan({ a: "touch a" }, { separate: true, onReady }));
     expect(printed).toEqual([{ branch: task.a.branch, output: "https://example.invalid/trunk/pull/1" }]);
-    for (const command of ["status", "report"])
-      expect((await project.pleach(command)).stdout).toContain(printed[0].output);
+    for (const command of ["status", "report", "report --html"]) {
+      const { stdout } = await project.pleach(...command.split(" "));
+      for (const part of [printed[0].output, `pleach merge ${task.a.branch}`]) expect(stdout).toContain(part);
+    }
   });
 
   test("where several branches fit, GitHub's variables tell, or the run asks for --into", async () => {

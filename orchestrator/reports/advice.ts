@@ -100,7 +100,7 @@ function remarkOn({ settings, supervisor }: RunState, task: TaskReport): string 
   return "";
 }
 
-function isInAgentsWords({ kind }: Need): boolean {
+export function isInAgentsWords({ kind }: Need): boolean {
   return kind === "question" || kind === "conversation" || kind === "blocked";
 }
 

@@ -1,41 +1,43 @@
 // Markdown for a pull request or a CI summary: of a whole run, or of one branch for `onReady`.
 
 import { hideSecrets } from "../../system/secrets/hide.ts";
-import { clip, count, oneLine, some } from "../../system/text/text.ts";
-import { askedOf, hasAgent, titleOf } from "../core/model/spec.ts";
+import { keepFirstLineAndEnd } from "../../system/text/cut.ts";
+import { count, duration, oneLine, some } from "../../system/text/text.ts";
+import { askedOf, titleOf } from "../core/model/spec.ts";
 import type { RunState } from "../core/model/state.ts";
 import { type CheckedBranch, outcomeOf, type Task } from "../core/model/task.ts";
-import { type Need, needsOf } from "../core/needs.ts";
+import { type Action, type Need, needsOf } from "../core/needs.ts";
 import { runsOn } from "../core/queue/test-facts.ts";
 import { nameTests } from "../core/tasks/failing-tests.ts";
-import { checksOf, portableText, quoteOf, usageOf } from "./account.ts";
+import { checksOf, passagesOf, portableText, priceOf, SHORTEST_QUOTE, usageOf } from "./account.ts";
+import { detailOf } from "./advice.ts";
 import { facts, headline } from "./headline.ts";
 import { asWrittenBy, withoutKeywords } from "./keywords.ts";
-import { type Report, toTaskReport } from "./report.ts";
-import { reviewQuotes } from "./reviews.ts";
+import { type Report, titleNow, toTaskReport } from "./report.ts";
 import { oneOf, shellCommand } from "./shell-command.ts";
 import { testLines } from "./tests.ts";
+import { standingOf } from "./words.ts";
 
 /** GitHub allows 65,536 characters in the body of a pull request. */
 const MOST_CHARACTERS = 60_000;
-const MOST_NEEDS = 30;
-const MOST_FILES = 30;
+/** The needs, the table and the answer together stay within that, so that only the tasks' own sections can be left out. */
+const MOST = { needs: 30, charactersOfNeeds: 12_000, charactersOfNeed: 1500, rows: 100, answer: 20_000, files: 30 };
 
 export function toMarkdown(state: RunState, report: Report): string {
-  const needs = needsOf(state);
-  const shownNeeds = needs.slice(0, MOST_NEEDS).map((need) => describeNeed(state, need));
+  const tasks = [...state.tasks.values()];
   const notes = report.notices.map((notice) => `- ${inline(state, notice.split("\n", 1)[0] ?? "")}`);
   const published = report.onReady.map(({ branch, output }) => `${code(branch)}:\n\n${quote(state, output)}`);
+  const answer = report.answer && keepFirstLineAndEnd(report.answer, MOST.answer, `pleach status ${report.run} --json`);
   return joinBlocks([
     `## ${inline(state, headline(state, report))}`,
     ...testLines(state, report).map((line) => inline(state, line)),
     facts(state, report, code),
     notes.join("\n"),
-    ...(needs.length > 0 ? ["### Needs you", ...shownNeeds] : []),
-    needs.length > MOST_NEEDS ? `And ${needs.length - MOST_NEEDS} more.` : "",
-    ...(published.length > 0 ? ["### What onReady printed", ...published] : []),
-    ...(report.answer ? ["### The answer, in an agent's words", quote(state, clip(report.answer, 20_000))] : []),
-    ...describeTasks(state, [...state.tasks.values()], { withState: true }),
+    tabulateTasks(state, tasks),
+    ...section("Needs you", describeNeeds(state)),
+    ...section("The answer, in an agent's words", answer ? [quote(state, answer)] : []),
+    ...section("What onReady printed", published),
+    ...describeTasks(state, tasks, { withState: true }),
   ]);
 }
 
@@ -46,7 +48,7 @@ export function describeBranch(state: RunState, branch: CheckedBranch): { title:
     ({ spec, message }) => message?.split("\n", 1)[0] ?? asWrittenBy(spec, titleOf(spec)),
   );
   const missing = branch.task ? [] : [...state.tasks.values()].filter((task) => outcomeOf(task) !== "succeeded");
-  const names = missing.map((task) => `${task.spec.id} (${task.phase.is})`);
+  const names = missing.map((task) => `${task.spec.id} (${standingOf(state, task)})`);
   const { check } = state.settings;
   const stillFailing = runsOn(state.checks, branch.commit).findLast(({ green }) => green)?.tests?.failed ?? [];
   const known = inline(state, nameTests(stillFailing.map(({ id }) => id)));
@@ -70,33 +72,58 @@ function closingLines({ spec }: Task): string[] {
 
 /** An agent's reply to a reviewer. It is posted under the user's name, and as a quote it commands no bot. */
 export function describeAnswer(state: RunState, answer: string): string {
-  const said = quote(state, clip(answer.trim() || "(no words)", MOST_CHARACTERS / 6));
+  const said = quote(state, keepFirstLineAndEnd(answer.trim() || "(no words)", MOST_CHARACTERS / 6));
   return `The agent's answer, posted by pleach:\n\n${said}`;
 }
 
-function describeNeed(state: RunState, need: Need): string {
-  const quoted = quoteOf(need);
-  const choices = need.decide.map((action) => code(shellCommand(action)));
+function section(title: string, blocks: readonly string[]): string[] {
+  return blocks.length > 0 ? [`### ${title}`, ...blocks] : [];
+}
+
+function tabulateTasks(state: RunState, tasks: readonly Task[]): string {
+  if (tasks.length === 0) return "";
+  const rows = tasks.slice(0, MOST.rows).map((task) => {
+    const cells = [task.spec.id, titleNow(task), standingOf(state, task), priceOf(task), duration(task.used.ms)];
+    return `| ${cells.map((cell) => inline(state, cell)).join(" | ")} |`;
+  });
+  const more = tasks.length > MOST.rows ? [`\nAnd ${count(tasks.length - MOST.rows, "more task")}.`] : [];
+  return ["| Task | Title | State | Cost | Time |", "|---|---|---|--:|--:|", ...rows, ...more].join("\n");
+}
+
+function describeNeeds(state: RunState): string[] {
+  const needs = needsOf(state);
+  const shown = needs.slice(0, MOST.needs);
+  const length = Math.min(MOST.charactersOfNeed, Math.floor(MOST.charactersOfNeeds / shown.length));
+  const more = needs.length > shown.length ? [`And ${needs.length - shown.length} more: ${code("pleach ls")}`] : [];
+  return [...shown.map((need) => describeNeed(state, need, length)), ...more];
+}
+
+function describeNeed(state: RunState, need: Need, length: number): string {
+  const detail = detailOf(state, need, length);
+  // A command that was cut short would not work.
+  const typed = (action: Action): string => code(shellCommand(action), Infinity);
   const commands = [
-    need.look && `To look: ${code(shellCommand(need.look))}.`,
-    choices.length > 0 && `Next: ${oneOf(choices)}`,
+    need.look && `- To look: ${typed(need.look)}`,
+    need.decide.length > 0 && `- Next: ${oneOf(need.decide.map(typed))}`,
   ];
   const blocks = [
     `**${inline(state, need.why)}.**`,
-    quoted && quote(state, clip(quoted, 1500)),
-    commands.filter(Boolean).join(" "),
+    detail && quote(state, detail),
+    commands.filter(Boolean).join("\n"),
   ];
   return blocks.filter(Boolean).join("\n\n");
 }
 
 function describeTasks(state: RunState, tasks: readonly Task[], { withState }: { withState: boolean }): string[] {
-  const quoteLength = Math.max(300, MOST_CHARACTERS / 4 / tasks.length);
+  const quoteLength = Math.max(SHORTEST_QUOTE, Math.floor(MOST_CHARACTERS / 4 / tasks.length));
   return tasks.map((task) => {
-    const { id, title, state: shown, files, findings, summary, commit } = toTaskReport(state, task);
+    const report = toTaskReport(state, task);
+    const { id, title, files, findings, commit, error } = report;
     const usage = inline(state, usageOf(task));
-    const asCommit = commit ? ` as ${commit.slice(0, 7)}` : "";
+    const asCommit = commit ? `, as ${commit.slice(0, 7)}` : "";
     const list = [
-      withState ? `**${shown}**${asCommit}; ${usage}` : usage,
+      withState ? `**${standingOf(state, task)}**${asCommit}; ${usage}` : usage,
+      ...(task.phase.is === "skipped" ? [`Why: ${inline(state, error ?? "")}`] : []),
       ...(withState && task.pr ? [`Pull request, ${task.pr.state}: ${inline(state, task.pr.url)}`] : []),
       ...(files.length > 0 ? [`Files: ${listFiles(files)}`] : []),
       ...checksOf(state, task).map((sentence) => inline(state, sentence)),
@@ -104,23 +131,22 @@ function describeTasks(state: RunState, tasks: readonly Task[], { withState }: {
     ];
     const blocks = [`### ${inline(state, `${id}: ${title}`)}`, list.map((item) => `- ${item}`).join("\n")];
 
-    const asked = askedOf(task.spec)?.trim() ?? "";
-    const titleSaysItAll = title.includes(asked.replace(/\.$/, ""));
-    if (!titleSaysItAll) blocks.push("The task:", quote(state, clip(asked, quoteLength)));
-    if (summary && hasAgent(task.spec))
-      blocks.push("The agent's own account:", quote(state, clip(summary, quoteLength)));
-    for (const { heading, said } of reviewQuotes(task))
-      blocks.push(
-        inline(state, heading),
-        ...(said ? [quote(state, clip(said, quoteLength / task.reviews.length))] : []),
-      );
+    // The needs have the errors, and a command's output is of use only there.
+    for (const { kind, heading, text } of passagesOf(state, task, report, quoteLength)) {
+      if (kind === "error" || kind === "output") continue;
+      blocks.push(inline(state, kind === "review" ? heading : `${heading}:`));
+      if (text) blocks.push(quote(state, text));
+    }
     return blocks.join("\n\n");
   });
 }
 
 function listFiles(files: readonly string[]): string {
-  const named = files.slice(0, MOST_FILES).map(code).join(", ");
-  return files.length > MOST_FILES ? `${named} and ${files.length - MOST_FILES} more` : named;
+  const named = files
+    .slice(0, MOST.files)
+    .map((file) => code(file))
+    .join(", ");
+  return files.length > MOST.files ? `${named} and ${files.length - MOST.files} more` : named;
 }
 
 /** Joins whole blocks up to the size limit, and says how many were left out. */
@@ -165,13 +191,13 @@ function escape(line: string): string {
     .replace(/[\\`*[\]|~]|\$(?=.*\$)|(?<![\p{L}\d])_|_(?![\p{L}\d])/gu, "\\$&")
     .replace(/&(?=#?\w+;)/g, "&amp;")
     .replaceAll("<", "&lt;")
-    .replace(/^[#>+=-]|(?<=^\d+)[.)]/, "\\$&")
+    .replace(/^[#>+=-]|(?<=^\d+)[.)](?!\S)/, "\\$&")
     .replace(/(?<![\w/])[@#](?=\w)|(?<=\w)#(?=\d)|(?<=\bGH)-(?=\d)/gi, "$&\u2060");
 }
 
 /** A code span, whose fence is longer than any run of backticks in the text. */
-function code(text: string): string {
-  const line = oneLine(text, 300);
+function code(text: string, max: number = 300): string {
+  const line = oneLine(text, max);
   const longestRun = Math.max(0, ...(line.match(/`+/g) ?? []).map(({ length }) => length));
   const fence = "`".repeat(longestRun + 1);
   return longestRun > 0 ? `${fence} ${line} ${fence}` : `${fence}${line}${fence}`;

@@ -1,5 +1,6 @@
 // The runs of the check that failed, on the HTML report.
 
+import { keepEnd } from "../../../system/text/cut.ts";
 import { duration, some } from "../../../system/text/text.ts";
 import type { RunState } from "../../core/model/state.ts";
 import { describeFailure, listFailures } from "../../core/tasks/failing-tests.ts";
@@ -7,7 +8,7 @@ import { describeTrial } from "../../reports/tests.ts";
 import type { CheckSpan } from "../../reports/timeline.ts";
 import { type Html, markup } from "./html.ts";
 import type { PageData, Section } from "./section.ts";
-import { output, sentence } from "./text.ts";
+import { output, QUOTE_CHARACTERS, sentence } from "./text.ts";
 
 const MOST_CHECKS = 100;
 
@@ -28,8 +29,8 @@ export function describeCheck({ tasks, trial }: CheckSpan): string {
 function drawFailedCheck(state: RunState, check: CheckSpan): Html | null {
   const { verdict } = check;
   if (!verdict) return null;
-  const evidence = listFailures(verdict, { tests: 20, linesEach: 10 }) || verdict.output;
+  const evidence = listFailures(verdict, { tests: 20, linesEach: 10 }) || verdict.output.trimEnd();
   return markup`<details class="check"><summary><span class="dim">At ${duration(check.since)}</span>
 <span>${sentence(state, `${describeCheck(check)}: ${describeFailure(verdict)}`)}</span></summary>
-<div class="body">${evidence.trim() ? output(state, evidence, verdict.log) : markup`<p class="dim">It printed nothing.</p>`}</div></details>\n`;
+<div class="body">${evidence ? output(state, keepEnd(evidence, QUOTE_CHARACTERS, verdict.log)) : markup`<p class="dim">It printed nothing.</p>`}</div></details>\n`;
 }

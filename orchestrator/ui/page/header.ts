@@ -2,7 +2,7 @@
 
 import { basename } from "node:path";
 import { printable } from "../../../system/text/text.ts";
-import { describeOutage, facts, headline } from "../../reports/headline.ts";
+import { facts, headline } from "../../reports/headline.ts";
 import { testLines } from "../../reports/tests.ts";
 import { type Html, markup, type Part } from "./html.ts";
 import type { PageData } from "./section.ts";
@@ -10,7 +10,7 @@ import { sentence } from "./text.ts";
 
 export function drawHeader(data: PageData): Html {
   const { state, report } = data;
-  const lines = [...testLines(state, report), facts(state, report), ...report.outages.map(describeOutage)];
+  const lines = [...testLines(state, report), facts(state, report)];
   return markup`<header><dl class="origin">${drawOrigin(data)}</dl>
 <h1>${sentence(state, headline(state, report))}</h1>
 ${lines.map((line) => markup`<p>${sentence(state, line)}</p>`)}

@@ -4,7 +4,7 @@ import { failedChecksSection } from "./checks.ts";
 import { drawHeader, repositoryName } from "./header.ts";
 import { Html, markup } from "./html.ts";
 import { needsSection } from "./needs.ts";
-import { answerSection, branchesSection } from "./outcome.ts";
+import { answerSection, publishedSection } from "./outcome.ts";
 import { roundsSection } from "./rounds.ts";
 import type { PageData, Section } from "./section.ts";
 import { STYLE } from "./style.ts";
@@ -14,7 +14,7 @@ import { timelineSection } from "./timeline.ts";
 /** The sections in their order. One that has nothing to show returns null. */
 const SECTIONS: readonly ((data: PageData) => Section | null)[] = [
   needsSection,
-  branchesSection,
+  publishedSection,
   roundsSection,
   timelineSection,
   tasksSection,

@@ -21,16 +21,18 @@ nav { display: flex; flex-wrap: wrap; gap: .2rem 1.4rem; margin-top: 1rem; paddi
 nav a, ins, del { text-decoration: none } ins { color: var(--green) } del { color: var(--red) }
 .count { color: var(--dim); font-weight: 400 }
 .merged, .done, .green { --hue: var(--green) } .failed, .error, .red { --hue: var(--red) }
-.running, .checking, .unlanded { --hue: var(--blue) } .waiting, .held, .stopped, .blocked, .sent-back { --hue: var(--amber) }
+.running, .checking, .unlanded, .branches { --hue: var(--blue) } .waiting, .held, .stopped, .blocked, .sent-back { --hue: var(--amber) }
 `;
 
+/** A box in `column-reverse` starts scrolled to its end, where the error or the question is. */
 const TEXT = `
 code { font: var(--mono); font-size: .85em; background: var(--box); padding: .1em .35em; border-radius: 4px }
 .command { user-select: all; color: var(--text); display: inline-block; border: 1px solid var(--line) }
 .flag { font-size: 12px; color: var(--amber); border: 1px solid; border-radius: 1em; padding: 0 .5em; display: inline-block }
 .notice, blockquote { white-space: pre-wrap }
 blockquote { margin: .3rem 0; padding: 0 .8rem; border-left: 3px solid var(--line) }
-.output { font: var(--mono); background: var(--box); padding: .5rem .8rem; border: 0; border-radius: 6px }
+.output { font: var(--mono); background: var(--box); padding: .5rem .8rem; border: 0; border-radius: 6px; max-height: 30rem }
+.output, .need blockquote { overflow: auto; display: flex; flex-direction: column-reverse }
 `;
 
 const HEADER = `
@@ -38,11 +40,10 @@ const HEADER = `
 .origin code { font-size: 12px }
 `;
 
-/** A box in `column-reverse` starts scrolled to its end, where the error or the question is. */
 const NEEDS = `
 .need { border: 1px solid var(--line); border-left: 4px solid var(--hue, var(--amber)); border-radius: 6px;
   padding: .6rem .9rem .3rem; margin: .6rem 0 }
-.need blockquote { max-height: 15rem; overflow: auto; display: flex; flex-direction: column-reverse }
+.need blockquote { max-height: 9rem } .need p { margin: .2rem 0 }
 .pairs { display: grid; grid-template-columns: auto 1fr; gap: .2rem .7rem; align-items: baseline } .pairs dt { white-space: nowrap }
 `;
 
@@ -64,7 +65,7 @@ summary::before { content: ""; position: absolute; left: .65rem; top: .95rem; wi
 const TASKS = `
 .toolbar { display: flex; justify-content: space-between; font-size: 14px } label { cursor: pointer }
 .task { position: relative } .anchor { position: absolute; top: 0; scroll-margin-top: .5rem }
-.task > summary { display: grid; grid-template-columns: 1fr 12rem 6.5rem 4rem 3.5rem }
+.task > summary { display: grid; grid-template-columns: 1fr 13rem 6.5rem 4rem 3.2rem }
 .state { color: var(--hue, var(--dim)); font-size: 14px }
 .figure { text-align: right; font-size: 13px; font-variant-numeric: tabular-nums } .totals { white-space: nowrap }
 .task ul { font-size: 14px }

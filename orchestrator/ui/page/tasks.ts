@@ -1,18 +1,27 @@
 // The table of tasks on the HTML report. Each row opens to show the task's facts, its words and its diff.
 
-import { count, dollars, duration } from "../../../system/text/text.ts";
-import { askedOf, hasAgent } from "../../core/model/spec.ts";
+import { count, duration } from "../../../system/text/text.ts";
+import { hasAgent } from "../../core/model/spec.ts";
 import type { RunState } from "../../core/model/state.ts";
 import type { Task } from "../../core/model/task.ts";
-import { checksOf, portableText, usageOf } from "../../reports/account.ts";
+import { checksOf, type Passage, passagesOf, portableText, priceOf, usageOf } from "../../reports/account.ts";
 import { type TaskDiff, totalsOf } from "../../reports/diffs.ts";
 import { type TaskReport, toTaskReport } from "../../reports/report.ts";
-import { reviewQuotes } from "../../reports/reviews.ts";
+import { standingOf } from "../../reports/words.ts";
 import { drawDiff, drawTotals } from "./diff.ts";
 import { drawCommit } from "./header.ts";
 import { type Html, markup, type Part } from "./html.ts";
 import type { PageData, Section } from "./section.ts";
-import { output, quote, sentence, taskAnchor } from "./text.ts";
+import { failure, output, quote, QUOTE_CHARACTERS, sentence, taskAnchor } from "./text.ts";
+
+const DRAW_PASSAGE: Record<Passage["kind"], typeof quote> = {
+  prompt: quote,
+  command: output,
+  error: failure,
+  account: quote,
+  output,
+  review: quote,
+};
 
 export function tasksSection({ state, diffs }: PageData): Section | null {
   const tasks = [...state.tasks.values()];
@@ -34,16 +43,16 @@ function drawTask(state: RunState, task: Task, diff: TaskDiff | undefined): Html
   return markup`<details class="task"><summary>${drawRow(state, task, report, diff)}</summary>
 <div class="body"><a class="anchor" id="${taskAnchor(task)}"></a>
 <ul>${factsOf(state, task, report).map((fact) => markup`<li>${fact}</li>`)}</ul>
-${drawWords(state, task, report, `pleach logs ${name}`)}${changes}</div></details>\n`;
+${passagesOf(state, task, report, QUOTE_CHARACTERS).map((passage) => drawPassage(state, passage))}${changes}</div></details>\n`;
 }
 
 function drawRow(state: RunState, task: Task, report: TaskReport, diff: TaskDiff | undefined): Html {
-  const { id, title, findings, cost, ms } = report;
+  const { id, title, findings, ms } = report;
   const flag = findings.length > 0 && markup` <span class="flag">${count(findings.length, "finding")}</span>`;
   return markup`<span class="title"><b>${id}</b> <bdi>${portableText(state, title)}</bdi>${flag}</span>
-<span class="state ${report.state}">${report.state}</span>
+<span class="state ${report.state}">${standingOf(state, task)}</span>
 <span class="figure">${diff && diff.files.length > 0 && drawTotals(diff)}</span>
-<span class="figure dim">${(hasAgent(task.spec) || task.reviews.length > 0) && cost !== null && dollars(cost)}</span>
+<span class="figure dim">${priceOf(task)}</span>
 <span class="figure dim">${duration(ms)}</span>`;
 }
 
@@ -54,25 +63,12 @@ function factsOf(state: RunState, task: Task, { findings, commit, branch, pr }: 
   return [
     ...found,
     ...checksOf(state, task).map((words) => sentence(state, words)),
-    ...(place ? [place] : []),
+    place,
     pr && markup`Pull request <a href="${pr.url}">#${pr.number}</a>, ${pr.state}`,
-    hasAgent(task.spec) ? portableText(state, usageOf(task)) : null,
+    hasAgent(task.spec) && portableText(state, usageOf(task)),
   ].filter(Boolean);
 }
 
-function drawWords(state: RunState, task: Task, { error, question, summary }: TaskReport, rest: string): Part {
-  const part = (heading: string, words: string | null, draw: typeof quote): Part =>
-    words?.trim() && markup`<h4>${heading}</h4>${draw(state, words, rest)}`;
-  const isAgent = hasAgent(task.spec);
-  return [
-    part("The task", askedOf(task.spec), isAgent ? quote : output),
-    // A blocked task's error only repeats its question, which is the agent's last message.
-    question === null && part("What went wrong", error, quote),
-    isAgent
-      ? part("The agent's own account", summary ?? question, quote)
-      : part("The end of its output", summary, output),
-    ...reviewQuotes(task).map(
-      ({ heading, said }) => markup`<h4>${heading}</h4>${said && quote(state, said, "pleach status --json")}`,
-    ),
-  ];
+function drawPassage(state: RunState, { kind, heading, text }: Passage): Html {
+  return markup`<h4>${portableText(state, heading)}</h4>${text && DRAW_PASSAGE[kind](state, text)}`;
 }

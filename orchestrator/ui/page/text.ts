@@ -5,7 +5,8 @@ import type { Task } from "../../core/model/task.ts";
 import { portableText } from "../../reports/account.ts";
 import { type Html, markup } from "./html.ts";
 
-const QUOTE_CHARACTERS = 6000;
+/** The longest text that the page quotes whole. */
+export const QUOTE_CHARACTERS = 6000;
 
 /** One of pleach's sentences, with what it has in backticks set as code. */
 export function sentence(state: RunState, words: string): Html {
@@ -16,14 +17,20 @@ export function sentence(state: RunState, words: string): Html {
   return markup`${parts.map((part, at) => (at % 2 === 1 ? markup`<code>${part}</code>` : part))}`;
 }
 
-/** An agent's or a user's words. `rest` is where the whole of a long text can be read. */
-export function quote(state: RunState, words: string, rest: string): Html {
-  return markup`<blockquote><div>${shortened(state, words, rest)}</div></blockquote>`;
+/** An agent's or a user's words. */
+export function quote(state: RunState, words: string): Html {
+  return markup`<blockquote><div>${portableText(state, words)}</div></blockquote>`;
 }
 
 /** What a program printed. */
-export function output(state: RunState, printed: string, rest: string): Html {
-  return markup`<blockquote class="output"><div>${shortened(state, printed, rest)}</div></blockquote>`;
+export function output(state: RunState, printed: string): Html {
+  return markup`<blockquote class="output"><div>${portableText(state, printed)}</div></blockquote>`;
+}
+
+/** The first line of an error is pleach's sentence on what failed. The lines after it are mostly a program's output. */
+export function failure(state: RunState, error: string): Html {
+  const [first = "", ...lines] = error.split("\n");
+  return markup`<p>${sentence(state, first)}</p>${lines.length > 0 && output(state, lines.join("\n"))}`;
 }
 
 /** A command for the reader to type. One click selects all of it. */
@@ -33,10 +40,4 @@ export function command(typed: string): Html {
 
 export function taskAnchor({ spec }: Task): string {
   return `task-${spec.id}`;
-}
-
-function shortened(state: RunState, words: string, rest: string): string {
-  const text = words.trimEnd();
-  const omitted = text.length - QUOTE_CHARACTERS;
-  return portableText(state, omitted > 0 ? `… (the rest: ${rest})\n${text.slice(omitted)}` : text);
 }
