@@ -42,14 +42,17 @@ export function describeOutage({ provider, why, until }: Report["outages"][numbe
   return `${provider} is unavailable, so its tasks wait (next try ${at.toTimeString().slice(0, 8)}${day}): ${why}`;
 }
 
-/** Null for a run without agents. */
+/** Null for a run without agents or reviewers. */
 function describeCost({ tasks, settings }: RunState, cost: number | null): string | null {
   const agents = [...tasks.values()].filter(({ spec }) => hasAgent(spec));
-  if (agents.length === 0) return null;
-  const atLeast = agents.some((task) => task.cost === null) ? "at least " : "";
+  const reviews = [...tasks.values()].flatMap((task) => task.reviews);
+  if (agents.length + reviews.length === 0) return null;
+  const judged = reviews.filter(({ approved }) => approved !== null);
+  const atLeast = [...agents, ...judged].some((one) => one.cost === null) ? "at least " : "";
   const spent = cost === null ? "unknown" : atLeast + dollars(cost);
   const ofBudget = settings.budget ? ` of ${dollars(settings.budget)}` : "";
-  return `Cost ${spent}${ofBudget}.`;
+  const withReviews = reviews.length > 0 ? `, with ${count(reviews.length, "review")}` : "";
+  return `Cost ${spent}${ofBudget}${withReviews}.`;
 }
 
 function describeLanded(state: RunState): string | null {

@@ -161,15 +161,28 @@ function joinWithin(most: number, blocks: readonly string[], separator: string):
 function quotes(state: RunState, tasks: readonly TaskReport[], mostEach: number, total: number): string[] {
   const isFullText = mostEach === Infinity;
   const speakers = tasks
-    .filter(({ id, summary }) => summary && hasAgent(findTask(state, id).spec))
-    .filter((task) => isFullText || task.state !== "discarded");
+    .filter((task) => isFullText || task.state !== "discarded")
+    .flatMap((task) => speakersOf(state, task));
   if (speakers.length === 0) return [];
   const evenShare = Math.floor((total - 100) / speakers.length) - 2;
   const length = Math.min(mostEach, Math.max(SHORTEST_QUOTE, evenShare));
-  const said = speakers.map(({ id, summary }) => {
-    const quote = indent(printable(summary ?? ""), "  > ");
-    const end = keepEnd(quote, length - id.length - RESERVED, `pleach logs ${state.header.id}/${id}`);
-    return `  ${id}\n${end.replace(/^(?! {2}>)/gm, "  > ")}`;
+  const said = speakers.map(({ name, words, rest }) => {
+    const end = keepEnd(indent(printable(words), "  > "), length - name.length - RESERVED, rest);
+    return `  ${name}\n${end.replace(/^(?! {2}>)/gm, "  > ")}`;
   });
   return [`In the agents' own words:\n${said[0]}`, ...said.slice(1)];
+}
+
+/** The task's agent, and its reviewer if that has approved with remarks. A refusal is quoted where the task has failed on it. */
+function speakersOf(
+  state: RunState,
+  { id, summary, reviews }: TaskReport,
+): Record<"name" | "words" | "rest", string>[] {
+  const run = state.header.id;
+  const review = reviews.at(-1);
+  const remarks = review?.approved ? review.said : "";
+  return [
+    { name: id, words: (hasAgent(findTask(state, id).spec) && summary) || "", rest: `pleach logs ${run}/${id}` },
+    { name: `the reviewer of ${id}, which approved`, words: remarks, rest: `pleach report ${run}` },
+  ].filter(({ words }) => words !== "");
 }
