@@ -9,6 +9,7 @@ const DETACHED_SIZE = ["-x", "200", "-y", "50"];
 /** What follows a task's name in the name of its window. */
 const MARK = { atWork: "...", needsUser: "?" };
 const WINDOW_NAME = "#{P:#{@pleach-name}#{@pleach-mark} }";
+const STOPPED = "The agent has stopped.";
 /** The hooks from which a user may set `destroy-unattached`. In our session, a hook of our own takes the place of each. */
 // oxfmt-ignore
 const REPLACED_HOOKS = [
@@ -61,7 +62,7 @@ export class Panes {
       const panes = await listPanes(this.#server);
       const held = this.#held.delete(name) && this.#find(panes, name);
       if (held) {
-        await this.#respawn(held, argv, ["set-option", "-pqu", "-t", held.id, "remain-on-exit-format"]);
+        await this.#respawn(held, argv, setLastLine(held.id, STOPPED));
         return;
       }
       const start = startArguments(argv, "#{pane_id}");
@@ -79,6 +80,7 @@ export class Panes {
           "@pleach-mark": this.#markOf(name),
           "remain-on-exit": "on",
         }),
+        setLastLine(id, STOPPED),
         // Pi sets the pane's title for itself, so the border and the window's name come from our own options.
         ...setOptions("-w", id, {
           "pane-border-status": "top",
@@ -101,9 +103,7 @@ export class Panes {
       this.#held.add(name);
       const text = ["echo", "pleach is bringing in the newest commits..."];
       // The user may have closed the pane just now.
-      await this.#respawn(pane, text, ["set-option", "-pq", "-t", pane.id, "remain-on-exit-format", ""]).catch(
-        () => {},
-      );
+      await this.#respawn(pane, text, setLastLine(pane.id, "")).catch(() => {});
     });
   }
 
@@ -229,6 +229,11 @@ function startArguments(argv: readonly string[], printed: string): string[] {
 function commandArguments(argv: readonly string[]): string[] {
   const places = ["HOME", "PLEACH_HOME", "XDG_STATE_HOME"].map((name) => `${name}=${process.env[name] ?? ""}`);
   return ["--", "/usr/bin/env", "NODE_OPTIONS=", ...places, ...argv];
+}
+
+/** What a pane shows once its program has ended, in place of "Pane is dead". A tmux before 3.3 ignores this. */
+function setLastLine(pane: string, text: string): string[] {
+  return ["set-option", "-pq", "-t", pane, "remain-on-exit-format", text];
 }
 
 function setOptions(scope: "-p" | "-w", pane: string, options: Record<string, string>): string[][] {

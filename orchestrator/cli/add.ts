@@ -6,6 +6,7 @@ import { refuseFromTask } from "../client/nested-runs.ts";
 import { addToRun, describeAdded } from "../start/add.ts";
 import { answer, say } from "../ui/print.ts";
 import { readWork, type SettingFlags, settingsFromFlags } from "./input.ts";
+import { findParent } from "./origin.ts";
 import { type JsonOption, selectRun } from "./select.ts";
 
 type Options = JsonOption &
@@ -30,7 +31,10 @@ export default async function add(prompts: string[], options: Options): Promise<
     after: [...(task.after ?? []), ...(options.after ?? [])],
   }));
   for (const warning of work.warnings) say(`note: ${warning}`);
-  const added = await addToRun(repo, files, inputs, { locateTask: work.locateTask });
+  const added = await addToRun(repo, files, inputs, {
+    parent: findParent({}) ?? undefined,
+    locateTask: work.locateTask,
+  });
   const { id } = added.files;
   const { tasks } = added;
   const notes = describeAdded(added);

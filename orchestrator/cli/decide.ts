@@ -3,14 +3,14 @@
 import { usageError } from "../../system/text/error.ts";
 import { some } from "../../system/text/text.ts";
 import { submit } from "../client/client.ts";
-import { refuseFromTask } from "../client/nested-runs.ts";
+import { refuseFromAgent, refuseFromTask } from "../client/nested-runs.ts";
 import { RunView } from "../client/view.ts";
 import { findTask, type RunState, tasksIn } from "../core/model/state.ts";
 import { idOf } from "../core/model/task.ts";
 import { openTasks } from "../core/open.ts";
 import { awaitingReview, hasPausedTasks } from "../core/tasks/unfinished.ts";
 import { answer } from "../ui/print.ts";
-import { type JsonOption, type Selected, selectEither, selectRun, selectTask } from "./select.ts";
+import { type JsonOption, type Selected, selectEither, selectRun, selectTask, taskHere } from "./select.ts";
 
 type Options = JsonOption & { all?: boolean };
 type Method = "accept" | "reject";
@@ -21,7 +21,9 @@ type Verdict = Selected & { tasks?: string[] };
 export const accept = (names: string[], options: Options): Promise<void> => decide("accept", names, options);
 export const reject = (names: string[], options: Options): Promise<void> => decide("reject", names, options);
 
-async function decide(method: Method, names: string[], { all, json }: Options): Promise<void> {
+async function decide(method: Method, given: string[], { all, json }: Options): Promise<void> {
+  const own = given.length === 0 && !all ? await taskHere() : undefined;
+  const names = own ? [own] : given;
   // With --all, the one optional argument names a run.
   const hasWrongCount = all ? names.length > 1 : names.length === 0;
   if (hasWrongCount)
@@ -35,7 +37,8 @@ async function decide(method: Method, names: string[], { all, json }: Options): 
     throw usageError("these tasks are of different runs", "With --json, name the tasks of one run in a command.");
 
   for (const { repo, files, tasks: named } of verdicts) {
-    await refuseFromTask(repo, `\`pleach ${method}\``);
+    // The user may give a task up from its folder while it is at work.
+    await (own && method === "reject" ? refuseFromAgent : refuseFromTask)(repo, `\`pleach ${method}\``);
     const { tasks } = await submit(repo, files, { method, params: { tasks: named } });
     const { state } = await RunView.glance(files);
     const held = awaitingReview(state).map(idOf);

@@ -6,10 +6,13 @@ import { outcomeOf } from "../core/model/task.ts";
 import { transcriptReader } from "../reports/transcript.ts";
 import { print, printJsonLine, say } from "../ui/print.ts";
 import { transcriptLines } from "../ui/transcript.ts";
-import { type JsonOption, selectTask } from "./select.ts";
+import { type JsonOption, selectTaskOrHere } from "./select.ts";
 
-export default async function logs(name: string, { follow, json }: JsonOption & { follow?: boolean }): Promise<void> {
-  const { files, task: id } = await selectTask(name);
+export default async function logs(
+  name: string | undefined,
+  { follow, json }: JsonOption & { follow?: boolean },
+): Promise<void> {
+  const { files, task: id } = await selectTaskOrHere(name, "pleach logs TASK");
   const view = await RunView.open(files);
   try {
     const task = findTask(view.state, id);

@@ -5,6 +5,7 @@ import { toProblem } from "../../system/text/error.ts";
 import { OpenTasks } from "../client/open-tasks.ts";
 import { listRuns } from "../journal/files.ts";
 import { knownRepositories, rememberRepository } from "../journal/repositories.ts";
+import { withBehind } from "../reports/behind.ts";
 import { describeList, toListedJson } from "../reports/task-list.ts";
 import { toListed } from "../ui/listed.ts";
 import { answer, print, sayProblem } from "../ui/print.ts";
@@ -21,8 +22,9 @@ export default async function ls(
   const open = new OpenTasks(async () => (here && !all ? [here] : knownRepositories(here)));
   open.onDamaged = (error): void => sayProblem(toProblem(error));
   await open.refresh();
-  const tasks = toListed(open.list(), here);
+  const listed = toListed(open.list(), here);
   open.close();
+  const tasks = await withBehind(listed);
 
   if (json) return answer(json, { tasks: tasks.map(toListedJson) }, []);
   const columns = (process.stdout.isTTY && process.stdout.columns) || Infinity;

@@ -31,7 +31,7 @@ export function buildProgram(): Command {
     .configureOutput({ outputError: (text, write) => write(explainMisuse(text)) })
     .addHelpText(
       "after",
-      `\n\`pleach\` alone lists what is open. A run defaults to the live one, or else the latest.\nA task is an id, or RUN/id.\n\nTo begin:\n  pleach demo\n  pleach init\n  ${EXAMPLES["run"]?.[0]}`,
+      `\n\`pleach\` alone lists what is open. A run defaults to the live one, or else the latest.\nA task is an id, or RUN/id.\nIn a task's folder, commands mean that task.\n\nTo begin:\n  pleach demo\n  pleach init\n  ${EXAMPLES["run"]?.[0]}`,
     )
     .hook("preAction", () => changeFolder(program.opts<{ C?: string }>().C));
 
@@ -102,14 +102,14 @@ function addLookCommands(command: AddCommand): void {
     .option("--all", "the open tasks of all repositories")
     .addOption(new Option("--until-end").hideHelp());
   command("wait [run]", "wait for the end of a run, and print its summary", () => import("./wait.ts"));
-  command("logs <task>", "print a task's conversation or output", () => import("./logs.ts"), {
+  command("logs [task]", "print a task's conversation or output", () => import("./logs.ts"), {
     json: "print JSON lines, with tool results in full",
   }).option("-f, --follow", "go on until the task ends");
   command("diff [task|run]", "print the changes of a task, or of a whole run", () => import("./diff.ts")).option(
     "--stat",
     "only count the lines in each file",
   );
-  command("path <task>", "print a folder with a task's files, to read or edit", () => import("./path.ts"));
+  command("path [task]", "print a folder with a task's files, to read or edit", () => import("./path.ts"));
   command(
     "report [run]",
     "print a run as Markdown, for a pull request or a CI summary",

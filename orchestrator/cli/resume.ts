@@ -5,11 +5,12 @@ import { findRunToResume } from "../journal/lookup.ts";
 import { submitAndFollow } from "./follow.ts";
 import { settingsFromFlags } from "./input.ts";
 import type { StartOptions } from "./run.ts";
-import { type Selected, selectRun } from "./select.ts";
+import { type Selected, selectRun, taskHere } from "./select.ts";
 
 export default async function resume(run: string | undefined, options: StartOptions): Promise<number> {
   const settings = settingsFromFlags(options);
-  const { repo, files } = await (run === undefined ? selectToResume() : selectRun(run));
+  const named = run ?? (await taskHere());
+  const { repo, files } = await (named === undefined ? selectToResume() : selectRun(named));
   const { json, detach } = options;
   const { status } = await submitAndFollow(repo, files, { method: "resume", params: { settings } }, { json, detach });
   return status;

@@ -4,7 +4,7 @@ import { usageError } from "../../system/text/error.ts";
 import { openRepository } from "../../worktrees/git/repository.ts";
 import { listRuns } from "../journal/files.ts";
 import { submitAndFollow } from "./follow.ts";
-import { type JsonOption, type Selected, selectRun, selectTask } from "./select.ts";
+import { type JsonOption, type Selected, selectRun, selectTaskOrHere, taskHere } from "./select.ts";
 
 /** Without `tasks`, all tasks that failed or were stopped are retried. */
 type Retry = Selected & { tasks?: string[]; message: string | undefined };
@@ -23,10 +23,12 @@ export default async function retry(
   return status;
 }
 
-async function selectOne(name: string | undefined, message: string | undefined): Promise<Retry> {
-  if (name === undefined)
-    throw usageError("which task?", "pleach retry TASK [MESSAGE], or for all that failed: pleach retry --failed");
-  const { repo, files, task } = await selectTask(name);
+async function selectOne(first: string | undefined, second: string | undefined): Promise<Retry> {
+  // A name has no spaces, so in a task's folder a single argument with a space in it is the message.
+  const isOnlyMessage = second === undefined && /\s/.test(first ?? "") && (await taskHere()) !== undefined;
+  const [name, message] = isOnlyMessage ? [undefined, first] : [first, second];
+  const usage = "pleach retry TASK [MESSAGE], or for all that failed: pleach retry --failed";
+  const { repo, files, task } = await selectTaskOrHere(name, usage);
   return { repo, files, tasks: [task], message };
 }
 

@@ -1,8 +1,10 @@
 // Finds the run or task that a command's arguments name. A name that `pleach ls` has given works from any folder.
+// In a task's folder, a command that names nothing means that task, or its run.
 
 import { PleachError, usageError } from "../../system/text/error.ts";
 import { some } from "../../system/text/text.ts";
 import { openRepository, type Repository } from "../../worktrees/git/repository.ts";
+import { taskOfFolder } from "../client/nested-runs.ts";
 import { readOpenTasks } from "../client/open-tasks.ts";
 import { listRuns, type RunFiles } from "../journal/files.ts";
 import { findRun, findRunWith, findUsualRunWith } from "../journal/lookup.ts";
@@ -30,9 +32,22 @@ export function repositoryHere(): Promise<Repository | null> {
   });
 }
 
+/** The task, as `RUN/id`, in whose folder the command runs. */
+export async function taskHere(): Promise<string | undefined> {
+  const here = await repositoryHere();
+  return here ? taskOfFolder(here) : undefined;
+}
+
+/** For a command that needs a task. `usage` is shown if there is none. */
+export async function selectTaskOrHere(name: string | undefined, usage: string): Promise<SelectedTask> {
+  const meant = name ?? (await taskHere());
+  if (meant === undefined) throw usageError("which task?", usage);
+  return selectTask(meant);
+}
+
 /** Without a name, this selects the live run, or else the latest. A task's name `RUN/id` stands for its run. */
 export async function selectRun(name: string | undefined): Promise<Selected> {
-  const run = name?.split("/", 1)[0];
+  const run = (name ?? (await taskHere()))?.split("/", 1)[0];
   const found = run === undefined ? null : await findRunAnywhere(run);
   if (found) return found;
   const repo = await openRepository(".");
@@ -47,6 +62,8 @@ export async function selectTask(name: string, { openFirst }: { openFirst?: bool
   const slash = name.indexOf("/");
   if (slash >= 0) return { ...(await selectRun(name)), task: name.slice(slash + 1) };
   const here = await repositoryHere();
+  const own = here && taskOfFolder(here);
+  if (own?.endsWith(`/${name}`)) return selectTask(own);
   const usual = here && findUsualRunWith(here, name);
   if (here && usual && !openFirst) return { repo: here, files: usual, task: name };
 
@@ -62,7 +79,10 @@ export async function selectEither(
   name: string | undefined,
   options?: { openFirst: boolean },
 ): Promise<Selected & { task: string | undefined }> {
-  if (name === undefined) return { ...(await selectRun(name)), task: undefined };
+  if (name === undefined) {
+    const own = await taskHere();
+    return own ? selectTask(own) : { ...(await selectRun(name)), task: undefined };
+  }
   const run = await findRunAnywhere(name);
   return run ? { ...run, task: undefined } : selectTask(name, options);
 }

@@ -16,6 +16,7 @@ import { decideRetry } from "./requests/retry.ts";
 import { decideReject, decideReview } from "./requests/review.ts";
 import { decideDone, decideSend } from "./requests/steering.ts";
 import { narrowRunNeed, runNeeds } from "./run-needs.ts";
+import { whySentBack } from "./tasks/after-done.ts";
 import { holding } from "./tasks/concerns.ts";
 
 export type { Action, Need, RunNeed, TaskNeed };
@@ -89,7 +90,9 @@ export function offered(need: Need | null, command: Action["command"]): Action |
 
 function waitingNeed(state: RunState, task: Task, question: string): TaskNeed {
   const args = [fullName(state, task)];
-  const common = { task, why: `${task.spec.id} is waiting`, detail: question };
+  const setback = whySentBack(state, task);
+  const why = setback ? `${task.spec.id} did not land (${setback}), and is waiting` : `${task.spec.id} is waiting`;
+  const common = { task, why, detail: question };
   const attach: Action = { command: "attach", args };
   // The supervisor passes `done` to the live agent, and ends the agent for `reject`. So the core has no decision to ask.
   const answerOrReject: Action[] = [...sendAction(state, task, "ANSWER"), { command: "reject", args }];

@@ -3,7 +3,7 @@
 import { countBetween } from "../../worktrees/git/history.ts";
 import { type Repository, resolveCommit } from "../../worktrees/git/repository.ts";
 import type { RunState } from "../core/model/state.ts";
-import type { Task } from "../core/model/task.ts";
+import { isListening, type Task } from "../core/model/task.ts";
 import { baseInFolder } from "../workspace/task-files.ts";
 
 /** How many of the target's commits the task lacks. Null if the run has no target, or that branch does not exist. */
@@ -17,4 +17,19 @@ export async function commitsBehind(repo: Repository, state: RunState, task: Tas
   const base = task.change ? (task.change.base ?? task.change.snapshot) : state.result.tip;
   if (base === tip) return 0;
   return countBetween(repo, (await baseInFolder(repo, state, task)) ?? base, tip);
+}
+
+/** Adds `behind` to each of the tasks that has begun, that `pleach sync` could bring up to date, and that is not. */
+export function withBehind<T extends { repo: Repository; state: RunState; task: Task }>(
+  tasks: readonly T[],
+): Promise<(T & { behind?: number })[]> {
+  return Promise.all(
+    tasks.map(async (one) => {
+      const { repo, state, task } = one;
+      const maySync = task.spec.interactive ? task.needs !== "merge" : isListening(task) && state.supervisor !== null;
+      // One task whose commits or folder are damaged must not hide the others.
+      const behind = maySync && task.change ? await commitsBehind(repo, state, task).catch(() => null) : null;
+      return behind ? { ...one, behind } : one;
+    }),
+  );
 }

@@ -27,6 +27,8 @@ export interface Listed {
   need: Need | null;
   /** What a task that needs nothing is doing, or what it waits for. */
   doing: string;
+  /** How many of the target's commits the task lacks, if any. */
+  behind?: number;
 }
 
 interface ListedJson {
@@ -37,6 +39,7 @@ interface ListedJson {
   state: TaskState;
   needs: string | null;
   next: string[];
+  behind?: number | undefined;
   pr?: NonNullable<TaskReport["pr"]>;
 }
 
@@ -51,6 +54,7 @@ export function toListedJson(listed: Listed): ListedJson {
     state: shownState(state, task),
     needs: need && sentenceOf(need),
     next: need ? [...(need.look ? [need.look] : []), ...need.decide].map(shellCommand) : [],
+    behind: listed.behind,
     ...(task.pr && { pr: { number: task.pr.number, url: task.pr.url, state: task.pr.state } }),
   };
 }
@@ -63,7 +67,7 @@ export function describeList(tasks: readonly Listed[], now: number, columns: num
     nameOf(listed),
     standingOf(listed.state, listed.task),
     oneLine(titleNow(listed.task), 40),
-    [listed.task.pr?.url, placeOf(listed), listed.doing].filter(Boolean).join("  "),
+    [listed.task.pr?.url, placeOf(listed), behindOf(listed), listed.doing].filter(Boolean).join("  "),
   ]);
   // A link that is cut is of no use.
   const fitted = (row: string, at: number): string =>
@@ -101,7 +105,9 @@ function describeGroup(group: readonly Listed[], now: number): string {
   const need = needOfGroup(group);
   if (!first || !need) return "";
   const headings = group.slice(0, MOST_SHARING).map((listed) => {
-    const about = [`started ${ago(now - listed.state.createdAt)}`, placeOf(listed)].filter(Boolean).join(", ");
+    const about = [`started ${ago(now - listed.state.createdAt)}`, behindOf(listed), placeOf(listed)]
+      .filter(Boolean)
+      .join(", ");
     return `${nameOf(listed)}  ${titleNow(listed.task)}  (${about})  ${listed.task.pr?.url ?? ""}`.trimEnd();
   });
   const more = group.length > MOST_SHARING ? [`and ${count(group.length - MOST_SHARING, "more task")}`] : [];
@@ -115,6 +121,10 @@ function nameOf({ state, task }: Listed): string {
 
 function placeOf({ repository, isElsewhere }: Listed): string {
   return isElsewhere ? `in ${oneLine(repository, 200)}` : "";
+}
+
+function behindOf({ state, behind }: Listed): string {
+  return behind ? `${count(behind, "commit")} behind ${state.header.target}` : "";
 }
 
 function ago(ms: number): string {

@@ -6,6 +6,7 @@ import type { RunView } from "../client/view.ts";
 import type { RunState } from "../core/model/state.ts";
 import { idOf, isIn, outcomeOf, type Task } from "../core/model/task.ts";
 import { isSuspect } from "../core/queue/suspects.ts";
+import { whySentBack } from "../core/tasks/after-done.ts";
 import { describeRejection } from "../core/tasks/rejections.ts";
 import { toTaskReport } from "../reports/report.ts";
 
@@ -27,7 +28,15 @@ export function liveActivity({ activities }: RunView, task: Task): TaskActivity 
 /** For a task that needs nothing from the user. It is empty if the task's standing says it all. */
 export function describeNow(view: RunView, task: Task): string {
   const activity = liveActivity(view, task);
-  return activity ? describeActivity(activity) : describeIdle(view.state, task);
+  return activity ? describeAtWork(view.state, task, activity) : describeIdle(view.state, task);
+}
+
+/** The user who has called the work done wants to know why it is being worked on again. */
+export function describeAtWork(state: RunState, task: Task, activity: TaskActivity): string {
+  const setback = whySentBack(state, task);
+  return setback
+    ? `did not land (${setback}), and is being repaired: ${describeActivity(activity)}`
+    : describeActivity(activity);
 }
 
 /** The tasks that this one would conflict with, until its first repair or until the other task has failed. */

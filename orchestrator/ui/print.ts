@@ -5,7 +5,7 @@ import { printable } from "../../system/text/text.ts";
 import type { RunView } from "../client/view.ts";
 import type { Report } from "../reports/report.ts";
 import { summarizeForScreen } from "../reports/summary.ts";
-import { describeActivity } from "./activity.ts";
+import { describeAtWork } from "./activity.ts";
 
 export function isOnTerminal(): boolean {
   return process.stdin.isTTY && process.stdout.isTTY && process.env["TERM"] !== "dumb";
@@ -37,8 +37,9 @@ export function answer(json: boolean | undefined, value: object, lines: readonly
 
 export function printReport({ state, activities }: RunView, report: Report, json: boolean | undefined): void {
   const doing = (id: string): string | undefined => {
-    const activity = state.tasks.get(id)?.phase.is === "running" ? activities[id] : undefined;
-    return activity && describeActivity(activity);
+    const task = state.tasks.get(id);
+    const activity = activities[id];
+    return task?.phase.is === "running" && activity ? describeAtWork(state, task, activity) : undefined;
   };
   const terminal = process.stdout.isTTY ? process.stdout : null;
   answer(json, report, json ? [] : [summarizeForScreen(state, report, doing, terminal)]);

@@ -101,6 +101,16 @@ export function reportEnding(pi: ExtensionAPI, link: Link): void {
     if (link.phase === "taken") return link.finishing ? finishForPerson(ctx) : tellWhoseTurn(ctx, { working: false });
     void afterSettling(ctx, aborted);
   });
+  // Pi does not settle after the user's `/compact`, so this says when the agent is idle again.
+  const afterCompacting = async (ctx: ExtensionContext): Promise<void> => {
+    const start = starts;
+    const hasNotStarted = (): boolean => link.phase === "taken" && starts === start;
+    await setImmediate();
+    while (hasNotStarted() && !ctx.isIdle()) await delay(IDLE_POLL_MS);
+    if (hasNotStarted()) tellWhoseTurn(ctx, { working: isBusy(ctx) });
+  };
+  pi.on("session_compact", (_, ctx) => void afterCompacting(ctx));
+  pi.on("session_compact_failed", (_, ctx) => void afterCompacting(ctx));
   // `/reload` clears the status line.
   pi.on("session_start", (_, ctx) => {
     if (link.phase === "taken") link.onTaken(ctx);

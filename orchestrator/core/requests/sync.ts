@@ -18,7 +18,7 @@ export interface Sync {
 export function decideSync(state: RunState, { task: id, behind }: Sync): Decision {
   const { header, route, result } = state;
   const task = findTask(state, id);
-  const reopens = task.spec.interactive === true && endingOf(task) !== null;
+  const reopens = task.spec.interactive === true && endingOf(task) !== null && !isFinished(task);
   if (!reopens) requireAgentAtWork(state, task);
   if (result.undone)
     throw usageError(
@@ -38,8 +38,12 @@ export function decideSync(state: RunState, { task: id, behind }: Sync): Decisio
   return { tasks: [id], steps: [...reopening, { type: "sync asked", task: id }] };
 }
 
+function isFinished({ needs }: Task): boolean {
+  return needs === "merge" || needs === "save";
+}
+
 function requireAgentAtWork({ header }: RunState, task: Task): void {
-  const { spec, phase, needs } = task;
+  const { spec, phase } = task;
   const name = `${header.id}/${spec.id}`;
   if (!hasAgent(spec))
     throw usageError(
@@ -52,7 +56,7 @@ function requireAgentAtWork({ header }: RunState, task: Task): void {
     const goOn = awaitsUser(task) ? `pleach send ${name} ANSWER` : `pleach retry ${name} --detach`;
     throw usageError(`${spec.id} is not at work (${phase.is})`, `Have it go on first: ${goOn}`);
   }
-  if (needs === "merge" || needs === "save")
+  if (isFinished(task))
     throw usageError(
       `the work of ${spec.id} is finished, so it needs no sync`,
       "It is put on the newest commits, and checked there, before it lands.",

@@ -1,19 +1,22 @@
 // Says what has come of work that the user called done. tmux, the task's next pane and the needs all take it from here.
 
+import { oneLine } from "../../../system/text/text.ts";
 import { destinationName } from "../model/names.ts";
 import type { RunState } from "../model/state.ts";
 import { isIn, type Task } from "../model/task.ts";
 import { unseenHolding } from "./concerns.ts";
 import { describeRejection } from "./rejections.ts";
 
-/** Why work that the user called done is back with its agent, or with the user. Null for any other task. */
+const REASON_CHARACTERS = 200;
+
+/** On one line, why work that the user called done is back with its agent, or with the user. Null for any other task. */
 export function whySentBack(state: RunState, task: Task): string | null {
   const { concerns, rejection, lastRejection } = task;
   if (!task.wasCalledDone || task.needs === "merge" || !isIn(task, "queued", "running", "waiting")) return null;
   const objections = rejection ? [] : unseenHolding(state, task, concerns);
-  if (objections.length > 0) return objections.map(({ text }) => text).join("; ");
   const latest = rejection ?? lastRejection;
-  return latest && describeRejection(latest);
+  const why = objections.map(({ text }) => text).join("; ") || (latest && describeRejection(latest));
+  return why && oneLine(why, REASON_CHARACTERS);
 }
 
 /** One sentence on where that work stands. Null while it is on its way, and nothing has gone wrong. */
