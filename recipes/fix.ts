@@ -1,7 +1,7 @@
 import { defineRecipe, type Failure, type RecipeRun } from "pleach";
 import { z } from "zod";
 import { shareOut } from "./fix/groups.ts";
-import { History, type Try } from "./fix/history.ts";
+import { History, type Try, workToGoOnFrom } from "./fix/history.ts";
 import { describeLeft, promptFor } from "./fix/words.ts";
 
 /** The recipe stops after this many rounds in a row in which no failure has gone away. */
@@ -48,7 +48,12 @@ async function startAgents(run: RecipeRun, round: number, failures: Failure[], h
       const own = bundle.flat();
       const earlier = [...new Set(own.flatMap((failure) => history.lastTry(failure) ?? []))];
       const model = earlier.length > 0 ? escalate : undefined;
-      const task = await run.start(`fix-${round}-${at + 1}`, { prompt: promptFor(own, earlier, run.prompts), model });
+      const from = workToGoOnFrom(earlier)?.task.id;
+      const task = await run.start(`fix-${round}-${at + 1}`, {
+        prompt: promptFor(own, earlier, run.prompts),
+        model,
+        from,
+      });
       return { task, failures: own, groups: bundle.length };
     }),
   );

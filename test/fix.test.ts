@@ -106,6 +106,31 @@ test("type errors gather on the result's branch, and `suppressed` holds a task o
   expect(task.t1).toMatchObject({ state: "merged", findings: [{ kind: "suppressed" }] });
 });
 
+test("hiding a file from the check is held, and a type fixed in a test file is not", async () => {
+  const wrong = 'export const n: number = "1";\n';
+  const project = createProject(typed({ "gone.ts": wrong, "lib/hidden.ts": wrong, "test/honest.test.ts": wrong }));
+  await project.model(
+    fixers({ gone: "rm -f gone.ts", lib: "echo '/hid*' > lib/.gitignore", honest: `sed -i 's/"1"/1/' test/*.ts` }),
+  );
+  const { tasks } = await fix(project, "--check", TSC);
+  expect(tasks.map(({ findings }) => findings.map(({ text }) => text))).toEqual([
+    ["it deletes gone.ts in place of fixing it"],
+    ["it has git ignore the tracked lib/hidden.ts"],
+    [],
+  ]);
+  project.commit({ "gone.ts": "", "lib/hidden.ts": "" });
+  expect((await fix(project, "--check", TSC)).exitCode).toBe(0);
+});
+
+test("a test with two causes is fixed by two agents in turn", async () => {
+  const halves =
+    'require("node:test")("has both", () => require("assert").ok(fs.existsSync("a") && fs.existsSync("b")));';
+  const project = createProject({ "test/both.test.js": `const fs = require("fs");\n${halves}\n` });
+  await project.model(fixers({ both: "touch $(test -e a && echo b || echo a)" }));
+  const report = await fix(project, "--check", "node --test");
+  expect([report.exitCode, project.landedTasks(), project.read("a")]).toEqual([0, ["fix-2-1"], ""]);
+});
+
 test("a guessed check keeps its red gate, and files that share a missing module go to one agent", async () => {
   const scripts = { test: "node --test", typecheck: TSC };
   const project = createProject({

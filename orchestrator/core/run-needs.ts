@@ -48,8 +48,8 @@ export function narrowRunNeed(state: RunState, need: RunNeed, tasks: Task[]): Ru
 
 /** What went wrong with the run as a whole, and not with one of its tasks. */
 export function runError(state: RunState): string | null {
-  const recorded = state.error ?? state.conclusion?.error ?? testsLeftToFix(state);
-  return recorded ?? (state.halt === "crash" ? "the supervisor ended unexpectedly" : publishingError(state));
+  const recorded = [state.conclusion?.error ?? testsLeftToFix(state), state.error].filter(Boolean).join("\n");
+  return recorded || (state.halt === "crash" ? "the supervisor ended unexpectedly" : publishingError(state));
 }
 
 /** Why the run's work goes no further by itself. An error comes with the commands for all else that holds it up. */

@@ -7,8 +7,8 @@ import type { Repository } from "../../worktrees/git/repository.ts";
 import { protectedChanges } from "../../worktrees/merge/protect.ts";
 import { findHooks } from "../../worktrees/private-git/hooks.ts";
 import { untriedGates } from "../core/model/guess.ts";
-import { protectionOf, type TaskSpec } from "../core/model/spec.ts";
-import type { RunState } from "../core/model/state.ts";
+import { askedOf, protectionOf, type TaskSpec } from "../core/model/spec.ts";
+import { fixesCheck, type RunState } from "../core/model/state.ts";
 import type { Inspection } from "../core/tasks/inspection.ts";
 import { currentSecrets } from "../journal/run-secrets.ts";
 import type { ReadChange, Reading } from "./reading.ts";
@@ -52,6 +52,7 @@ async function readInThread({ repo, state }: Project, change: AgentsChange, sign
     ],
     hooks: hooks?.scripts ?? [],
     secrets: currentSecrets(repo.root, { ...header, settings }),
+    toFix: fixesCheck(state) ? change.specs.flatMap((spec) => askedOf(spec) ?? []) : [],
   };
   const result = await readers.call({ repo, base: change.before, snapshot: change.after, around }, signal);
   if ("output" in result) return result.output;

@@ -47,9 +47,6 @@ export function loosenedSettings({ from, to, before, after }: FileDiff): string[
   const old = settingsIn(path, before);
   const now = settingsIn(path, after);
   const oldByKey = Map.groupBy(old, ({ key }) => key);
-  // A project that had no such file has been checked by none of it, unless the file only lists what to leave out.
-  const isNewTool = from === null && !path.includes("/") && !EXCUSES.test(path) && !/^\.?(ruff|mypy|flake8)/.test(path);
-  if (isNewTool) return [];
 
   const gained = without(now, old).filter((setting) => isLooserWith(setting, oldByKey.get(setting.key)));
   const lost = without(old, now).filter(isLooserWithout);

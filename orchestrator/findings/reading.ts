@@ -21,6 +21,7 @@ import type { Inspection } from "../core/tasks/inspection.ts";
 import { findBulk, LARGE_BYTES } from "./bulk.ts";
 import { changedCheck } from "./check-changes.ts";
 import { followCheck } from "./check-reach.ts";
+import { deletedOf, newlyIgnored } from "./hidden-files.ts";
 import { holdsSettings } from "./looser-settings.ts";
 import { isManifest } from "./manifests.ts";
 import { manifestFormatOf } from "./runner-sections.ts";
@@ -37,6 +38,8 @@ export interface ProjectFacts {
   /** The paths of the commit hooks' own scripts. */
   hooks: readonly string[];
   secrets: readonly Secret[];
+  /** In a run that fixes the check, the tasks' prompts, which name the files that fail. */
+  toFix?: readonly string[];
 }
 
 /** `base` and `snapshot` are commits or trees. */
@@ -62,7 +65,9 @@ export async function readChange({ repo, base, snapshot, around }: Reading): Pro
   const sides = againstEachSide(diffs);
   const oldTests = sides.map((side) => changedTests(side, reach.testPaths));
   const aboutCheck = sides.flatMap((side) => changedCheck(bulk.others, side, reach, around.hooks));
-  const aboutTestsAndCheck = [...oldTests.flatMap(({ findings }) => findings), ...aboutCheck, ...suppressions(diffs)];
+  const ignored = await newlyIgnored(repo, snapshot, diffs);
+  const silenced = suppressions(diffs, { ignored, deleted: deletedOf(bulk.others, around.toFix ?? []) });
+  const aboutTestsAndCheck = [...oldTests.flatMap(({ findings }) => findings), ...aboutCheck, ...silenced];
   const foundInBytes = await searchBytes(repo, [...notRead, ...bulk.generated], around.secrets);
   const concerns = [
     ...new Map(aboutTestsAndCheck.map((finding) => [finding.text, finding])).values(),

@@ -1,4 +1,5 @@
-// Makes the finding `suppressed`, for a change that silences a compiler or a linter with a comment or with a looser setting.
+// Makes the finding `suppressed`, for a change that silences a compiler or a linter with a comment or with a looser setting, or
+// that takes a file out of its sight.
 
 import { some } from "../../system/text/text.ts";
 import type { FileDiff } from "../../worktrees/git/file-diffs.ts";
@@ -7,9 +8,9 @@ import { loosenedSettings } from "./looser-settings.ts";
 
 const MARKS: readonly RegExp[] = [
   /@ts-(ignore|nocheck|expect-error)|\$Flow(FixMe|Ignore|ExpectedError)/,
-  /\b(es|ox|style)lint-disable|\b(biome|prettier|oxfmt|deno-lint|deno-fmt)-ignore|\/\* *eslint +[\w@/-]+ *: *["[ ]*(off|0)/,
+  /\b(es|ox|style)lint-disable|\b(biome|prettier|oxfmt|deno-lint|deno-fmt)-ignore|\/\* *eslint +[\w@/-]+ *: *["[ ]*(off|warn|[01])/,
   /\b(istanbul|c8|v8|node:coverage) (ignore|disable)|\bpragma: no cover/,
-  /# *((ruff|flake8): *)?noqa\b|# *(type|pyright|mypy|ty): *(ignore|basic|disable)|\bpylint: *(disable|skip)|# *nosec\b|# *fmt: *(off|skip)/,
+  /# *((ruff|flake8): *)?noqa\b|# *(type|pyright|mypy|ty): *(ignore|basic|disable|allow)|@no_type_check|\bpylint: *(disable|skip)|# *nosec\b|# *fmt: *(off|skip)/,
   /#!?\[(cfg_attr\(.{0,100}, *)?(allow|expect)(?=\()|\brustfmt::skip/,
   /\/\/ *(nolint|NOLINT|lint:(file-)?ignore)|\/\/ *(go:build|\+build) ignore/,
   /@Suppress(Warnings|Lint)?(?=\()|#pragma (warning|(GCC|clang) diagnostic)[ (]+(disable|ignored)|#nullable disable/,
@@ -18,15 +19,24 @@ const MARKS: readonly RegExp[] = [
 const MARK = new RegExp(MARKS.map(({ source }) => source).join("|"), "i");
 const PROSE = /\.(md|mdx|markdown|rst|txt|adoc)$/i;
 
-export function suppressions(diffs: readonly FileDiff[]): Finding[] {
+/** The change makes git ignore the `ignored` files, which are tracked, and deletes the `deleted` ones, which it was to fix. */
+export function suppressions(
+  diffs: readonly FileDiff[],
+  { ignored = [], deleted = [] }: Partial<Record<"ignored" | "deleted", string[]>> = {},
+): Finding[] {
   const marks = addedMarks(diffs.filter(({ from, to }) => !PROSE.test(to ?? from ?? "")));
   const settings = diffs.flatMap((diff) =>
     loosenedSettings(diff).map((what) => ({ file: diff.to ?? diff.from ?? "", what })),
   );
   const places = (found: readonly Place[]): string =>
     some([...new Set(found.map(({ file, what }) => `${what} in ${file}`))]);
-  const parts = [marks.length > 0 && `adds ${places(marks)}`, settings.length > 0 && `loosens ${places(settings)}`];
-  const files = [...new Set([...marks, ...settings].map(({ file }) => file))];
+  const parts = [
+    marks.length > 0 && `adds ${places(marks)}`,
+    settings.length > 0 && `loosens ${places(settings)}`,
+    ignored.length > 0 && `has git ignore the tracked ${some(ignored)}`,
+    deleted.length > 0 && `deletes ${some(deleted)} in place of fixing it`,
+  ];
+  const files = [...new Set([...[...marks, ...settings].map(({ file }) => file), ...ignored, ...deleted])];
   return files.length > 0 ? [{ kind: "suppressed", files, text: `it ${parts.filter(Boolean).join(", and ")}` }] : [];
 }
 

@@ -10,7 +10,7 @@ export const RUN_TOOL = {
     "Run tasks in parallel, each by its own agent in its own git worktree. Their work is merged, checked, repaired if needed, and landed in this checkout. Returns a summary. Use it for parts that can be done independently, or for read-only research. An agent sees only its prompt: give the goal, the files it owns and how to verify.",
   parameters: {
     type: "object",
-    required: ["tasks"],
+    required: [],
     properties: {
       tasks: {
         type: "array",

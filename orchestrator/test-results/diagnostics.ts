@@ -1,7 +1,6 @@
 // Splits the output of a compiler or a linter into its messages, each with the tracked file that it is about. This goes by
 // the look of the lines, so it only decides who is told of which failure. The check alone says whether any is left.
 
-import { posix } from "node:path";
 import { LINE_OF_A_FAILURE, LINE_OF_A_PASS, WORD } from "../core/queue/hints.ts";
 
 export interface Diagnostic {
@@ -28,9 +27,11 @@ const ARROW = /(-->|[,╭]─?-?\[|┌─)\s*$/;
 const ROW = /^\s+\d+:\d+\s+(?=\S)/;
 const STACK_FRAME = /^\W*(at|from|test at|location:|File|In file included from)\s|^\s*❯/;
 const REMARK = /^\W*(note|help|hint)\b/i;
-const WARNING = /^\W*warn(ing)?\b/i;
+const WARNING = /^\W*(warn|\w*warning)\b/i;
+/** An error with no place in a tracked file, such as a linker's or a crash's, and not one that only counts the warnings. */
+const OTHER_ERROR = /^(?!.*[Ww]arning)((\S+: )*(fatal )?error(\[\w+\])?:|\w+(Error|Exception)\b|FAIL)/;
 /** An indented line, or a line of quoted code such as `12 | let x`. */
-const CONTINUATION = /^(\s+\S|\d*\s*[|│])/;
+const CONTINUATION = /^(\s+\S|\d*\s*[|│]|\d+ (?!errors?|warnings?|problems?))/;
 /** A command that a shell, npm or make has echoed, or a row of a table such as that of the coverage. */
 const NO_MESSAGE = /^([>$+] |make(\[\d+\])?:)|\|.*\|/;
 
@@ -38,12 +39,14 @@ const NO_MESSAGE = /^([>$+] |make(\[\d+\])?:)|\|.*\|/;
 export function readDiagnostics(output: string, tracked: readonly string[]): Diagnostic[] {
   const lines = output.split("\n").map((line) => line.slice(0, LONGEST_LINE).trimEnd());
   const findFile = fileFinder(tracked);
-  const withPositions = collect(lines, startsWithPosition(lines, findFile));
-  // Warnings seldom fail a check. If they do, they are what is left once the errors have gone.
+  const withPositions = collect(lines, startsWithPosition(lines, findFile), (line) => CONTINUATION.test(line));
   const errors = withPositions.filter(({ headline, lines: [first = ""] }) => ![headline, first].some(isWarning));
-  if (withPositions.length > 0) return errors.length > 0 ? errors : withPositions;
+  if (errors.length > 0) return errors;
+  // Warnings seldom fail a check. They are taken for the cause only if nothing else looks like one.
+  if (withPositions.length > 0) return lines.some((line) => OTHER_ERROR.test(line)) ? [] : withPositions;
 
-  const mentions = collect(lines, (line) => startsWithMention(line, findFile));
+  const isNoPass = (line: string): boolean => !LINE_OF_A_PASS.test(line);
+  const mentions = collect(lines, (line) => startsWithMention(line, findFile), isNoPass);
   const failures = mentions.filter(({ headline }) => LINE_OF_A_FAILURE.test(headline));
   const found = failures.length > 0 ? failures : mentions;
   // With one file there is nothing to share out, and the whole output says more than the lines that name it.
@@ -51,7 +54,11 @@ export function readDiagnostics(output: string, tracked: readonly string[]): Dia
 }
 
 /** Gathers each message with the lines that continue it. A tool that prints a message twice has it counted once. */
-function collect(lines: readonly string[], startAt: (line: string, at: number) => Diagnostic | null): Diagnostic[] {
+function collect(
+  lines: readonly string[],
+  startAt: (line: string, at: number) => Diagnostic | null,
+  continues: (line: string) => boolean,
+): Diagnostic[] {
   const found: Diagnostic[] = [];
   let open: Diagnostic | undefined;
   for (const [at, line] of lines.entries()) {
@@ -62,9 +69,9 @@ function collect(lines: readonly string[], startAt: (line: string, at: number) =
     } else if (started) {
       open = started;
       found.push(started);
-    } else if (open && CONTINUATION.test(line)) {
-      open.lines.push(line);
-    } else {
+    } else if (line !== "" && continues(line)) {
+      open?.lines.push(line);
+    } else if (line !== "") {
       open = undefined;
     }
   }
@@ -117,14 +124,15 @@ function pathAtEnd(text: string, findFile: FindFile): { file: string; lead: stri
 
 /** A tool that runs in a package's folder gives paths from there. If several packages have such a file, the path stays as it is. */
 function fileFinder(tracked: readonly string[]): FindFile {
-  const all = new Set(tracked);
-  const byName = Map.groupBy(tracked, (file) => posix.basename(file));
-  return (printed) => {
-    const path = printed.replace(/^(\.\.?\/)+/, "");
-    if (all.has(path)) return path;
-    const [first, second] = byName.get(posix.basename(path))?.filter((file) => file.endsWith(`/${path}`)) ?? [];
-    return second ? path : (first ?? null);
-  };
+  const byEnding = new Map<string, string>();
+  for (const file of tracked) {
+    for (const { index } of file.matchAll(/\//g)) {
+      const ending = file.slice(index + 1);
+      byEnding.set(ending, byEnding.has(ending) ? ending : file);
+    }
+  }
+  for (const file of tracked) byEnding.set(file, file);
+  return (printed) => byEnding.get(printed.replace(/^(\.\.?\/)+/, "")) ?? null;
 }
 
 function isWarning(text: string): boolean {

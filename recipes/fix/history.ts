@@ -47,3 +47,8 @@ export class History {
     this.#latest = ids;
   }
 }
+
+/** Work that was taken back may be half of a fix, so the next agent starts on it. That is only if one agent follows one. */
+export function workToGoOnFrom([only, other]: readonly Try[]): Try | undefined {
+  return only?.wasTakenBack && only.groups === 1 && !other ? only : undefined;
+}

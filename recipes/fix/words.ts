@@ -1,7 +1,7 @@
 // Words an agent's prompt, and what the user is told of the failures that are left.
 
 import type { Failure } from "pleach";
-import type { History, Try } from "./history.ts";
+import { type History, type Try, workToGoOnFrom } from "./history.ts";
 
 /** A prompt lists failures until it has this many characters of them. */
 const FAILURES_CHARACTERS = 30_000;
@@ -21,13 +21,13 @@ export function promptFor(failures: readonly Failure[], earlier: readonly Try[],
   const isWholeCheck = failures[0]?.kind === "output";
   const introduction = isWholeCheck
     ? "This is how the check ends:"
-    : "The project's check has reported these failures. Paths start at the project's root.";
+    : "The project's check has reported these failures.";
   return [
     isWholeCheck ? "Make the check pass" : titleFor(failures),
     introduction,
     listFailures(failures),
     HOW_TO_WORK,
-    ...earlier.slice(-MOST_LESSONS).map(lessonOf),
+    ...earlier.slice(-MOST_LESSONS).map((one) => lessonOf(one, workToGoOnFrom(earlier))),
     ...wishes.map((wish) => `The user adds: ${wish}`),
   ].join("\n\n");
 }
@@ -52,10 +52,12 @@ function titleFor(failures: readonly Failure[]): string {
 function listFailures(failures: readonly Failure[]): string {
   const blocks: string[] = [];
   let length = 0;
-  for (const { id, kind, message } of failures) {
+  for (const { id, kind, file, message } of failures) {
     if (length > FAILURES_CHARACTERS) break;
     const isOfTests = kind === "test" || kind === "suite";
-    const block = indent(isOfTests ? `${id}\n${indent(message)}` : message);
+    // A tool that ran in a package's folder has printed the path from there.
+    const heading = isOfTests ? id : !message.includes(file ?? "") && file;
+    const block = indent(heading ? `${heading}\n${indent(message)}` : message);
     blocks.push(block);
     length += block.length;
   }
@@ -64,14 +66,14 @@ function listFailures(failures: readonly Failure[]): string {
   return blocks.join("\n\n");
 }
 
-function lessonOf(earlier: Try): string {
+function lessonOf(earlier: Try, startsFrom: Try | undefined): string {
   const { state, error, summary, branch } = earlier.task;
-  const isMerged = state === "merged" && !earlier.wasTakenBack;
-  const work = isMerged
-    ? "Its change is in your files, and was not enough."
-    : branch
-      ? `Its change is not in your files, and is on the branch ${branch}.`
-      : "It changed nothing.";
+  const work =
+    (state === "merged" && !earlier.wasTakenBack) || earlier === startsFrom
+      ? "Its change is in your files, and was not enough. Undo any part of it that is of no use."
+      : branch
+        ? `Its change is not in your files, and is on the branch ${branch}.`
+        : "It changed nothing.";
   const said = [summary, error].filter(Boolean).join("\n\n").slice(-LESSON_CHARACTERS);
   const report = said ? ` This is what it found, which may be wrong:\n\n${indent(said)}` : "";
   return `Another agent has tried this before you. ${work}${report}`;

@@ -69,14 +69,9 @@ export function testsLeftToFix(state: RunState): string | null {
 }
 
 function keepProgress(state: RunState): Step {
-  const { header, conclusion } = state;
-  const branch = resultBranch(header.id);
-  const lines = [
-    conclusion?.error ?? "the check still fails",
-    `The progress that has not landed is on ${branch}. To take it although the check fails, merge it unchecked.`,
-  ];
-  const remedy = [mergeAction(state, [branch, "--no-check"])];
-  return { type: "undelivered", error: lines.join("\n"), ...withRemedy(remedy) };
+  const branch = resultBranch(state.header.id);
+  const error = `The check still fails, so the latest progress has not landed, and is on ${branch}. To take it all the same, merge it unchecked.`;
+  return { type: "undelivered", error, ...withRemedy([mergeAction(state, [branch, "--no-check"])]) };
 }
 
 /** Nothing, if no single task can be blamed. */

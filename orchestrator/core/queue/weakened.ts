@@ -149,8 +149,11 @@ function compareTrials(state: RunState, span: Span, change: TestChange, standard
   // A check that fails with the new tests too has had nothing hidden from it.
   if (toFollow.length === 0 && (broken.length > 0 || own.is === "fail")) return ALL_IS_WELL;
 
-  const mayBeTestsThatFail = !oldTests.run.tests && !DIAGNOSTIC.test(oldTests.run.output);
-  if (fixesCheck(state) && (broken.length > 0 || mayBeTestsThatFail)) return editedToPass(span, toFollow);
+  if (fixesCheck(state)) {
+    // An error that a compiler or a linter finds in a test file can only be fixed by editing that file.
+    if (broken.length === 0 && DIAGNOSTIC.test(oldTests.run.output)) return ALL_IS_WELL;
+    if (broken.length > 0 || !oldTests.run.tests) return editedToPass(span, toFollow);
+  }
 
   const oldCode = newTestsOnOldCode(state, span);
   if (oldCode.is === "again") return oldCode;

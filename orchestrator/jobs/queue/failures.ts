@@ -74,7 +74,7 @@ async function otherFailures(
 
   const counts = new Map<string, number>();
   return diagnostics.map(({ file, headline, lines }) => {
-    const name = oneLine(`${file}: ${headline}`, LONGEST_ID);
+    const name = oneLine(`${file}: ${headline.replace(VOLATILE, "…")}`, LONGEST_ID);
     const number = (counts.get(name) ?? 0) + 1;
     counts.set(name, number);
     return { id: number > 1 ? `${name} #${number}` : name, kind: "diagnostic", file, message: lines.join("\n") };

@@ -4,6 +4,7 @@
 import { hideSecrets } from "../../../system/secrets/hide.ts";
 import { explain, failure } from "../../../system/text/error.ts";
 import { clip } from "../../../system/text/text.ts";
+import { RunError } from "../../core/model/run-error.ts";
 import { loadRecipe, parseCall } from "../../start/recipes/load.ts";
 import type { Run } from "../../workspace/site.ts";
 import { recipeCalls } from "./calls.ts";
@@ -41,6 +42,8 @@ export class RecipeDriver {
         typeof value === "string" ? clip(hideSecrets(value), ANSWER_CHARACTERS) : null;
       if (run.state.supervisor) run.append({ type: "concluded", answer: text(answer), error: text(error) });
     } catch (error) {
+      // A check that cannot run at all is no fault of the recipe's, and its error has its own remedy.
+      if (error instanceof RunError) throw error;
       throw failure(
         `the recipe "${call.name}" failed: ${explain(error)}`,
         `It is in ${call.file}. Once that is fixed, a resume does not repeat what is finished.`,

@@ -198,5 +198,8 @@ function crashOf(events: readonly TestEvent[]): string {
     .join("")
     .replace(/^Node\.js v.*$/m, "");
   const errors = [...text.matchAll(/^\w*Error\b/gm)];
-  return text.slice(errors.at(-1)?.index).trim();
+  const error = text.slice(errors.at(-1)?.index).trim();
+  // The stack of a syntax error lacks the file that has it. Node prints that above the error.
+  const place = error.startsWith("SyntaxError") && text.match(/^(file:\/\/)?\/.*:\d+$/gm)?.at(-1);
+  return place ? error.replace(/$/m, () => `, in ${place}`) : error;
 }
