@@ -108,9 +108,10 @@ function runEvents(record: JournalRecord, state: RunState): Untimed<RunEvent>[] 
     }
     case "pull request": {
       const { number, url, state: now, head } = record.facts;
-      const what =
-        now !== "open" ? `was ${now}` : `has ${head.slice(0, 7)}${record.pushed ? "" : ", from someone else"}`;
-      return [{ type: "pr", task: record.task, number, url, state: now, text: `${url} ${what}` }];
+      const commit = `${head.slice(0, 7)}${record.pushed ? "" : ", from someone else"}`;
+      return [
+        { type: "pr", task: record.task, number, url, state: now, text: now === "open" ? `${url} has ${commit}` : url },
+      ];
     }
     case "ci rerun":
       return [

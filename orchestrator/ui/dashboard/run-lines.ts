@@ -3,6 +3,7 @@
 import { hideSecrets } from "../../../system/secrets/hide.ts";
 import { count, dollars, duration, oneLine, some } from "../../../system/text/text.ts";
 import type { RunView } from "../../client/view.ts";
+import { followed } from "../../core/landing/follow.ts";
 import { untriedGates } from "../../core/model/guess.ts";
 import { destinationName } from "../../core/model/names.ts";
 import { hasAgent } from "../../core/model/spec.ts";
@@ -44,7 +45,12 @@ export function totalsLine(items: readonly Item[]): string {
 export function queueLines(state: RunState, now: number): string[] {
   const { byPhase, route, result, branches, checks, landing } = state;
   const ready = [...byPhase.ready].map(({ spec }) => spec.id);
-  const merged = isSeparate(route) ? `${branches.size} on their branches` : `${result.commits.length} to land`;
+  const { length: following } = followed(state);
+  const onBranches =
+    following > 0 && state.supervisor
+      ? `following ${count(following, "pull request")}`
+      : `${branches.size} on their branches`;
+  const merged = isSeparate(route) ? onBranches : `${result.commits.length} to land`;
   const turn = landing.lock === "awaited" ? ", after another run" : "";
   const running = [...checks.running].map(([commit, { since, tasks, trial }]) => {
     const baseOrResult = isBase(state, commit) ? "the base" : "the result";
