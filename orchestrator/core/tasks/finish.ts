@@ -48,7 +48,7 @@ export function decideFinish(state: RunState, task: Task, facts: FinishFacts): S
   const { spec, files } = task;
   const { claim, summary, subject, conflicts } = facts;
   // A message that the agent has not heard yet may be just what it lacked, so it is not stuck while one is waiting.
-  if (claim !== "done" && !hasMoreToDo(task)) return decideUnfinished(task, facts);
+  if (claim !== "done" && !hasMoreToDo(task)) return decideUnfinished(state, task, facts);
   if (conflicts.length > 0) return sendBack(state, task, { kind: "conflict", files: conflicts, elsewhere: true });
   if (isReadOnly(spec, state.settings) && files.length > 0)
     return endStep(task, { is: "failed", reason: "protected", error: `it may only read, and changed ${some(files)}` });
@@ -60,14 +60,15 @@ export function decideFinish(state: RunState, task: Task, facts: FinishFacts): S
 }
 
 /** An agent that gives no outcome is reminded once. An interactive task that is stuck goes back to its user. */
-function decideUnfinished(task: Task, { claim, summary, subject }: FinishFacts): Step {
+function decideUnfinished(state: RunState, task: Task, { claim, summary, subject }: FinishFacts): Step {
   const { id, interactive } = task.spec;
   if (claim === null && !task.reminded)
     return { type: "reminded", task: id, said: summary, subject, message: REMINDER };
   if (interactive) return { type: "handed over", task: id };
-  if (claim === "blocked") return endStep(task, blocked(keepEnd(summary ?? "It gave no reason.", QUESTION_CHARACTERS)));
+  const end = (words: string, max: number): string => keepEnd(words, max, `pleach logs ${state.header.id}/${id}`);
+  if (claim === "blocked") return endStep(task, blocked(end(summary ?? "It gave no reason.", QUESTION_CHARACTERS)));
 
-  const lastWords = summary ? `Its last words: ${keepEnd(summary, 1000)}` : "It said nothing.";
+  const lastWords = summary ? `Its last words: ${end(summary, 1000)}` : "It said nothing.";
   const error = `it stopped twice without saying that it is done\n${lastWords}`;
   return endStep(task, { is: "failed", reason: "agent", error });
 }
