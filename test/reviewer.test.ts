@@ -74,6 +74,20 @@ test("work stays out at the budget and without a verdict, until the user overrul
   expect([(await project.json("wait", unread.run)).ok, project.landedTasks()]).toEqual([true, ["t1"]]);
 });
 
+test("the summary quotes a refusal apart from the facts, and says how to overrule it", async () => {
+  const project = await createProject().model({
+    Review: [[({ said }) => (said[0].includes("+bad") ? verdict("too BAD") : say("LGTM"))]],
+  });
+  const tasks = [{ command: "echo bad > a" }, { command: "echo good > b" }];
+  const { run, task } = await project.run({ tasks, reviewer: "scripted/thinker" });
+  expect([task.t1.error, project.landedTasks()]).toEqual(["its reviewer did not approve it", ["t2"]]);
+
+  const { stdout } = await project.pleach("status");
+  expect(stdout).toMatch(/Cost \$0\.02, with 2 reviews[^]*t1 failed[^]*words:\n {2}> - too BAD\n/);
+  expect(stdout).toMatch(/the reviewer of t2, which approved\n {2}> LGTM/);
+  expect(stdout).toContain(`pleach accept ${run}/t1`);
+});
+
 test("the approval of a reviewer that has edited files does not count, and its edits do not land", async () => {
   let reviews = 0;
   const { settings } = await createAgent(({ text, cwd }) => {

@@ -149,6 +149,7 @@ function endedNeed(state: RunState, task: Task, ending: Ending): TaskNeed | null
     task,
     why: `${task.spec.id} ${ending.is === "failed" ? "failed" : stopped}`,
     detail: byUser ? null : ending.error,
+    ...refusalOf(task, ending),
     look: logs ?? { command: "diff", args },
     decide: [
       ...tryAgainAction(state, task, ending),
@@ -159,13 +160,24 @@ function endedNeed(state: RunState, task: Task, ending: Ending): TaskNeed | null
   };
 }
 
+function refusalOf({ spec, rejection }: Task, { reason, error }: Ending): Partial<TaskNeed> {
+  if (reason !== "review" || rejection?.kind !== "review" || !rejection.said) return {};
+  return {
+    why: `${spec.id} failed, since ${error}. In that model's words`,
+    detail: rejection.said,
+    quotesReviewer: true,
+  };
+}
+
 function tryAgainAction(state: RunState, task: Task, { reason }: Ending): Action[] {
-  const { spec } = task;
+  const { spec, needs } = task;
   const run = state.header.id;
   const raiseLimit = reason && RAISE_LIMIT[reason];
   if (raiseLimit) return [{ command: "resume", args: [run, ...raiseLimit] }];
   // An existing branch has no agent to try again. `merge --resolve` starts a new run that gives it one.
-  if (spec.kind === "branch" && !spec.resolve) return [mergeAction(state, ["--resolve", taskBranch(run, spec.id)])];
+  const onlyNeedsVerdict = reason === "review" && needs === "merge";
+  if (spec.kind === "branch" && !spec.resolve && !onlyNeedsVerdict)
+    return [mergeAction(state, ["--resolve", taskBranch(run, spec.id)])];
   const retry: Action = { command: "retry", args: [fullName(state, task)] };
   return ifAccepted(retry, () => decideRetry(state, { tasks: [spec.id] }));
 }

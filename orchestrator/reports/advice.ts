@@ -100,12 +100,12 @@ function remarkOn({ settings, supervisor }: RunState, task: TaskReport): string 
   return "";
 }
 
-export function isInAgentsWords({ kind }: Need): boolean {
-  return kind === "question" || kind === "conversation" || kind === "blocked";
+export function isInAgentsWords({ kind, quotesReviewer }: Need): boolean {
+  return quotesReviewer || kind === "question" || kind === "conversation" || kind === "blocked";
 }
 
 function whereIsRest({ header }: RunState, need: Need): string {
   const { task } = need;
-  if (task && isInAgentsWords(need)) return `pleach logs ${header.id}/${task.spec.id}`;
+  if (task && isInAgentsWords(need) && !need.quotesReviewer) return `pleach logs ${header.id}/${task.spec.id}`;
   return `pleach status ${header.id} --json`;
 }

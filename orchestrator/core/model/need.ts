@@ -8,6 +8,8 @@ export interface Advice {
   why: string;
   /** The whole question, error or findings behind `why`. This is an agent's or a program's text, of any length. */
   detail: string | null;
+  /** The detail is the opinion of the task's reviewer, and is to be quoted. */
+  quotesReviewer?: true;
   /** A command that shows more, and changes nothing. */
   look: Action | null;
   /** The commands that move the work on, with the most usual first. */
