@@ -46,7 +46,7 @@ export async function simulate(lab: Lab, remote: string, channel: Channel): Prom
       await peer.call("turned", { entry: `e${turns}`, tree });
     },
     finish() {
-      peer.notify("delivered", { ids: opening.ids });
+      peer.notify("delivered", { ids: opening?.ids ?? [] });
       peer.notify("finished", { outcome: { kind: "done", summary: "Done.\n\nOutcome: done" } });
     },
   };

@@ -13,6 +13,7 @@ const texts = z.array(text);
 const cost = z.number().nonnegative().nullable();
 
 const PARAMS: Record<keyof Served, z.ZodType> = {
+  afterSetup: z.object({}),
   hello: z.object({
     model: text.nullable(),
     listed: z.boolean(),

@@ -15,7 +15,14 @@ import { checked, type Served } from "./calls.ts";
 import { startHeadless } from "./headless.ts";
 import { locatePi } from "./locate.ts";
 import { LentLogin } from "./login.ts";
-import { type Assignment, type BridgeMethods, type Greeting, SOCKET_VARIABLE, START_COMMAND } from "./protocol.ts";
+import {
+  type Assignment,
+  type BridgeMethods,
+  type Greeting,
+  type SetupEnd,
+  SOCKET_VARIABLE,
+  START_COMMAND,
+} from "./protocol.ts";
 
 export interface PiOptions {
   args: string[];
@@ -27,6 +34,8 @@ export interface PiOptions {
   terminal: Terminal | null;
   /** Nobody is there to answer, so each dialog is dismissed. */
   unattended?: boolean;
+  /** Given if Pi starts while `setup` still runs. */
+  afterSetup?: Promise<SetupEnd> | undefined;
   /** Serves the agent's calls of the `pleach` tool. */
   team(call: object): Promise<string>;
   turned(entry: string, wrote: boolean): Promise<void>;
@@ -49,6 +58,7 @@ export function startPi({ cwd, env, mark, confine, signal, listener }: Workplace
   const dialogs: Dialogs = new Dialogs(reportWaiting);
 
   const methodsFor = (connection: () => Peer<BridgeMethods>): Served => ({
+    afterSetup: async () => options.afterSetup ?? { variables: [], warning: null },
     hello(greeting): Assignment | null {
       if (bridge) throw failure("this task already has its agent");
       bridge = connection();

@@ -9,6 +9,8 @@ export const SOCKET_VARIABLE = "PLEACH_SOCKET";
 export const RENEW_VARIABLE = "PLEACH_RENEW";
 /** Set for an agent that may delegate. Other agents are not told that delegating exists. */
 export const DELEGATES_VARIABLE = "PLEACH_DELEGATES";
+/** Set in a Pi that has started before `setup` is over, until it is. */
+export const IN_SETUP_VARIABLE = "PLEACH_IN_SETUP";
 /** Given to Pi as its first prompt. Pi runs the command only once every extension has started. */
 export const START_COMMAND = "pleach-start";
 
@@ -68,7 +70,23 @@ export interface Assignment {
   fence: Fence;
 }
 
+/** A side that is missing means that the variable is not set. */
+export interface VariableChange {
+  name: string;
+  from?: string | undefined;
+  to?: string | undefined;
+}
+
+/** What a Pi that has started during `setup` learns at its end. */
+export interface SetupEnd {
+  variables: VariableChange[];
+  /** For the agent, if setup has failed. */
+  warning: string | null;
+}
+
 export interface DriverMethods {
+  /** Answers once `setup` is over, and the agent may change the worktree. */
+  afterSetup(params: object): Promise<SetupEnd>;
   /** Null means that there is nothing to do. */
   hello(greeting: Greeting): Assignment | null;
   /** Asks whether Pi may call the model. `delivered` is reported here, since by now Pi has stored those messages. */

@@ -79,7 +79,7 @@ async function waitForPane(files: RunFiles, id: string): Promise<string> {
     const socket = await view.until(async () => {
       const { tmux, tasks } = view.state;
       const task = tasks.get(id);
-      const panes = tmux && task?.worktree ? await listPanes({ socket: tmux.socket, env: process.env }) : [];
+      const panes = tmux && task?.lastWorktree ? await listPanes({ socket: tmux.socket, env: process.env }) : [];
       if (tmux && panes.some(({ key }) => key === `${files.id}/${id}`)) return tmux.socket;
       if (task && outcomeOf(task) !== "pending") throw notOpened();
       return null;

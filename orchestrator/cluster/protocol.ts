@@ -84,8 +84,8 @@ export interface SupervisorMethods {
   claim(params: { worker: string }): Assignment;
   /** Asks for a start commit that is withheld. The supervisor sends a pack of it before it answers. */
   sendStart(params: object): Promise<void>;
-  /** The task's worktree is ready. The answer is the agent's first message. */
-  placed(params: { folder: string }): Promise<Message>;
+  /** The task's worktree is ready, or with `inSetup` will be. The answer to the first call is the agent's first message. */
+  placed(params: { folder: string; inSetup?: boolean }): Promise<Message | null>;
   append(lines: Lines): void;
   active(activity: Activity): void;
   /** Asks whether the agent may call the model, which is how the run's limits hold on all workers. */

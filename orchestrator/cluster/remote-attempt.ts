@@ -53,6 +53,7 @@ export class RemoteAttempt implements JobListener {
   readonly #incomingPack: IncomingPack;
   #peer: ClusterPeer<WorkerMethods> | null = null;
   #worker: string = "a worker";
+  #isPlaced: boolean = false;
   #hasOpenQuestion: boolean = false;
   /** The cost of turns that were lost with an earlier worker. The conversation lacks them, and so does its total. */
   #costOfLostTurns: number | undefined;
@@ -103,11 +104,14 @@ export class RemoteAttempt implements JobListener {
     return {
       claim: ({ worker }) => this.#claim(worker),
       sendStart: () => this.#sendStart(),
-      placed: async ({ folder }) => {
+      placed: async ({ folder, inSetup }) => {
         const session = hasAgent(spec) ? this.#run.files.session(spec.id) : null;
+        const isFirstCall = !this.#isPlaced;
+        this.#isPlaced = true;
         // Our copy of the session names the worker's folder, so that the next worker can tell that the files have moved.
-        if (session) reopenSession(session, folder);
-        await order.onPlaced(`${this.#worker}:${folder}`, session, this.#worker);
+        if (session && isFirstCall) reopenSession(session, folder);
+        await order.onPlaced({ worktree: `${this.#worker}:${folder}`, session, worker: this.#worker, inSetup });
+        if (!isFirstCall) return null;
         order.onAgent(this.#agent());
         return order.opening();
       },

@@ -31,10 +31,12 @@ export function applyToTask(state: RunState, task: Task, step: Extract<Step, { t
     case "started":
       return startAttempt(state, task, step);
     case "placed":
-      task.worktree = step.worktree;
       task.lastWorktree = step.worktree;
       task.session = step.session;
       task.worker = step.worker ?? null;
+      // Until setup is over, the worktree holds no work that could be saved or lost.
+      if (step.inSetup) break;
+      task.worktree = step.worktree;
       return noteSyncPlaced(state, task);
     case "sync asked":
       return askForSync(state, task);

@@ -60,6 +60,8 @@ export interface WorkspaceOptions {
   mark: Mark;
   signal: AbortSignal;
   setupLog: string;
+  /** Called just before setup runs, if it does, with the work's environment as it is until then. */
+  beforeSetup?: ((workspace: Pick<Workspace, "env" | "confine">) => Promise<void>) | undefined;
   /** A task's folder for files that are not its work. */
   scratch?: string;
 }
@@ -112,6 +114,7 @@ export async function withWorkspace<T>(
     const timeoutMs = toMs(settings.checkTimeout);
     let setupFailure: ShellResult | null = null;
     const runSetup = async (command: string): Promise<boolean> => {
+      await options.beforeSetup?.({ env: await environmentIn(worktree, ofWork), confine: confinementOf(worktree) });
       const result = await runShell({
         command,
         cwd: worktree.root,

@@ -11,6 +11,7 @@ import { guardTools } from "./guard.ts";
 import { Link } from "./link.ts";
 import { shapePrompt } from "./prompt.ts";
 import { renewAndExit } from "./renewal.ts";
+import { awaitSetup } from "./setup.ts";
 import { offerSync, restorePane } from "./sync.ts";
 import { offerTeamTool } from "./team-tool.ts";
 
@@ -39,6 +40,8 @@ export default function bridge(pi: ExtensionAPI): void {
   shapePrompt(pi, link);
   gateModelCalls(pi, link);
   markTurns(pi, link);
+  // The guard follows links, which setup may make, so it comes after the wait.
+  awaitSetup(pi, link);
   guardTools(pi, link);
   reportActivity(pi, link);
   reportEnding(pi, link);

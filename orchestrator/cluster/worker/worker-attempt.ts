@@ -185,9 +185,9 @@ export class WorkerAttempt {
       terms: { ...brief.terms, settings, included: [] },
       signal: this.#signal,
       listener: reporter.listener,
-      onPlaced: async (folder): Promise<void> => {
-        const opening = await this.#peer.call("placed", { folder });
-        this.#openingMessages?.unshift(opening);
+      onPlaced: async ({ worktree: folder, inSetup }): Promise<void> => {
+        const opening = await this.#peer.call("placed", { folder, inSetup });
+        if (opening) this.#openingMessages?.unshift(opening);
       },
       onAgent: (agent): void => {
         this.#agent = agent;

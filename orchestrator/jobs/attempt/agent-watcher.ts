@@ -101,8 +101,10 @@ export class AgentWatcher {
       pane: this.#forPane({ restarted: synced }),
       signal: this.#abort.signal,
       listener: this.#listener(),
-      onPlaced: async (worktree, session, worker) =>
-        run.append({ type: "placed", task: spec.id, worktree, session, worker }),
+      onPlaced: async (placed) => {
+        this.#meter.setPaused("setup", placed.inSetup === true);
+        run.append({ type: "placed", task: spec.id, ...placed });
+      },
       onAgent: (agent) => {
         this.agent = agent;
         for (const text of this.#earlyWarnings.splice(0)) agent.warn(text);
@@ -231,7 +233,7 @@ export class AgentWatcher {
     const task = this.#task;
     const question = asked === null ? null : oneLine(hideSecrets(asked), QUESTION_CHARACTERS);
     if (!isIn(task, "running", "waiting") || question === questionOf(task)) return;
-    this.#meter.setPaused(question !== null);
+    this.#meter.setPaused("question", question !== null);
     this.#answerTimer?.stop();
     const limit = (): number => (this.#isDrivenByUser ? Infinity : answerTimeout(this.#run.state.settings));
     if (question !== null) this.#answerTimer = new Countdown(limit, () => this.#stop(blocked(question)));

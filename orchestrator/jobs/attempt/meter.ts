@@ -7,6 +7,9 @@ import type { Task } from "../../core/model/task.ts";
 import { timeLeft } from "../../core/tasks/limits.ts";
 import type { Run } from "../../workspace/site.ts";
 
+/** Time is not counted while setup runs, while the agent waits for an answer, or once it has ended. */
+type Pause = "setup" | "question" | "end";
+
 /** Measures one attempt. Its time, turns and cost are written to the journal. What the agent is doing is only shown. */
 export class Meter {
   readonly #run: Run;
@@ -15,6 +18,7 @@ export class Meter {
   /** The task's working time when the clock started. */
   readonly #msBefore: number;
   #clock: Countdown | undefined;
+  readonly #pausedFor: Set<Pause> = new Set();
   /** The turns and the time that the task had used when the model last answered. */
   #usedAtLastReply: { turns: number; ms: number };
   #doing: string = "starting";
@@ -36,13 +40,18 @@ export class Meter {
     const limit = (): number => timeLeft(this.#run.state, this.#task) + this.#task.used.ms - this.#msBefore;
     const clock = new Countdown(limit, onTimeout);
     this.#clock = clock;
-    const stop = (): void => clock.stop();
+    this.setPaused("end", false);
+    const stop = (): void => {
+      this.setPaused("end", true);
+      clock.stop();
+    };
     ended.then(stop, stop);
   }
 
-  /** Time in which the agent waits for an answer is not counted. */
-  setPaused(paused: boolean): void {
-    this.#clock?.pause(paused);
+  setPaused(why: Pause, paused: boolean): void {
+    if (paused) this.#pausedFor.add(why);
+    else this.#pausedFor.delete(why);
+    this.#clock?.pause(this.#pausedFor.size > 0);
   }
 
   /** Journals the time up to the end, if any was counted. */

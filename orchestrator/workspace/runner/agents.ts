@@ -8,7 +8,7 @@ import { startCommand } from "../../../agent/command.ts";
 import type { Agent, Message, Workplace } from "../../../agent/contract/agent.ts";
 import { piArguments } from "../../../agent/pi/arguments.ts";
 import { startPi } from "../../../agent/pi/driver.ts";
-import { type Assignment, DELEGATES_VARIABLE } from "../../../agent/pi/protocol.ts";
+import { type Assignment, DELEGATES_VARIABLE, type SetupEnd } from "../../../agent/pi/protocol.ts";
 import { namesTool } from "../../../agent/pi/spawners.ts";
 import { ENTRY_TYPE, REWIND_TYPE } from "../../../agent/session/entry-types.ts";
 import { appendToSession } from "../../../agent/session/session.ts";
@@ -32,6 +32,8 @@ export interface Placement {
   /** Where to show the agent, if anywhere. */
   panes: Panes | null;
   setupFailure: ShellResult | null;
+  /** Given if the agent starts while `setup` still runs, which only Pi can. */
+  afterSetup?: Promise<SetupEnd>;
   /** Gives the tree of the task's files as they stand. */
   peek(): Promise<string | null>;
 }
@@ -94,6 +96,7 @@ function startPiTask(order: AgentOrder, placement: Placement, socket: string): A
       socket,
       terminal: panes && paneTerminal(panes, { name: spec.id, alone: spec.interactive }),
       unattended: order.unattended ?? false,
+      afterSetup: placement.afterSetup,
       team: (call) => team(call, tools),
       turned,
       assign(greeting): Assignment {

@@ -4,6 +4,7 @@
 import type { Agent, Listener, Message, AgentOutcome } from "../../../agent/contract/agent.ts";
 import type { ContextFile } from "../../../agent/pi/protocol.ts";
 import type { ShellResult } from "../../../system/process/shell.ts";
+import type { StepOf } from "../../core/model/records.ts";
 import type { TaskSpec } from "../../core/model/spec.ts";
 import type { SavedWork } from "../findings.ts";
 import type { Lineage } from "../sessions.ts";
@@ -57,8 +58,8 @@ export interface AttemptOrder extends Brief {
   pane?: ForPane;
   signal: AbortSignal;
   listener: Listener;
-  /** Called once the attempt has its folder. `worker` names the machine, if that is another one. */
-  onPlaced(folder: string, session: string | null, worker?: string): Promise<void>;
+  /** Called once the attempt's folder is ready. If the agent starts during setup, it is also called before that. */
+  onPlaced(placed: Omit<StepOf<"placed">, "type" | "task">): Promise<void>;
   /** Called as the agent starts. */
   onAgent(agent: Agent): void;
   /** Called after each turn. `peek` gives the tree of the files, and is null if the turn cannot have changed them. */
