@@ -90,7 +90,7 @@ function installAt(folder: string): PiInstall[] {
   return name === PACKAGE ? [{ version, argv: [process.execPath, SMALL_NURSERY, join(folder, bin.pi)] }] : [];
 }
 
-function ancestors(path: string): string[] {
+export function ancestors(path: string): string[] {
   const parent = dirname(path);
   return parent === path ? [] : [parent, ...ancestors(parent)];
 }

@@ -9,6 +9,7 @@ import { PING, unattendedPlace } from "../contract/unattended.ts";
 import { type PiOptions, startPi } from "./driver.ts";
 import { howToLogIn, piCommand } from "./locate.ts";
 import type { Greeting } from "./protocol.ts";
+import { type Question, remembering } from "./remembered.ts";
 
 export const NO_MODEL = "Pi has no model to use";
 
@@ -18,17 +19,17 @@ export type Probe = Greeting & { model: string };
  * Starts Pi in the user's checkout, asks it which model it would use and whether it trusts the project, and ends it.
  * Only Pi can tell, since it alone resolves model patterns, logins and extensions' providers. No model is called.
  */
-async function greet(
-  cwd: string,
-  env: NodeJS.ProcessEnv,
-  model: string | undefined,
-  trusted?: boolean,
-): Promise<Greeting> {
-  const seen: { greeting?: Greeting } = {};
+function greet(cwd: string, env: NodeJS.ProcessEnv, model: string | undefined, trusted?: boolean): Promise<Greeting> {
   const args = [
     ...(trusted === undefined ? [] : [trusted ? "--approve" : "--no-approve"]),
     ...(model ? ["--model", model] : []),
   ];
+  const question = { cwd, env, args };
+  return remembering(question, () => startAndAsk(question, model));
+}
+
+async function startAndAsk({ cwd, env, args }: Question, model: string | undefined): Promise<Greeting> {
+  const seen: { greeting?: Greeting } = {};
   const outcome = await runUnattended(unattendedPlace(cwd, env, "greets"), args, (greeting) => {
     seen.greeting = greeting;
     return null;
