@@ -140,7 +140,7 @@ function addSteerCommands(command: AddCommand): void {
 function addLandCommands(command: AddCommand): void {
   command("done [task...]", "send tasks' files through the merge queue", () => import("./done.ts"));
   for (const [name, summary] of [
-    ["accept", "let held work into the merge queue"],
+    ["accept", "let held work in, or overrule its reviewer"],
     ["reject", "give up any open task, and keep its branch"],
   ] as const) {
     const load: Loader = async () => ({ default: (await import("./decide.ts"))[name] });

@@ -223,7 +223,7 @@ function describeTask(record: JournalRecord, state: RunState, task: Task): strin
       return `${task.passed.review ? "changed since you accepted it" : "for review"}: pleach diff ${spec.id}, then accept or reject`;
     case "ready":
       if (record.type === "behind") return `to merge ${record.into}`;
-      if (record.type === "approved" && record.said !== null) return `${count(task.files.length, "file")}, approved`;
+      if (record.type === "approved" && record.said !== null) return "its reviewer has approved it";
       return ["finished", "inspected", "own check passed"].includes(record.type)
         ? count(task.files.length, "file")
         : "";
