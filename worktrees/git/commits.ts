@@ -18,10 +18,15 @@ const DIFF: readonly string[] = ["diff-tree", "-r", "-z", "--no-renames", "--ign
 
 const MOST_COMMITS_KNOWN = 20_000;
 const MOST_CHECKOUTS_KNOWN = 100;
+const MOST_DIFFS_KNOWN = 200;
+const MOST_PATHS_IN_KNOWN_DIFF = 200;
+const OBJECT_ID = /^([0-9a-f]{40}|[0-9a-f]{64})$/;
 
 // Object ids name their content, so a cached answer holds for ever and in every repository.
 const trees = new RecentMap<string, string>(MOST_COMMITS_KNOWN);
 const onlyParents = new RecentMap<string, string>(MOST_COMMITS_KNOWN);
+/** A checkpoint and the save after it compare the same trees. Each git folder has its own answers, since a task controls its own. */
+const diffs = new RecentMap<string, readonly PathChange[]>(MOST_DIFFS_KNOWN);
 /** Whether commits are signed, by the root of the checkout. */
 const signing = new RecentMap<string, boolean>(MOST_CHECKOUTS_KNOWN);
 
@@ -62,7 +67,8 @@ async function signsCommits(place: Place): Promise<boolean> {
   return signs;
 }
 
-async function writeCommit(
+/** `flags` are for commit-tree, which signs only if they say so. */
+export async function writeCommit(
   place: Place,
   tree: string,
   parents: readonly string[],
@@ -103,6 +109,9 @@ export async function pathChanges(
   pathspecs: readonly string[] = [],
 ): Promise<PathChange[]> {
   if (from === to) return [];
+  const key = JSON.stringify([place.root, place.gitDir, trees.get(from) ?? from, trees.get(to) ?? to, pathspecs]);
+  const known = diffs.get(key);
+  if (known) return structuredClone([...known]);
   const fields = await gitList(place, [...DIFF, from, to, "--", ...pathspecs]);
   const blob = (mode?: string, id?: string): Blob => (mode === "000000" ? null : `${mode} ${id}`);
   const changes: PathChange[] = [];
@@ -110,6 +119,8 @@ export async function pathChanges(
     const [fromMode, toMode, fromId, toId] = (fields[at] ?? "").slice(1).split(" ");
     changes.push({ path: fields[at + 1] ?? "", from: blob(fromMode, fromId), to: blob(toMode, toId) });
   }
+  const holdsForEver = OBJECT_ID.test(from) && OBJECT_ID.test(to) && pathspecs.length === 0;
+  if (holdsForEver && changes.length <= MOST_PATHS_IN_KNOWN_DIFF) diffs.set(key, structuredClone(changes));
   return changes;
 }
 

@@ -8,7 +8,7 @@ import { statIn, versionOf } from "../../system/files/file-tree.ts";
 import { removeAllSync } from "../../system/files/removal.ts";
 import { failure } from "../../system/text/error.ts";
 import { checkedOutBranches } from "../git/checkouts.ts";
-import { isAncestor } from "../git/commits.ts";
+import { isAncestor, writeCommit } from "../git/commits.ts";
 import { git } from "../git/git.ts";
 import { branchTip, type Repository, resolveCommit, withRepositoryLock } from "../git/repository.ts";
 import { moveBranch } from "./land.ts";
@@ -64,8 +64,7 @@ export async function setBranch(
 /** Commits a tree on `parent`, unsigned, under a shelved name. The name's previous commit stays reachable too. */
 export async function keepTree(repo: Repository, name: string, tree: string, parent: string): Promise<string> {
   const before = await resolveCommit(repo, `refs/${name}`);
-  const parents = before ? ["-p", parent, "-p", before] : ["-p", parent];
-  const commit = await git(repo, ["commit-tree", ...parents, "-m", "Checkpoint", tree]);
+  const commit = await writeCommit(repo, tree, before ? [parent, before] : [parent], "Checkpoint", []);
   await git(repo, ["update-ref", `refs/${name}`, commit, before ?? ""]);
   return commit;
 }
