@@ -4,27 +4,33 @@ import { cpus } from "node:os";
 import { parseArgs } from "node:util";
 import { agents } from "./cases/agents.ts";
 import { fix } from "./cases/fix.ts";
+import { landed } from "./cases/landed.ts";
 import { lanes } from "./cases/lanes.ts";
 import { ls } from "./cases/ls.ts";
 import { pool } from "./cases/pool.ts";
 import { queue } from "./cases/queue.ts";
 import { refs } from "./cases/refs.ts";
 import { scale } from "./cases/scale.ts";
+import { setup } from "./cases/setup.ts";
 import { status } from "./cases/status.ts";
 import { streams } from "./cases/streams.ts";
 import { subagents } from "./cases/subagents.ts";
+import { workloads } from "./cases/workloads.ts";
 import { toChart } from "./chart.ts";
 import { type Case, type Reading, short, sumUp, toTable } from "./figures.ts";
 import { Lab } from "./lab.ts";
 
 const CASES: Readonly<Record<string, Case>> = {
   agents,
+  setup,
   queue,
   lanes,
+  workloads,
   fix,
   subagents,
   scale,
   status,
+  landed,
   ls,
   streams,
   pool,

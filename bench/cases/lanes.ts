@@ -33,16 +33,14 @@ done`;
 export const lanes: Case = {
   mostRounds: 3,
   prepare: async (lab) => {
-    const slots = Array<number>(JOBS).fill(0);
-    for (const time of TASK_SECONDS) slots[slots.indexOf(Math.min(...slots))] = Math.min(...slots) + time;
-    const floor = Math.max(...slots) + CHECK_SECONDS;
+    const floor = floorOf(TASK_SECONDS);
     const sides = await Promise.all(
       WORKLOADS.map(async ({ name, culprits, flag, goal }) => {
-        const commands = TASK_SECONDS.map(
-          (time, at) => `sleep ${time}; echo ${culprits.includes(at) ? "BAD" : "ok"} > f${at}.txt`,
-        );
-        const work = { commands, check: `sleep ${CHECK_SECONDS}; ! grep -s ${flag} BAD /dev/null *.txt`, culprits };
-        const [serial, batching] = await Promise.all([byScript(lab, work, 1), byScript(lab, work, commands.length)]);
+        const work = toWork(TASK_SECONDS, culprits, flag);
+        const [serial, batching] = await Promise.all([
+          byScript(lab, work, 1),
+          byScript(lab, work, TASK_SECONDS.length),
+        ]);
         return { name, goal, work, serial, batching };
       }),
     );
@@ -67,7 +65,22 @@ interface Work {
   culprits: number[];
 }
 
-async function byPleach(lab: Lab, work: Work): Promise<number> {
+/** `flag` is grep's, and decides whether the check names the culprits' files. */
+export function toWork(taskSeconds: readonly number[], culprits: number[], flag: string): Work {
+  const commands = taskSeconds.map(
+    (time, at) => `sleep ${time}; echo ${culprits.includes(at) ? "BAD" : "ok"} > f${at}.txt`,
+  );
+  return { commands, check: `sleep ${CHECK_SECONDS}; ! grep -s ${flag} BAD /dev/null *.txt`, culprits };
+}
+
+/** The seconds that the tasks take, and one check. */
+export function floorOf(taskSeconds: readonly number[]): number {
+  const slots = Array<number>(JOBS).fill(0);
+  for (const time of taskSeconds) slots[slots.indexOf(Math.min(...slots))] = Math.min(...slots) + time;
+  return Math.max(...slots) + CHECK_SECONDS;
+}
+
+export async function byPleach(lab: Lab, work: Work): Promise<number> {
   const root = await lab.repository(10);
   const plan = { jobs: JOBS, checkJobs: 4, check: work.check, tasks: work.commands.map((command) => ({ command })) };
   const run = ["sh", "-c", '"$@" || true', "sh", ...PLEACH, "run", "-f", "-"];
