@@ -4,7 +4,7 @@ import { dirname, join, resolve } from "node:path";
 import { execa } from "execa";
 import { type ModelRequest, type Reply, startScriptedModel } from "../orchestrator/demo/scripted-model.ts";
 import { type Mark, markEnv, newMark } from "../system/process/marks.ts";
-import { findMarked } from "../system/process/process-table.ts";
+import { fromProc } from "../system/process/process-table.ts";
 import { sweep } from "../system/process/sweep.ts";
 
 export const ROOT = resolve(import.meta.dirname, "..");
@@ -87,7 +87,7 @@ export class Lab {
 
   /** What all of this lab's processes hold now, with shared pages counted once. */
   megabytesInUse(): number {
-    return findMarked(this.#mark).processes.reduce((sum, { pid }) => sum + megabytes(pid, "smaps_rollup", "Pss"), 0);
+    return fromProc(this.#mark).processes.reduce((sum, { pid }) => sum + megabytes(pid, "smaps_rollup", "Pss"), 0);
   }
 }
 

@@ -11,6 +11,7 @@ import { signal } from "../system/process/sweep.ts";
 import { plan, tracked } from "./support/commands.ts";
 import { createGate } from "./support/gate.ts";
 import { needs } from "./support/needs.ts";
+import { AS_ON_A_MAC } from "./support/processes.ts";
 import { BIN, createProject } from "./support/project.ts";
 import { bash, say } from "./support/script.ts";
 import { EVERYDAY } from "./support/tags.ts";
@@ -50,7 +51,10 @@ test("daemons that rename themselves or wipe their environment end with their ta
   expect([noted(project).length, alive(project)]).toEqual([10, []]);
 });
 
-describe.for([{}, { PLEACH_NO_PROC: "1" }])("with %j,", (env) => {
+describe.for([
+  ["on this machine", {}],
+  ["as on a Mac", AS_ON_A_MAC],
+])("%s,", ([, env]) => {
   test("Pi, its shells and their jobs have ended before the task is saved, and a sibling's have not", async () => {
     const [project, gate, other] = [watched(), await createGate(), await createGate()];
     Object.assign(project.env, env);

@@ -5,7 +5,7 @@ import { createServer } from "node:net";
 import { join } from "node:path";
 import { type Lock, tryLock } from "../files/lock.ts";
 import { homeFolder } from "../files/places.ts";
-import { failure } from "../text/error.ts";
+import { failure, hasCode } from "../text/error.ts";
 
 // These ports lie below the ranges from which Linux and macOS hand out ports to outgoing connections.
 const FIRST_PORT = 20_000;
@@ -33,10 +33,18 @@ export async function leasePorts(key: string): Promise<Ports> {
   throw failure(`found no ${BLOCK_SIZE} free ports from ${FIRST_PORT} up`, "Close some servers, or lower --jobs.");
 }
 
-function isFree(port: number): Promise<boolean> {
+/** On macOS the wildcard address can be bound while a server has the port on a loopback address, so those are tried too. */
+async function isFree(port: number): Promise<boolean> {
+  if (await bindError(port)) return false;
+  // A machine may lack one of these addresses, and then nobody has a port there.
+  for (const host of ["127.0.0.1", "::1"]) if (hasCode(await bindError(port, host), "EADDRINUSE")) return false;
+  return true;
+}
+
+function bindError(port: number, host?: string): Promise<Error | null> {
   return new Promise((resolve) => {
     const server = createServer((socket) => socket.destroy());
-    server.once("error", () => resolve(false));
-    server.listen(port, () => server.close(() => resolve(true)));
+    server.once("error", resolve);
+    server.listen({ port, host }, () => server.close(() => resolve(null)));
   });
 }

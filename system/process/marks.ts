@@ -8,7 +8,7 @@ import { pidFilePrefix, PID_FILE_VARIABLE } from "./pid-files.ts";
 /** A mark is an entry of the environment, of the form `NAME=a/b/`. The name is unique, so a process of a nested run carries both marks. */
 export type Mark = string;
 
-/** Whether processes can be found through /proc. Tests set the variable to run the code that macOS uses. */
+/** Whether processes can be found through /proc. To run the code that macOS uses, tests name a `ps` in the variable. */
 export const HAS_PROC: boolean = process.platform === "linux" && !process.env["PLEACH_NO_PROC"];
 
 export function newMark(): Mark {

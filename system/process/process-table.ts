@@ -1,7 +1,8 @@
 // Finds the processes that carry a mark.
 
-import { execFileSync } from "node:child_process";
+import { execFile } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
+import { promisify } from "node:util";
 import { hasCode } from "../text/error.ts";
 import { digitsOf, HAS_PROC, type Mark } from "./marks.ts";
 import { pidFilePrefix, writePidFile, readPidFiles } from "./pid-files.ts";
@@ -16,11 +17,24 @@ export interface Found {
 /** ps gives a process's age in whole seconds. */
 const AGE_ERROR_MS = 2000;
 
-export function findMarked(mark: Mark): Found {
-  return HAS_PROC ? fromProc(mark) : { processes: fromPs(mark, listProcesses()), complete: true };
+const PS = process.env["PLEACH_NO_PROC"] || "/bin/ps";
+/** Every process, with its environment after its command. */
+export const PS_ARGUMENTS: readonly string[] = [
+  process.platform === "darwin" ? "-axEww" : "axeww",
+  "-o",
+  "pid=,ppid=,pgid=,stat=,etime=,command=",
+];
+
+/** Settles when the `ps` that was asked for last has ended. */
+let lastListing: Promise<unknown> = Promise.resolve();
+/** The listing that has been asked for, and whose `ps` has not started yet. */
+let nextListing: Promise<Listing> | undefined;
+
+export async function findMarked(mark: Mark): Promise<Found> {
+  return HAS_PROC ? fromProc(mark) : { processes: fromPs(mark, await listProcesses()), complete: true };
 }
 
-function fromProc(mark: Mark): Found {
+export function fromProc(mark: Mark): Found {
   const found: Found = { processes: [], complete: true };
   const markAsLimit = new RegExp(`^Max file locks +(?=\\d{19} )${digitsOf(mark)}`, "m");
   const seen = new Set([String(process.pid), ...kernelThreads()]);
@@ -78,15 +92,16 @@ interface Listing {
   rows: { pid: number; parent: number; group: number; startedAt: number; command: string }[];
 }
 
-export function listProcesses(): Listing {
-  const at = Date.now();
-  const withEnvironment = process.platform === "darwin" ? "-axEww" : "axeww";
-  const table = execFileSync("/bin/ps", [withEnvironment, "-o", "pid=,ppid=,pgid=,stat=,etime=,command="], {
-    encoding: "utf8",
-    env: {},
-    maxBuffer: Infinity,
+/** A listing that is taken after this call. One `ps` runs at a time, and those who ask meanwhile share the next. */
+export function listProcesses(): Promise<Listing> {
+  nextListing ??= lastListing.then(async () => {
+    nextListing = undefined;
+    const at = Date.now();
+    const { stdout } = await promisify(execFile)(PS, PS_ARGUMENTS, { env: {}, maxBuffer: Infinity });
+    return readListing(stdout, at);
   });
-  return readListing(table, at);
+  lastListing = nextListing.catch(() => {});
+  return nextListing;
 }
 
 export function readListing(table: string, at: number): Listing {

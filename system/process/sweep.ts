@@ -20,15 +20,15 @@ let follower: NodeJS.Timeout | undefined;
 export function tracked(launch: Launch, mark: Mark): Launch {
   if (!HAS_PROC) {
     followed.add(mark);
-    follower ??= setInterval(follow, FOLLOW_MS).unref();
+    follower ??= setInterval(() => void follow(), FOLLOW_MS).unref();
   }
   return marked(launch, mark);
 }
 
 /** Without /proc, a descendant can be found only while its parent lives, so the processes are listed at intervals. */
-function follow(): void {
+async function follow(): Promise<void> {
   try {
-    const listing = followed.size > 0 ? listProcesses() : null;
+    const listing = followed.size > 0 ? await listProcesses() : null;
     if (listing) for (const mark of followed) fromPs(mark, listing);
   } catch {
     // The sweep looks again, and says what is wrong.
@@ -47,7 +47,7 @@ export async function sweep(mark: Mark, exited?: Promise<unknown>): Promise<Foun
   // There is no event for the exit of a process that is not our child, so we poll.
   while (true) {
     const waited = performance.now() - started;
-    const { processes, complete } = look(mark, { mayRetry: waited < GIVE_UP_MS });
+    const { processes, complete } = await look(mark, { mayRetry: waited < GIVE_UP_MS });
     const nothingLeftToEnd = complete && processes.every(({ pid }) => notPermitted.has(pid));
     if (nothingLeftToEnd || waited > GIVE_UP_MS) {
       followed.delete(mark);
@@ -71,9 +71,9 @@ export function survivorsOf(mark: Mark): Found["processes"] {
 }
 
 /** If file descriptors or processes have run out, a caller that `mayRetry` is told to look again. */
-function look(mark: Mark, { mayRetry }: { mayRetry: boolean }): Found {
+async function look(mark: Mark, { mayRetry }: { mayRetry: boolean }): Promise<Found> {
   try {
-    return findMarked(mark);
+    return await findMarked(mark);
   } catch (error) {
     if (mayRetry && hasCode(error, "EMFILE", "ENFILE", "EAGAIN")) return { processes: [], complete: false };
     throw error;

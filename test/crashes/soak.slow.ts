@@ -4,9 +4,9 @@ import { readFileSync, rmSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
 import * as fc from "fast-check";
 import { afterAll, expect, test } from "vitest";
-import { findMarked } from "../../system/process/process-table.ts";
 import { signal } from "../../system/process/sweep.ts";
 import { createOrdeal, expectWhole, journalOf, KINDS } from "../support/ordeal.ts";
+import { findMarked } from "../support/processes.ts";
 
 const [KILLS, FIRST] = [Number(process.env.KILLS ?? 1000), Number(process.env.SEED ?? 1)];
 const MOST_PER_RUN = 12;

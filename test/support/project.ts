@@ -7,8 +7,8 @@ import { execa } from "execa";
 import { onTestFinished } from "vitest";
 import { startScriptedModel } from "../../orchestrator/demo/scripted-model.ts";
 import { onLines } from "../../system/net/lines.ts";
-import { findMarked } from "../../system/process/process-table.ts";
 import { sweep } from "../../system/process/sweep.ts";
+import { findMarked } from "./processes.ts";
 import { toScript } from "./script.ts";
 
 export const ROOT = resolve(import.meta.dirname, "../..");
