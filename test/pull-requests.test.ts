@@ -4,8 +4,9 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { parse } from "yaml";
+import { withheldTokens } from "../orchestrator/workspace/github-token.ts";
 import { crashing, plan } from "./support/commands.ts";
 import { createGate } from "./support/gate.ts";
 import { createGitHub, TOKEN } from "./support/github.ts";
@@ -135,6 +136,40 @@ describe("pr", () => {
     expect([hub.prs.length, hub.tip("pr/a"), faults]).toEqual([1, null, []]);
   });
 
+  test("uploads a task's LFS files, although no hook runs", async () => {
+    needs("git-lfs");
+    const project = createProject({ ".gitattributes": "*.bin filter=lfs -text\n" });
+    const hub = await createGitHub(project);
+    project.sh(`git lfs install --skip-repo; git config lfs.url file://${hub.origin}`);
+    expect((await project.run(plan({ a: "echo large > a.bin" }, PR))).error).toBe(null);
+    expect(project.sh("cat ../origin/lfs/objects/*/*/*")).toBe("large");
+  });
+
+  test("gives a token only to an agent whose login names it", () => {
+    const project = createProject(null);
+    const providers = { hub: { apiKey: "$GITHUB_TOKEN", models: [{ id: "large-1" }] }, other: { apiKey: "$KEY" } };
+    project.write({ "models.json": `\ufeff// Mine\r\n${JSON.stringify({ providers })}` });
+    vi.stubEnv("PI_CODING_AGENT_DIR", project.root);
+    onTestFinished(() => vi.unstubAllEnvs());
+    const gets = (spec, settings = { pr: true }) =>
+      ["GH_TOKEN", "GITHUB_TOKEN"]
+        .filter((name) => !withheldTokens(settings, spec && { kind: "agent", ...spec }).includes(name))
+        .join();
+
+    expect(["hub/large-1", "large:high", "other/large-1"].map((model) => gets({ model }))).toEqual([
+      "GITHUB_TOKEN",
+      "GITHUB_TOKEN",
+      "",
+    ]);
+    expect([gets(), gets({ agent: "claude" })]).toEqual(["", ""]);
+    const all = [
+      gets({ agent: "copilot" }),
+      gets(undefined, { pr: true, push: true }),
+      gets(undefined, { separate: true }),
+    ];
+    expect(new Set(all)).toEqual(new Set(["GH_TOKEN,GITHUB_TOKEN"]));
+  });
+
   test("a retry adds a commit on top of a reviewer's, without the user's unpushed work, and `resume --follow` goes on", async () => {
     const project = await createProject().model(obliging);
     const hub = await createGitHub(project);
@@ -201,6 +236,20 @@ describe("follow", () => {
     hub.merge(pr);
     const { exitCode, task } = await project.json("wait");
     expect([exitCode, task.a.pr.state, task.a.files]).toEqual([0, "merged", ["a", "asked", "mine", "sound"]]);
+  });
+
+  test("a comment is not sent again if the supervisor dies just as the agent hears it", async () => {
+    const { project, hub, pr } = await following({ a: "Run `touch a`" });
+    await project.pleach("stop");
+    hub.comment(pr, "Why?");
+    project.sh("mkdir ../notes");
+    await project.pleach(
+      "resume",
+      crashing({ CRASH_AFTER: "heard", CRASH_NOTES: join(project.scratch, "notes"), CRASH_TORN: "1" }),
+    );
+    await project.pleach("resume", "--detach");
+    await hub.until(() => hub.replies(pr).length > 0);
+    expect(project.requests.at(-1).said.filter((text) => text.includes("Why?"))).toHaveLength(1);
   });
 
   test("red CI is repaired unless the base fails too, until the repairs run out", async () => {
