@@ -75,6 +75,7 @@ const STATES = {
     why: /a is held, and its recipe has ended/,
     offers: ["diff", "accept", "reject"],
     async reach(project) {
+      await project.model({});
       const body = `async run(run) { await run.start("a", { command: "touch work", hold: true }); }`;
       const recipe = `import { defineRecipe } from "pleach";\nexport default defineRecipe({ description: "Hold", ${body} });`;
       project.write({ "../hold.ts": recipe });
@@ -93,7 +94,7 @@ const STATES = {
     why: /a failed: .*status 1/,
     offers: ["logs", "retry", "reject"],
     async reach(project) {
-      await project.run(plan({ a: `${mendable(project)} && touch work` }));
+      await project.run(plan({ a: `echo trying; ${mendable(project)} && touch work` }));
       mend(project);
     },
   },
@@ -172,7 +173,7 @@ const STATES = {
 
 async function stopAtWork(project, ...task) {
   const gate = await createGate();
-  await project.run(plan({ a: `${gate.command}; touch work` }), "--detach");
+  await project.run(plan({ a: `echo starting; ${gate.command}; touch work` }), "--detach");
   await gate.reached();
   await project.pleach("stop", ...task);
   gate.open();

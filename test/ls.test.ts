@@ -30,7 +30,7 @@ test("`pleach` alone lists what is open across runs, and its help once nothing i
   const { stdout, exitCode } = await project.pleach();
   expect([exitCode, ...stdout.split("\n")]).toEqual([
     0,
-    expect.stringMatching(`^${failed.run}/t1  Migrate  \\(started `),
+    expect.stringMatching(`^${failed.run}/t1  Migrate  \\(`),
     expect.stringMatching(/^ {2}t1 failed: .*status 3.*no such table$/),
     `  To look: pleach logs ${failed.run}/t1`,
     `  Next: pleach retry ${failed.run}/t1, or pleach reject ${failed.run}/t1`,
@@ -43,7 +43,7 @@ test("`pleach` alone lists what is open across runs, and its help once nothing i
     expect.stringMatching(`^${live}/slow +running +Run echo 1 > kept`),
     expect.stringMatching(`^${failed.run}/later +skipped +Run true +it comes after t1, which failed$`),
     "",
-    "4 open tasks, 2 need you: 1 failed, 1 running, 1 skipped, 1 checked and waiting to land",
+    "4 open tasks, 2 need you.",
   ]);
   expect(JSON.parse((await project.pleach("--json")).stdout).tasks[2]).toEqual({
     repository: project.root,

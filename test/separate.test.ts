@@ -87,7 +87,7 @@ describe("--separate", () => {
       [b, docs, "list"],
     ]);
     expect((await project.pleach("status")).stdout).toMatch(
-      /3 separate branches[^]*stacked on agents\/add-a[^]*conflicts with .* in list/,
+      /3 on their own branches[^]*stacked on agents\/add-a[^]*conflicts with .* in list/,
     );
     expect(await project.pleach("land")).toMatchObject({
       exitCode: 2,

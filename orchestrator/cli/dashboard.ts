@@ -10,10 +10,9 @@ import { stopRun } from "../client/stop.ts";
 import type { RunView } from "../client/view.ts";
 import { awaitsDecision, taskNeeds } from "../core/needs.ts";
 import { taskPatch } from "../reports/changes.ts";
-import { needOfGroup } from "../reports/task-list.ts";
 import { type Actions, Board } from "../ui/dashboard/board.ts";
 import type { Item } from "../ui/dashboard/rows.ts";
-import { toListed } from "../ui/listed.ts";
+import { needOfGroup, toListed } from "../ui/listed.ts";
 import { attachTo } from "./attach.ts";
 import { openTask } from "./open-task.ts";
 

@@ -6,8 +6,8 @@ import { OpenTasks } from "../client/open-tasks.ts";
 import { listRuns } from "../journal/files.ts";
 import { knownRepositories, rememberRepository } from "../journal/repositories.ts";
 import { withBehind } from "../reports/behind.ts";
-import { describeList, toListedJson } from "../reports/task-list.ts";
-import { toListed } from "../ui/listed.ts";
+import { describeList } from "../ui/list-text.ts";
+import { toListed, toListedJson } from "../ui/listed.ts";
 import { answer, print, sayProblem } from "../ui/print.ts";
 import { type JsonOption, repositoryHere } from "./select.ts";
 
@@ -27,8 +27,10 @@ export default async function ls(
   const tasks = await withBehind(listed);
 
   if (json) return answer(json, { tasks: tasks.map(toListedJson) }, []);
-  const columns = (process.stdout.isTTY && process.stdout.columns) || Infinity;
-  if (tasks.length > 0) return print(describeList(tasks, Date.now(), columns));
+  const { columns, rows } = process.stdout;
+  const screen = { columns: columns || Infinity, rows: rows || Infinity };
+  // `print` would take the styles out.
+  if (tasks.length > 0) return void process.stdout.write(`${describeList(tasks, Date.now(), screen)}\n`);
   if (orHelp && !all) program?.help({ error: true });
   print(here && !all ? "No task is open here. For all repositories: pleach ls --all" : "No task is open.");
 }

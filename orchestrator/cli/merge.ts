@@ -4,7 +4,6 @@ import { some } from "../../system/text/text.ts";
 import { openRepository, type Repository } from "../../worktrees/git/repository.ts";
 import { findOverlaps } from "../../worktrees/merge/overlaps.ts";
 import { refuseFromTask } from "../client/nested-runs.ts";
-import { runBranches } from "../core/model/names.ts";
 import { listRuns } from "../journal/files.ts";
 import { tryReadState } from "../journal/journal.ts";
 import { layerSettings } from "../settings/layers.ts";
@@ -49,9 +48,9 @@ export default async function merge(
   return startAndFollow(repo, draft, options);
 }
 
-/** The branch of an earlier run is held to the check that that run was given, unless something else sets one. */
+/** A branch that is named after an earlier run is held to the check that that run was given, unless something else sets one. */
 function checkOfSources(repo: Repository, sources: readonly string[]): SettingsInput {
-  const run = listRuns(repo).find(({ id }) => sources.some((source) => source.startsWith(`${runBranches(id)}/`)));
+  const run = listRuns(repo).find(({ id }) => sources.some((source) => source.includes(id)));
   const state = run && tryReadState(run);
   if (!state?.settings.check || state.checks.guessed) return {};
   const { check, setup } = state.settings;

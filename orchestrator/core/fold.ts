@@ -215,7 +215,7 @@ function applyToRun(state: RunState, step: Exclude<Step, { task: string }>): Tas
       break;
     case "undelivered":
       state.error = step.error;
-      state.remedy = (step as Partial<Pick<RunState, "remedy">>).remedy ?? null;
+      state.remedy = step.remedy ?? null;
       landing.undo = false;
       return forgetDestination(state);
   }
@@ -245,7 +245,7 @@ function open(state: RunState, { pid, socket, mark, cores = 1 }: StepOf<"opened"
   forgetFailures(state);
 }
 
-function halt(state: RunState, { cause, error, remedy }: StepOf<"halted"> & Partial<Pick<RunState, "remedy">>): Task[] {
+function halt(state: RunState, { cause, error, remedy }: StepOf<"halted">): Task[] {
   const earlierError = state.halt ? state.error : null;
   state.error = earlierError && error ? `${earlierError}\nAlso: ${error}` : error;
   state.remedy = (earlierError && error ? state.remedy : remedy) ?? null;

@@ -137,7 +137,7 @@ function branchesNeed(state: RunState, tasks: Task[]): RunNeed {
     kind: "branches",
     task: null,
     tasks,
-    why: `${ids} ${tasks.length > 1 ? "wait on their own branches" : "waits on its own branch"}`,
+    why: tasks.length > 1 ? `${tasks.length} tasks wait on their own branches` : `${ids} waits on its own branch`,
     detail: [...listed, ...describeConflicts(state, new Set(names))].join("\n"),
     look: { command: "diff", args: [tasks.length > 1 ? id : `${id}/${ids}`] },
     decide: [mergeAction(state, names.slice(0, MOST_NAMED))],

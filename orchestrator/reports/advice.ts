@@ -1,10 +1,11 @@
 // The plain words for what needs the user. core/needs.ts decides what that is, and which commands are offered.
 
 import { endOnOneLine, keepEnd, keepEnds, keepFirstLineAndEnd } from "../../system/text/cut.ts";
-import { indent, oneLine, printable, some } from "../../system/text/text.ts";
+import { clip, indent, oneLine, printable, some } from "../../system/text/text.ts";
 import { findTask, type RunState, tasksIn } from "../core/model/state.ts";
 import { type Need, needOfTask, taskNeeds } from "../core/needs.ts";
 import { runNeeds } from "../core/run-needs.ts";
+import { timeOfDay } from "./headline.ts";
 import type { Report, TaskReport } from "./report.ts";
 import { oneOf, shellCommand } from "./shell-command.ts";
 
@@ -12,6 +13,8 @@ import { oneOf, shellCommand } from "./shell-command.ts";
 const IN_A_SENTENCE = 240;
 const IN_THE_SUMMARY = 2000;
 const LINE_CHARACTERS = 500;
+/** Both ends of a line that is cut to less than this would be too short to read. */
+const SHORT_LINE = 100;
 
 /** At most about `max` characters of the need's detail. A longer one keeps its end, and says where the rest is. */
 export function detailOf(state: RunState, need: Need, max: number): string | null {
@@ -22,18 +25,22 @@ export function detailOf(state: RunState, need: Need, max: number): string | nul
 
 /** The need's reason and the gist of its detail, on one line. */
 export function sentenceOf(need: Need, max: number = IN_A_SENTENCE): string {
-  return need.detail ? `${need.why}: ${gistOf(need, max)}` : need.why;
+  // The commands for separate branches name them.
+  return need.detail && need.kind !== "branches" ? `${need.why}: ${gistOf(need, max)}` : need.why;
 }
 
 /** At most `max` characters of the need's detail, on one line: the end of a question, or both ends of an error. */
 export function gistOf(need: Need, max: number): string {
   const detail = need.detail ?? need.why;
-  if (isInAgentsWords(need)) return endOnOneLine(detail, max);
+  // What is left of a sentence that was cut only distracts from the whole ones after it.
+  if (isInAgentsWords(need)) return endOnOneLine(detail, max).replace(/^….*?[.!?:] (?=.{20})/, "… ");
   // A sentence has no room for the path of a log, which the summary gives.
-  const [first = "", ...rest] = detail.split("\n").filter((line) => !/^(The|Its) log: /.test(line));
-  const start = keepEnds(oneLine(first, 10_000), max);
-  const room = max - start.length - " ".length;
-  return rest.length === 0 || room < 20 ? start : `${start} ${endOnOneLine(rest.join("\n"), room)}`;
+  const [first = "", ...rest] = detail.split("\n").filter((line) => line.trim() && !/^(The|Its) log: /.test(line));
+  const start = oneLine(first, 10_000);
+  if (start.length > max) return max < SHORT_LINE ? clip(start, max) : keepEnds(start, max);
+  const room = max - start.length - " · ".length;
+  const end = rest.map((line) => line.replace(/^\s*\| /, "")).join(" · ");
+  return rest.length === 0 || room < 20 ? start : `${start} · ${endOnOneLine(end, room)}`;
 }
 
 /** The command to look, and then those that decide. */
@@ -48,7 +55,7 @@ export function commandLines({ look, decide }: Need): string[] {
 export function runAdvice(state: RunState, report: Report): string[] {
   return [
     ...reviewAdvice(state),
-    ...runNeeds(state).map((need) => describeNeed(state, need)),
+    ...runNeeds(state).map((need) => describeNeed(state, need, nextTries(need, report))),
     ...(report.state === "running" ? [`To follow it: pleach watch ${report.run}`] : []),
   ];
 }
@@ -74,6 +81,12 @@ function describeNeed(state: RunState, need: Need, remarks: readonly string[] = 
   if (isInAgentsWords(need)) return `${need.why}:\n${indent(lines.join("\n"), "  > ")}\n\n${ending}`.trimEnd();
   const opening = need.kind === "error" ? "error: " : `${need.why}:${need.kind === "branches" ? "\n  " : " "}`;
   return `${opening}${lines.join("\n  ")}\n${ending}`.trimEnd();
+}
+
+/** The time of the next try is in the user's time zone, which the core does not know. */
+function nextTries({ kind, detail }: Need, { outages }: Report): string[] {
+  const own = outages.filter(({ why }) => kind === "outage" && why === detail).slice(0, 1);
+  return own.map(({ until }) => `The next try is at ${timeOfDay(until)}.`);
 }
 
 /** The tasks in review are listed together, with the commands for the first as an example. */

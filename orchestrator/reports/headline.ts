@@ -11,8 +11,11 @@ import { countStandings, standingOf } from "./words.ts";
 /** For example: "Run 1225-k3f9 finished: 1 failed, 2 landed; 2 commits landed on main." */
 export function headline(state: RunState, report: Report): string {
   const isRunning = report.state === "running";
-  const delivered = [describeLanded(state), describeUnlanded(state), describeBranches(state)].filter(Boolean);
-  if (delivered.length === 0 && !isRunning) delivered.push("nothing landed");
+  const { size } = state.pullRequests;
+  const delivered = [describeLanded(state), size > 0 && count(size, "pull request")].filter(Boolean);
+  // The tally already tells of work that waits.
+  const hasWaitingWork = state.result.commits.length + currentBranches(state).length > 0;
+  if (delivered.length === 0 && !isRunning && !hasWaitingWork) delivered.push("nothing landed");
   const outcome = [tally(state), delivered.join(", ")].filter(Boolean).join("; ");
   return `Run ${report.run} ${isRunning ? "is running" : report.state}: ${outcome}.`;
 }
@@ -37,9 +40,14 @@ export function facts(
 }
 
 export function describeOutage({ provider, why, until }: Report["outages"][number]): string {
-  const at = new Date(until);
+  return `${provider} is unavailable, so its tasks wait (next try ${timeOfDay(until)}): ${why}`;
+}
+
+/** The date is given only if it is not today's. */
+export function timeOfDay(ms: number): string {
+  const at = new Date(ms);
   const day = at.toDateString() === new Date().toDateString() ? "" : ` on ${at.toDateString()}`;
-  return `${provider} is unavailable, so its tasks wait (next try ${at.toTimeString().slice(0, 8)}${day}): ${why}`;
+  return at.toTimeString().slice(0, 8) + day;
 }
 
 /** Null for a run without agents or reviewers. */
@@ -67,18 +75,4 @@ function describeLanded(state: RunState): string | null {
   if (state.route.to !== "working files") return `${count(commits, "commit")} landed on ${destinationName(state)}`;
   const tasks = made.flatMap((landing) => landing.commits).length;
   return `the work of ${count(tasks, "task")} is in your working files, uncommitted`;
-}
-
-function describeUnlanded({ result, route }: RunState): string | null {
-  const { length } = result.commits;
-  if (length === 0) return null;
-  const work = route.to === "working files" ? `the work of ${count(length, "task")}` : count(length, "commit");
-  return `${work} ${result.undone ? "taken back" : "not landed"}`;
-}
-
-function describeBranches(state: RunState): string | null {
-  if (state.pullRequests.size > 0) return count(state.pullRequests.size, "pull request");
-  const { length } = currentBranches(state);
-  if (length === 0) return null;
-  return `${length} separate ${length === 1 ? "branch" : "branches"}`;
 }

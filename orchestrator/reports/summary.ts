@@ -5,6 +5,7 @@ import { keepEnd, keepFirstLineAndEnd } from "../../system/text/cut.ts";
 import { clip, indent, printable } from "../../system/text/text.ts";
 import { hasAgent } from "../core/model/spec.ts";
 import { findTask, type RunState } from "../core/model/state.ts";
+import { needOfTask } from "../core/needs.ts";
 import { describeConflicts } from "../core/run-needs.ts";
 import { hasPullRequest } from "../core/tasks/rounds.ts";
 import { runAdvice, taskAdvice } from "./advice.ts";
@@ -114,7 +115,12 @@ function partsOf(state: RunState, report: Report, limits: SummaryLimits, doing: 
   const adviceBlocks = skippedLast.map((task) => taskAdvice(state, task)).filter(Boolean);
   const advice = take(0.4, adviceBlocks, "\n\n");
 
-  const findingLines = tasks.flatMap((task) => task.findings.map(({ text }) => `${task.id}: ${text}`));
+  // The advice on a held task gives the findings in its change.
+  const findingLines = tasks.flatMap(({ id, findings: all }) => {
+    const task = findTask(state, id);
+    const isAdvised = task.phase.is === "held" && needOfTask(state, task) !== null;
+    return all.filter((found) => !isAdvised || !task.concerns.includes(found)).map(({ text }) => `${id}: ${text}`);
+  });
   const findings = take(0.3, findingLines);
 
   const outputs = onReady.map(({ branch, output }) => `onReady for ${branch}:\n${indent(output, "  | ")}`);

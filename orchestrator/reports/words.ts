@@ -24,7 +24,7 @@ export const STANDINGS = {
   skipped: "skipped",
   "checked and waiting to land": "checked",
   "waiting to land": "to land",
-  "on its own branch": "branch",
+  "on its own branch": "branched",
   "open on GitHub": "open",
   "merged on GitHub": "merged",
   "closed on GitHub": "closed",

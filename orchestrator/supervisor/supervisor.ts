@@ -139,7 +139,7 @@ export class Supervisor implements Run {
     const known = this.state.halt ? (this.state.error ?? "") : "";
     if (!this.state.supervisor) this.notice(`after the run had ended: ${text}`);
     else if (!known.includes(text) && known.length < ERROR_CHARACTERS)
-      this.append({ type: "halted", cause: "error", error: text, ...(remedy && { remedy }) });
+      this.append({ type: "halted", cause: "error", error: text, remedy });
   }
 
   /** Exits at once, as when the journal cannot be written. The reaper then ends the agents, and their leases keep their files. */

@@ -245,7 +245,7 @@ describe("on a base with a failing test, and without known failures", () => {
 
   test.each([false, true])("one agent is asked, also across a crash at any record (separate: %s)", async (separate) => {
     const whole = await begin({ tasks: agents(3), runner: true, oldBug: true, separate }, declining()).settle();
-    expect(whole.state.error).toContain("--known-failures");
+    expect(whole.state.remedy).toContainEqual({ command: "resume", args: [whole.state.header.id, "--known-failures"] });
     const asked = whole.journal.findIndex(({ record }) => record.type === "returned");
     for (let cut = asked + 1; cut <= whole.journal.length; cut++) {
       const run = Object.assign(whole.cutAt(cut), { calm: true, fateOf: () => "blocks" });

@@ -59,7 +59,7 @@ export function reportParkedTasks(state: RunState): Wanted {
     ...aboutKnownFailures(state, base.run),
   ];
   const remedy = [...allowKnownFailures(state, base.run), resumeAction(state.header.id, "--check", "COMMAND")];
-  return [{ type: "undelivered", error: lines.join("\n"), ...withRemedy(remedy) }];
+  return [{ type: "undelivered", error: lines.join("\n"), remedy }];
 }
 
 /** The error of a run that was to make the check pass, and whose result passes only without some tests. */
@@ -71,7 +71,7 @@ export function testsLeftToFix(state: RunState): string | null {
 function keepProgress(state: RunState): Step {
   const branch = resultBranch(state.header.id);
   const error = `The check still fails, so the latest progress has not landed, and is on ${branch}. To take it all the same, merge it unchecked.`;
-  return { type: "undelivered", error, ...withRemedy([mergeAction(state, [branch, "--no-check"])]) };
+  return { type: "undelivered", error, remedy: [mergeAction(state, [branch, "--no-check"])] };
 }
 
 /** Nothing, if no single task can be blamed. */
@@ -114,7 +114,7 @@ function giveUp(state: RunState, failure: CheckRun, baseFailure: CheckRun | null
       ...aboutKnownFailures(state, baseFailure),
     );
     const remedy: Action[] = [{ command: "land", args: [id] }, ...allowKnownFailures(state, baseFailure)];
-    return { type: "undelivered", error: lines.join("\n"), ...withRemedy(remedy) };
+    return { type: "undelivered", error: lines.join("\n"), remedy };
   }
   lines.push("Have an agent go on, or fix it on a branch from that one, and merge that branch with pleach.");
   const agent = state.result.commits.findLast(({ task }) => hasAgent(task.spec))?.task;
@@ -122,10 +122,6 @@ function giveUp(state: RunState, failure: CheckRun, baseFailure: CheckRun | null
   return {
     type: "undelivered",
     error: lines.join("\n"),
-    ...withRemedy([...retry, resumeAction(id, "--check", "COMMAND")]),
+    remedy: [...retry, resumeAction(id, "--check", "COMMAND")],
   };
-}
-
-function withRemedy(remedy: Action[]): { remedy: Action[] } {
-  return { remedy };
 }

@@ -7,6 +7,7 @@ import type { ContestedFile } from "../../../worktrees/merge/contested.ts";
 import type { Overlap } from "../../../worktrees/merge/overlaps.ts";
 import type { Settings } from "../../settings/layers.ts";
 import type { SettingsInput } from "../../settings/schema.ts";
+import type { Action } from "./action.ts";
 import type { CheckRun, CommandResult, Mix, Trial } from "./check-run.ts";
 import type { GuessedGate, TriedGates } from "./guess.ts";
 import type { Finding, Reason } from "./public-types.ts";
@@ -30,7 +31,7 @@ export type RunStep =
   /** A supervisor has opened the run. `mark` is the tag in the environment by which all that it starts can be found. */
   | { type: "opened"; pid: number; socket: string; mark: Mark; cores?: number }
   /** The supervisor is `halted` if it must stop before the end, and has `closed` the run when it leaves. */
-  | { type: "halted"; cause: "stop" | "crash" | "error"; error: string | null }
+  | { type: "halted"; cause: "stop" | "crash" | "error"; error: string | null; remedy?: Action[] | undefined }
   | { type: "closed" }
   | { type: "notice"; text: string }
   /** What Pi would do in the user's checkout: `model` is its default, and it can use all of `models`. */
@@ -237,7 +238,7 @@ export type DeliveryStep =
   | { type: "moved" }
   | { type: "abandoned" }
   /** A landing or an undo cannot go on until the user has fixed something. If it is `obstructed`, the result is fine. */
-  | { type: "undelivered"; error: string; obstructed?: true };
+  | { type: "undelivered"; error: string; remedy?: Action[]; obstructed?: true };
 
 export type PullRequestStep = { task: string } &
   /** The task's pull request stands so now. With `pushed`, it has got the commit of the task's branch. */

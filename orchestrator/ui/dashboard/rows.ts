@@ -114,6 +114,7 @@ function describeRow(item: Item, max: number): string {
   if (need?.kind === "review" && task.passed.review) return "changed since you accepted it";
   if (need?.kind === "branches") return task.branch?.name ?? "";
   if (task.pr && task.phase.is === "done" && need?.kind !== "error") return task.pr.url;
+  if (need?.kind === "unlanded") return standingOf(view.state, task);
   if (need?.detail || need?.task === null) return gistOf(need, max);
   const overlaps = describeOverlaps(item);
   return oneLine([describeNow(view, task), overlaps && `! ${overlaps}`].filter(Boolean).join(" · "), max);
