@@ -179,7 +179,7 @@ test("a task that a person talks to, whose agent gives a repair up", async () =>
   await itsTurn();
   project.commit({ mine: "" });
   await project.pleach("sync", "a");
-  await resumeAfter("sync asked");
+  // The command takes its request to a second supervisor, which is killed in its turn.
   await resumeAfter("caught up");
   await itsTurn();
   expect((await project.json("diff", "a")).files.map(({ path }) => path)).toEqual(["bad"]);
