@@ -3,6 +3,7 @@
 
 import { join } from "node:path";
 import { beforeEach, describe, expect, test } from "vitest";
+import { subjectForAll } from "../orchestrator/jobs/attempt/exchanges.ts";
 import { createAgent } from "./support/acp-agent.ts";
 import { crashing, tracked } from "./support/commands.ts";
 import { createGate } from "./support/gate.ts";
@@ -129,6 +130,21 @@ describe("sync", () => {
     });
   });
 
+  test("an agent that was taken over stays the user's", async () => {
+    const gate = await createGate();
+    const project = await createProject().model({ Go: [[write("a", ""), bash(gate.command)]] });
+    await project.pleach("run", "Go on", "--tmux", "--detach");
+    await gate.reached();
+    const pane = await tmuxServer(project).pane("t1");
+    pane.press("Escape");
+    await pane.shows("yours now");
+    project.commit({ b: "" });
+    await pane.enter("/sync");
+    await pane.shows(/brought your files up to date[^]*Type \/done/);
+    await pane.enter("/done");
+    expect([(await project.json("wait")).task.t1.files, project.requests.length]).toEqual([["a"], 2]);
+  });
+
   test("an agent that speaks ACP hears of it with its next message, also after its pane was closed", async () => {
     const project = createProject();
     const { settings, requests } = await createAgent(async () => "Here it is.", { verbatim: true });
@@ -169,6 +185,15 @@ test("the agent's main is current, so it can rebase, and its one commit describe
     /^Run git rebase[^]*task:\s+run touch a.*\s+run git rebase.*\s+The agent's own account:\s+I ran touch a.*\s+I ran git rebase/,
   );
   expect(message).not.toMatch(/the time|only talked/);
+});
+
+test("a conversation's subject is not that of its last change alone", EVERYDAY, () => {
+  expect(subjectForAll(["Add retries", "Retry uploads", "Add retries with a backoff"])).toBe(
+    "Add retries with a backoff",
+  );
+  expect(subjectForAll(["Add the login form", "Fix the typo"])).toBe("Add the login form; Fix the typo");
+  expect(subjectForAll(["Add the login form", "x".repeat(60)])).toBe("Add the login form");
+  expect([subjectForAll(["Go"]), subjectForAll([])]).toEqual(["Go", null]);
 });
 
 describe("tmux", () => {

@@ -34,13 +34,13 @@ export async function readFinishFacts(
   // A change that an agent had a hand in is inspected anyway, so git need not be asked for hooks here.
   const hooksMatter = runsHooks(state, task) && !agentHadAHand(state, task);
   const { claim, text, subject } = readClaim(task, lastWord);
-  const { exchanges, subject: proposedEarlier } = readExchanges(task);
+  const { exchanges, subject: forConversation } = readExchanges(task);
   return {
     claim,
     byPerson: lastWord.byPerson && hasAgent(task.spec) ? true : undefined,
     exchanges: exchanges.length > 0 ? exchanges : undefined,
     summary: text ? keepFirstLineAndEnd(text, SUMMARY_CHARACTERS) : null,
-    subject: subject ?? proposedEarlier ?? undefined,
+    subject: (lastWord.byPerson ? forConversation : null) ?? subject ?? undefined,
     isAsAccepted: await isSameChange(repo, task.passed.review, task.change),
     hasHooks: hooksMatter && (await findHooks(repo)) !== null,
   };
