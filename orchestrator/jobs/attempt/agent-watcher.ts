@@ -127,6 +127,8 @@ export class AgentWatcher {
   }
 
   send(message: Message, { mayAnswer }: { mayAnswer: boolean }): void {
+    // The agent is about to answer, and must not be ended for a sync before it has.
+    this.#isIdle = false;
     const wasAnAnswer = mayAnswer && this.#team.answer(message);
     if (!wasAnAnswer) this.agent?.send(message);
   }
