@@ -47,6 +47,20 @@ describe("add after the run has ended", () => {
     expect(tracked(project)).toEqual(["README.md", "c"]);
   });
 
+  test.for([
+    ["add", (project) => add(project, { b: "cp mine b" })],
+    ["retry", (project) => project.pleach("retry", "late")],
+  ])("%s counts a result that was merged by hand as landed, and brings back nothing of it", async ([, goOn]) => {
+    const project = createProject();
+    const { run } = await project.run(plan({ a: "touch a", late: "cp mine b" }, { land: false }));
+    project.sh(`git merge -q pleach/${run}/result; git rm -q a; git commit -qm "Remove a"`);
+    project.commit({ mine: "" });
+    await goOn(project);
+    await project.pleach("wait");
+    await project.pleach("land");
+    expect(tracked(project)).toEqual(["README.md", "b", "mine"]);
+  });
+
   test("takes a role, and refuses one that does not exist", async () => {
     const project = await createProject().model(({ step }) => (step === 0 ? bash("touch b") : say()));
     await project.run(plan({ a: "touch a" }));
@@ -108,6 +122,19 @@ test("in a task's folder, commands mean that task, and done takes several", asyn
   expect((await project.pleach("done", `${run}/a`, "b")).stdout).toContain("a, b go through");
   await project.pleach("wait", run);
   expect(tracked(project)).toEqual(["README.md", "a", "b"]);
+});
+
+test("an id that several runs have changes no task by a guess", async () => {
+  const project = createProject();
+  const { run: failed } = await project.run(plan({ t1: "false" }));
+  const { run: landed } = await project.run(plan({ t1: "echo line >> a" }));
+  for (const command of ["retry", "done", "accept"])
+    expect((await project.pleach(command, "t1")).stderr).toContain(`name one: ${landed}/t1, ${failed}/t1`);
+  expect((await project.pleach("send", "t1", "go on")).stderr).toContain(`pleach stop ${failed}/t1`);
+
+  const { run: latest } = await project.run(plan({ t1: "exit 2" }));
+  expect((await project.pleach("reject", "t1")).stderr).toContain(`name one: ${latest}/t1, ${failed}/t1`);
+  expect([project.read("a"), (await project.json("ls")).tasks.length]).toEqual(["line\n", 2]);
 });
 
 test("an MCP client names the repository in its roots, and adds to a run there", async () => {

@@ -51,7 +51,7 @@ async function decide(method: Method, given: string[], { all, json }: Options): 
 async function selectByRun(method: Method, names: readonly string[]): Promise<Verdict[]> {
   const verdicts = new Map<string, Required<Verdict>>();
   for (const name of names) {
-    const selected = method === "reject" ? await selectEither(name, { openFirst: true }) : await selectTask(name);
+    const selected = method === "reject" ? await selectEither(name, "reject") : await selectTask(name, "change");
     const { repo, files, task } = selected;
     const { state } = await RunView.glance(files);
     const tasks = (task === undefined ? openTasks(state) : [findTask(state, task)]).map(idOf);

@@ -15,7 +15,7 @@ import { type JsonOption, type SelectedTask, selectTask } from "./select.ts";
 export default async function done(names: string[], { json }: JsonOption): Promise<number> {
   const selected: SelectedTask[] = [];
   for (const name of names.length > 0 ? names : [obviousTask(await openRepository("."), "done")])
-    selected.push(await selectTask(name));
+    selected.push(await selectTask(name, "change"));
   for (const { repo } of selected) await refuseFromAgent(repo, "`pleach done`");
   const chosen = [...new Map(selected.map((one) => [`${one.files.id}/${one.task}`, one])).values()];
   for (const { files, task } of chosen) findTask(readState(files), task);

@@ -28,7 +28,8 @@ async function selectOne(first: string | undefined, second: string | undefined):
   const isOnlyMessage = second === undefined && /\s/.test(first ?? "") && (await taskHere()) !== undefined;
   const [name, message] = isOnlyMessage ? [undefined, first] : [first, second];
   const usage = "pleach retry TASK [MESSAGE], or for all that failed: pleach retry --failed";
-  const { repo, files, task } = await selectTaskOrHere(name, usage);
+  // A message is the usual way to give more to a task that has just landed, so it goes to the one that `logs` shows.
+  const { repo, files, task } = await selectTaskOrHere(name, usage, message === undefined ? "change" : "look");
   return { repo, files, tasks: [task], message };
 }
 

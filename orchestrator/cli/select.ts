@@ -6,6 +6,7 @@ import { some } from "../../system/text/text.ts";
 import { openRepository, type Repository } from "../../worktrees/git/repository.ts";
 import { taskOfFolder } from "../client/nested-runs.ts";
 import { readOpenTasks } from "../client/open-tasks.ts";
+import { isIn } from "../core/model/task.ts";
 import { listRuns, type RunFiles } from "../journal/files.ts";
 import { findRun, findRunWith, findUsualRunWith } from "../journal/lookup.ts";
 import { knownRepositories } from "../journal/repositories.ts";
@@ -19,6 +20,11 @@ export interface Selected {
 }
 
 export type SelectedTask = Selected & { task: string };
+
+type WithOpenTask = Selected & { isHeld: boolean };
+
+/** What a command does with its task. It can `steer` or `reject` only an open one, but can `change` one that has landed too. */
+export type Purpose = "look" | "steer" | "change" | "reject";
 
 export interface JsonOption {
   json?: boolean;
@@ -39,10 +45,14 @@ export async function taskHere(): Promise<string | undefined> {
 }
 
 /** For a command that needs a task. `usage` is shown if there is none. */
-export async function selectTaskOrHere(name: string | undefined, usage: string): Promise<SelectedTask> {
+export async function selectTaskOrHere(
+  name: string | undefined,
+  usage: string,
+  purpose?: Purpose,
+): Promise<SelectedTask> {
   const meant = name ?? (await taskHere());
   if (meant === undefined) throw usageError("which task?", usage);
-  return selectTask(meant);
+  return selectTask(meant, purpose);
 }
 
 /** Without a name, this selects the live run, or else the latest. A task's name `RUN/id` stands for its run. */
@@ -54,37 +64,42 @@ export async function selectRun(name: string | undefined): Promise<Selected> {
   return { repo, files: findRun(repo, run) };
 }
 
-/**
- * A task's name is `RUN/id`, or an id. That means the task of the live run, or else of the latest, or else the one that is
- * open. With `openFirst`, an open task is preferred to one of the latest run that is closed.
- */
-export async function selectTask(name: string, { openFirst }: { openFirst?: boolean } = {}): Promise<SelectedTask> {
+/** A task's name is `RUN/id`, or an id. If several runs have that id, `purpose` says which of them it can mean. */
+export async function selectTask(name: string, purpose: Purpose = "look"): Promise<SelectedTask> {
   const slash = name.indexOf("/");
   if (slash >= 0) return { ...(await selectRun(name)), task: name.slice(slash + 1) };
   const here = await repositoryHere();
   const own = here && taskOfFolder(here);
   if (own?.endsWith(`/${name}`)) return selectTask(own);
-  const usual = here && findUsualRunWith(here, name);
-  if (here && usual && !openFirst) return { repo: here, files: usual, task: name };
+  const files = here && findUsualRunWith(here, name);
+  const usual = here && files && { repo: here, files };
+  if (usual && purpose === "look") return { ...usual, task: name };
 
-  const open = await findOpen(here, name);
-  const chosen = open.find(({ files }) => files.folder === usual?.folder) ?? theOnly(open, name);
-  if (chosen) return { ...chosen, task: name };
+  const chosen = theOnly(mayBeMeant(purpose, usual ?? null, await findOpen(here, name)), name);
+  if (chosen) return { repo: chosen.repo, files: chosen.files, task: name };
   const repo = here ?? (await openRepository("."));
   return { repo, files: findRunWith(repo, name), task: name };
+}
+
+/** `usual` is the live run, or else the latest, if it has a task with the id. `open` are the runs in which that is open. */
+function mayBeMeant(purpose: Purpose, usual: Selected | null, open: readonly WithOpenTask[]): readonly Selected[] {
+  const usualIfOpen = open.find(({ files }) => files.folder === usual?.files.folder);
+  // A held task has asked for a verdict. Any other is no more likely to be rejected than an older one.
+  if (usualIfOpen && (purpose !== "reject" || usualIfOpen.isHeld)) return [usualIfOpen];
+  return usual && purpose === "change" ? [usual, ...open] : open;
 }
 
 /** `name` is a run's id or a task's name. Without one, this selects the live run, or else the latest. */
 export async function selectEither(
   name: string | undefined,
-  options?: { openFirst: boolean },
+  purpose?: Purpose,
 ): Promise<Selected & { task: string | undefined }> {
   if (name === undefined) {
     const own = await taskHere();
     return own ? selectTask(own) : { ...(await selectRun(name)), task: undefined };
   }
   const run = await findRunAnywhere(name);
-  return run ? { ...run, task: undefined } : selectTask(name, options);
+  return run ? { ...run, task: undefined } : selectTask(name, purpose);
 }
 
 /** Looks in the repository where the user stands, and then in the others that they have had runs in. */
@@ -101,9 +116,11 @@ async function findRunAnywhere(id: string): Promise<Selected | null> {
 }
 
 /** The runs that have an open task with this id: in this repository, or outside one in all. */
-async function findOpen(here: Repository | null, id: string): Promise<Selected[]> {
+async function findOpen(here: Repository | null, id: string): Promise<WithOpenTask[]> {
   const open = await readOpenTasks(here);
-  return open.flatMap(({ repo, view, task }) => (task.spec.id === id ? { repo, files: view.files } : []));
+  return open.flatMap(({ repo, view, task }) =>
+    task.spec.id === id ? { repo, files: view.files, isHeld: isIn(task, "held") } : [],
+  );
 }
 
 function theOnly(runs: readonly Selected[], id: string): Selected | undefined {

@@ -21,7 +21,7 @@ export default async function send(
   const text = second ?? first;
   const run = second === undefined ? undefined : first;
   if (!text.trim()) throw usageError("the message is empty, so nothing was sent", 'pleach send TASK "MESSAGE"');
-  const { repo, files, task } = all ? { ...(await selectRun(run)), task: undefined } : await selectTask(name);
+  const { repo, files, task } = all ? { ...(await selectRun(run)), task: undefined } : await selectTask(name, "steer");
   await refuseFromAgent(repo, "`pleach send`");
   const { state } = await RunView.glance(files);
   const isOnlyAName = !all && second === undefined && (first === name || state.tasks.has(first));

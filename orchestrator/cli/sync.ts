@@ -16,7 +16,7 @@ import { obviousTask } from "./obvious-task.ts";
 import { type JsonOption, selectTask } from "./select.ts";
 
 export default async function sync(name: string | undefined, { json }: JsonOption): Promise<void> {
-  const { repo, files, task: id } = await selectTask(name ?? obviousTask(await openRepository("."), "sync"));
+  const { repo, files, task: id } = await selectTask(name ?? obviousTask(await openRepository("."), "sync"), "steer");
   await refuseFromAgent(repo, "`pleach sync`");
   const { state: before } = await RunView.glance(files);
   const commits = await commitsBehind(repo, before, findTask(before, id));

@@ -1,5 +1,6 @@
 // What each record about one task does to the state. A function that returns tasks returns those whose phase has changed.
 
+import { skipStacked } from "./landing/branches.ts";
 import { applyToPullRequest } from "./landing/pull-requests.ts";
 import { finishEmpty, forgetDestination } from "./landing/result.ts";
 import type { Step, StepOf } from "./model/records.ts";
@@ -345,7 +346,7 @@ function noteReturn(state: RunState, task: Task, { rejection, ending }: StepOf<"
 }
 
 function noteDecision(state: RunState, task: Task, { merge, overrules, call }: StepOf<"decided">): Task[] {
-  if (!merge) return setPhase(state, task, { is: "discarded" });
+  if (!merge) return [...setPhase(state, task, { is: "discarded" }), ...skipStacked(state, task)];
   if (overrules) return overruleReviewer(state, task);
   // A recipe's decision does not count as a review, and cannot bring back a discarded task.
   const byUser = !call;

@@ -28,7 +28,7 @@ import { type Review, tasksToReview } from "../core/requests/review.ts";
 import { toSpecs } from "../core/tasks/graph.ts";
 import { savedStep } from "../jobs/attempt/saving.ts";
 import type { RunInRepository } from "../jobs/delivery/destination.ts";
-import { peekAtDestination } from "../jobs/delivery/rebuild.ts";
+import { isMergedByHand, peekAtDestination } from "../jobs/delivery/rebuild.ts";
 import { planRevert } from "../jobs/delivery/undo.ts";
 import { RunFiles } from "../journal/files.ts";
 import { commitsBehind } from "../reports/behind.ts";
@@ -101,8 +101,9 @@ async function readAdd(
   const asked = toSpecs(inputs, state.ids).map((spec) => ({ ...spec, ...own }));
   // The user's tasks are not held to the tools of an agent that started the run.
   const { specs, steps } = await admitTasks(repo, state, asked, { ceiling: byAgent ? state.header.ceiling : null });
-  const { base } = state.result;
-  const destination = { base, current: await peekAtDestination({ repo, state }) };
+  const { base, tip } = state.result;
+  const current = await peekAtDestination({ repo, state });
+  const destination = { base, current, mergedTip: (await isMergedByHand({ repo, state }, current)) ? tip : null };
   return { inputs, admitted: specs, first: steps, destination };
 }
 

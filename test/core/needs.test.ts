@@ -214,6 +214,19 @@ test("an error that an earlier release recorded, without a remedy, is offered th
   ]);
 });
 
+test("no merge is offered for the branches that are stacked on a rejected task", () => {
+  const tasks = [agent("a"), agent("b", { after: ["a"] }), agent("c", { after: ["b"] }), agent("d")];
+  const published = tasks.flatMap(({ id }) => [
+    ...finishes(id),
+    { type: "branched", of: id, branch: id, commit: id, parent: "base", into: "main" },
+    { type: "published", branch: id, error: null },
+  ]);
+  const steps = [...published, CLOSED, { type: "decided", task: "a", merge: false }];
+  const state = fold({ tasks, settings: { separate: true }, steps });
+  expect([...state.tasks.values()].map(({ phase }) => phase.is)).toEqual(["discarded", "skipped", "skipped", "done"]);
+  expect(drawn(state).map((need) => need.at(-1))).toEqual([["pleach merge d --into main", "pleach reject r/d"]]);
+});
+
 test("the most urgent task comes first, and looking changes nothing", () => {
   const state = fold({
     tasks: ["a", "b", "c", "d"].map((id) => agent(id)),

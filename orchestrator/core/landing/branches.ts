@@ -51,6 +51,14 @@ export function dropBranchOf(state: RunState, task: Task): Task[] {
   return restack(state, task);
 }
 
+/** The branches that are stacked on a rejected task hold its work, so their tasks are skipped. A pull request stays open. */
+export function skipStacked(state: RunState, rejected: Task): Task[] {
+  const doneAfter = ({ dependents }: Task): Task[] => dependents.filter((later) => isIn(later, "done") && !later.pr);
+  const stacked = new Set(rejected.branch ? doneAfter(rejected) : []);
+  for (const task of stacked) for (const later of doneAfter(task)) stacked.add(later);
+  return [...stacked].flatMap((task) => setPhase(state, task, { is: "skipped" }));
+}
+
 /** The run forgets the branch. In git, the branch stays where it is. */
 export function dropBranch({ branches, unpublished }: RunState, name: string): void {
   const branch = branches.get(name);

@@ -22,6 +22,8 @@ export interface Add {
 interface Reading {
   base: string;
   current: string;
+  /** The result's tip, if the user has merged that with git. */
+  mergedTip?: string | null;
 }
 
 export function decideAdd(state: RunState, request: Add, running: readonly Job[]): Decision {
@@ -37,7 +39,9 @@ export function decideAdd(state: RunState, request: Add, running: readonly Job[]
 /** A new task starts from what the user has committed meanwhile, unless the run has work that is built on the old base. */
 function catchUp({ result, landing, byPhase }: RunState, running: readonly Job[], read: Reading | undefined): Step[] {
   const hasMoved = read !== undefined && read.base === result.base && read.current !== read.base;
-  const hasUnlandedWork = result.commits.length + byPhase.ready.size > 0;
   const isDelivering = landing.stage.is === "moving" || running.some(isExclusive);
-  return hasMoved && !hasUnlandedWork && !isDelivering ? [{ type: "rebuilt", onto: read.current }] : [];
+  if (!hasMoved || isDelivering || byPhase.ready.size > 0) return [];
+  const rebuilt: Step = { type: "rebuilt", onto: read.current };
+  if (result.commits.length === 0) return [rebuilt];
+  return read.mergedTip === result.tip ? [{ type: "found landed" }, rebuilt] : [];
 }

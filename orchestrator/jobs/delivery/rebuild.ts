@@ -36,22 +36,26 @@ export async function peekAtDestination(run: RunInRepository): Promise<string> {
   }
 }
 
-/** Rebuilds the result on the destination before tasks start again, so that they see what the user has fixed there. */
-export async function catchUpWithDestination(run: Run): Promise<void> {
-  const { landing, result } = run.state;
-  const { base, tip, commits, undone } = result;
-  if (landing.stage.is === "moving" || undone) return;
-  const current = await peekAtDestination(run);
-  const mergedByHand = commits.length > 0 && (await isAncestor(run.repo, tip, current));
-  if (current !== base && !mergedByHand) run.append({ type: "rebuilt", onto: current });
+/** Whether the user has merged the result with git, so that the destination's `current` commit has it. */
+export async function isMergedByHand({ repo, state }: RunInRepository, current: string): Promise<boolean> {
+  const { tip, commits, undone } = state.result;
+  return commits.length > 0 && !undone && isAncestor(repo, tip, current);
 }
 
-/** The job for a stale result. Work that the user has merged by hand counts as landed first. */
+/**
+ * Rebuilds the result on the destination before tasks start again, so that they see what the user has fixed there. Work that
+ * the user has merged by hand counts as landed first, or a rebuild would bring back whatever they have removed of it since.
+ */
+export async function catchUpWithDestination(run: Run): Promise<void> {
+  const { landing, result } = run.state;
+  if (landing.stage.is === "moving" || result.undone) return;
+  const current = await peekAtDestination(run);
+  if (await isMergedByHand(run, current)) run.append({ type: "found landed" });
+  if (current !== result.base) run.append({ type: "rebuilt", onto: current });
+}
+
+/** The job for a stale result. */
 export async function catchUp(run: Run): Promise<void> {
-  const { tip, commits, undone } = run.state.result;
-  const isMergedByHand =
-    commits.length > 0 && !undone && (await isAncestor(run.repo, tip, await peekAtDestination(run)));
-  if (isMergedByHand) run.append({ type: "found landed" });
   await catchUpWithDestination(run);
   run.append({ type: "caught up" });
 }
