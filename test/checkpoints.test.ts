@@ -10,13 +10,14 @@ import { openTerminal } from "./support/tmux.ts";
 
 const LINES = Array.from({ length: 20 }, (_, n) => `line ${n}\n`).join("");
 const change = (line, to) => write("file", LINES.replace(`line ${line}\n`, `${to}\n`));
+const json = (more) => `${JSON.stringify({ name: "data", ...more }, null, 2)}\n`;
 const warnings = (project, prompt) => project.requests.findLast(({ said }) => said[0] === prompt).warnings;
 
 describe("radar", () => {
   /** Each agent makes its edit and waits in a tool call, which starts only once that edit is recorded and compared. */
   async function edit(edits, settings) {
     const gate = await createGate();
-    const project = await createProject({ file: LINES }).model(({ said, body }) => {
+    const project = await createProject({ file: LINES, "data.json": json({}) }).model(({ said, body }) => {
       const turn = body.messages.filter(({ role }) => role === "assistant").length;
       return [edits[said[0]], bash(gate.command), bash("echo more >> other-$PLEACH_TASK"), bash("true")][turn] ?? say();
     });
@@ -32,7 +33,9 @@ describe("radar", () => {
     needs("tmux");
     const { project, finish } = await edit({ a: change(1, "a"), b: change(1, "b"), c: change(18, "c") });
     expect((await project.event({ type: "overlap" })).files).toEqual(["file"]);
-    await openTerminal(project, ["watch"], { columns: 120 }).shows(/! b in file[^]*! a in file/);
+    await openTerminal(project, ["watch"], { columns: 120 }).shows(
+      /a +running .* ! bash[^]*b +running .* ! bash[^]*would conflict with b in file/,
+    );
     await finish();
 
     expect(["a", "b", "c"].map((id) => warnings(project, id))).toEqual([
@@ -41,6 +44,14 @@ describe("radar", () => {
       [],
     ]);
     expect(project.requests).toHaveLength(15);
+  });
+
+  test("no warning is given for a file that pleach merges by itself", async () => {
+    const edits = { a: write("data.json", json({ a: 1 })), b: write("data.json", json({ b: 2 })) };
+    const { project, finish } = await edit(edits, { check: "true" });
+    await finish();
+    expect([warnings(project, "a"), warnings(project, "b")]).toEqual([[], []]);
+    expect(JSON.parse(project.read("data.json"))).toMatchObject({ a: 1, b: 2 });
   });
 
   test("a setting turns it off", async () => {

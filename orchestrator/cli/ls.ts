@@ -32,5 +32,6 @@ export default async function ls(
   // `print` would take the styles out.
   if (tasks.length > 0) return void process.stdout.write(`${describeList(tasks, Date.now(), screen)}\n`);
   if (orHelp && !all) program?.help({ error: true });
-  print(here && !all ? "No task is open here. For all repositories: pleach ls --all" : "No task is open.");
+  if (all || !here) print("No task is open.");
+  else print("No task is open here. For all repositories: `pleach ls --all`");
 }

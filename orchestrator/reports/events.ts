@@ -1,13 +1,14 @@
 // Turns the journal's records into events for whoever follows a run. Unlike the records, the events are public.
 
 import { hideSecrets } from "../../system/secrets/hide.ts";
+import { endOnOneLine } from "../../system/text/cut.ts";
 import { count, oneLine, some } from "../../system/text/text.ts";
 import type { Trial } from "../core/model/check-run.ts";
 import { destinationName } from "../core/model/names.ts";
 import type { JournalRecord, StepOf } from "../core/model/records.ts";
 import { titleOf } from "../core/model/spec.ts";
 import { findTask, type RunState, shownState } from "../core/model/state.ts";
-import { endingOf, type Task } from "../core/model/task.ts";
+import { endingOf, isStoppedByUser, questionOf, type Task } from "../core/model/task.ts";
 import { passedOnlyWhenRepeated } from "../core/queue/check-facts.ts";
 import { findsOutKnownFailures } from "../core/queue/known-failures.ts";
 import { shownRun } from "../core/queue/left-out-tests.ts";
@@ -30,7 +31,7 @@ export function eventsOf(record: JournalRecord, changed: readonly Task[], state:
     task: task.spec.id,
     state: shownState(state, task),
     reason: endingOf(task)?.reason ?? null,
-    text: oneLine(describeTask(record, state, task), 300),
+    text: (questionOf(task) === null ? oneLine : endOnOneLine)(describeTask(record, state, task), 300),
   }));
   return [...runEvents(record, state), ...ofTasks].map((event) => ({ ...event, at: record.at }));
 }
@@ -235,6 +236,9 @@ function describeTask(record: JournalRecord, state: RunState, task: Task): strin
     case "failed":
     case "stopped":
     case "skipped":
-      return toTaskReport(state, task).error?.split("\n")[0] ?? "";
+      if (isStoppedByUser(task)) return "by you";
+      return (
+        (questionOf(task) === null ? toTaskReport(state, task).error?.split("\n")[0] : endingOf(task)?.error) ?? ""
+      );
   }
 }

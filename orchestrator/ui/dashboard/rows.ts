@@ -107,7 +107,7 @@ function stateOfRow({ view, task }: Item): Row["state"] {
   return is === "running" && activity && isSilent(activity) ? "silent" : is;
 }
 
-/** A warning comes last, so that it takes only the room that is left. */
+/** A warning has a mark in front. Its words come last, so that they take only the room that is left. */
 function describeRow(item: Item, max: number): string {
   const { view, task } = item;
   const need = needOf(item);
@@ -117,5 +117,6 @@ function describeRow(item: Item, max: number): string {
   if (need?.kind === "unlanded") return standingOf(view.state, task);
   if (need?.detail || need?.task === null) return gistOf(need, max);
   const overlaps = describeOverlaps(item);
-  return oneLine([describeNow(view, task), overlaps && `! ${overlaps}`].filter(Boolean).join(" · "), max);
+  const now = describeNow(view, task);
+  return oneLine(overlaps ? `! ${now} · ${overlaps}` : now, max);
 }
