@@ -4,6 +4,7 @@
 import { type Agent, type Listener, type Message, RESTART } from "../../../agent/contract/agent.ts";
 import { Countdown } from "../../../system/process/countdown.ts";
 import { hideSecrets } from "../../../system/secrets/hide.ts";
+import { endOnOneLine } from "../../../system/text/cut.ts";
 import { clip, oneLine } from "../../../system/text/text.ts";
 import type { AttemptJob } from "../../core/model/jobs.ts";
 import { destinationName } from "../../core/model/names.ts";
@@ -233,7 +234,7 @@ export class AgentWatcher {
   /** Null closes the open question. `byAgent` marks the agent's own question, as against a dialog that needs a person. */
   #setQuestion(asked: string | null, { byAgent }: { byAgent: boolean }): void {
     const task = this.#task;
-    const question = asked === null ? null : oneLine(hideSecrets(asked), QUESTION_CHARACTERS);
+    const question = asked === null ? null : endOnOneLine(hideSecrets(asked), QUESTION_CHARACTERS);
     if (!isIn(task, "running", "waiting") || question === questionOf(task)) return;
     this.#meter.setPaused("question", question !== null);
     this.#answerTimer?.stop();
