@@ -178,6 +178,16 @@ describe("CI", () => {
     expect([a.phase.is, a.inbox]).toEqual(["done", []]);
   });
 
+  test("a failure that waits for a retry is dropped once the branch has a newer head", () => {
+    const behind = { type: "behind", task: "a", commit: "newer", into: "main", message: "Merge" };
+    for (const move of [(run) => run.see(run.a, { head: "theirs" }), (run) => run.add(behind).push(run.a)]) {
+      const run = new Run({ repairs: 0 });
+      run.look(run.a, { jobs: [job("test", "failed")] });
+      expect(run.a.inbox).toHaveLength(1);
+      expect(move(run).a).toMatchObject({ phase: { is: "done" }, inbox: [] });
+    }
+  });
+
   test("an agent hears of a failure once, and the user if it then changes nothing", () => {
     const run = new Run();
     const { a } = run;

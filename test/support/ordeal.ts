@@ -81,7 +81,10 @@ async function createTeam(project) {
     const id = hub.prs.find(({ branch }) => hub.tip(branch) === commit)?.branch.slice("pr/".length);
     if (id === "x") return { test: { conclusion: "FAILURE" } };
     return {
-      test: { conclusion: id === "y" && !hub.files(commit).includes("mended") ? "FAILURE" : "SUCCESS", log: "" },
+      test: {
+        conclusion: id === "y" && !hub.files(commit).includes("mended") ? "FAILURE" : "SUCCESS",
+        log: "Mend it.",
+      },
     };
   };
   const has = (holds) => journalOf(project).some(holds);

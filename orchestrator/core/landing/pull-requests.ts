@@ -25,9 +25,7 @@ export function applyToPullRequest(state: RunState, task: Task, step: PullReques
     case "ci passed":
       pr.repairs = 0;
       pr.failedJobs = [];
-      if (endingOf(task)?.reason !== "ci") return;
-      task.inbox = [];
-      return setPhase(state, task, { is: "done" });
+      return dropCiFailure(state, task);
     case "passed over":
       for (const id of step.comments) pr.handled.add(id);
       break;
@@ -71,7 +69,8 @@ function notePullRequest(state: RunState, task: TaskWithPullRequest, step: StepO
     pr.pushed = { commit: branch.commit, parent: branch.parent, into: branch.into };
     endRound(state, task);
   }
-  if (facts.head !== pr.head) pr.reruns.clear();
+  const hasMoved = facts.head !== pr.head;
+  if (hasMoved) pr.reruns.clear();
   pr.isShared ||= facts.head !== pr.pushed.commit;
   if (facts.state !== pr.state) state.conflicts = null;
   Object.assign(pr, facts);
@@ -79,8 +78,15 @@ function notePullRequest(state: RunState, task: TaskWithPullRequest, step: StepO
 
   // Work that was built on the earlier head has to be built and checked again.
   renewEntry(state, task);
-  if (isPushed(task)) return [];
+  if (isPushed(task)) return hasMoved ? dropCiFailure(state, task) : [];
   return [...withdrawUnpushed(state, task), ...(isIn(task, "done") ? requeue(state, task) : [])];
+}
+
+/** A task that has failed only because of CI is done again, and its agent does not hear of a failure that is out of date. */
+function dropCiFailure(state: RunState, task: Task): Task[] {
+  if (endingOf(task)?.reason !== "ci") return [];
+  task.inbox = [];
+  return setPhase(state, task, { is: "done" });
 }
 
 function noteFeedback(state: RunState, task: TaskWithPullRequest, step: StepOf<"followed up">): Task[] {
@@ -103,6 +109,7 @@ function noteFeedback(state: RunState, task: TaskWithPullRequest, step: StepOf<"
 
 /** A merge that git makes by itself has no agent's work in it, so it needs only the check. */
 function beginMerge(state: RunState, task: TaskWithPullRequest, { commit, into, message }: StepOf<"behind">): Task[] {
+  dropCiFailure(state, task);
   task.pr.merging = { commit, into, inFiles: false };
   task.needs = "merge";
   task.message = message;

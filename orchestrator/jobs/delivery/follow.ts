@@ -156,7 +156,9 @@ async function withLogs(look: Look, task: TaskWithPullRequest, jobs: readonly Ci
     const { number, summary } = job;
     const isRead = number !== null && failures.length < MOST_LOGS;
     const log = isRead ? await fetchLog(look, task, number) : { end: hideSecrets(summary), file: null };
-    failures.push({ ...job, log });
+    // A job whose log is empty is run again too, before an agent has to guess.
+    const isEmpty = isRead && log?.end.trim() === "" && !task.pr.reruns.has(job.name);
+    failures.push({ ...job, log: isEmpty ? null : log });
   }
   return failures;
 }
