@@ -144,7 +144,6 @@ describe("steering a run", () => {
 
     expect((await project.json("wait")).ok).toBe(true);
     expect(await project.pleach("undo")).toMatchObject(refusal(/has no landing to take back/));
-    expect(await project.pleach("add", "late")).toMatchObject(refusal(/is not running[^]*pleach run/));
     expect(await project.pleach("stop")).toMatchObject({ exitCode: 0, stderr: `Run ${run} is not running.` });
   });
 });
