@@ -146,6 +146,7 @@ describe("landing, when the user", () => {
 
     expect(report).toMatchObject({ exitCode: 1, landed: false, error: expect.stringContaining("no longer exists") });
     expect(branches(project)).not.toContain("main");
+    expect((await project.json("ls")).tasks[0].next[1]).toBe(`pleach merge pleach/${report.run}/result`);
     expect((await project.json("merge", `pleach/${report.run}/result`)).ok).toBe(true);
     expect(project.read("a.txt")).toBe("task\n");
   });

@@ -189,7 +189,7 @@ function whySkipped(state: RunState, { spec }: Task): string {
 function describeFate(task: Task | undefined): string {
   if (!task || isIn(task, "failed")) return "failed";
   if (awaitsUser(task)) return `is ${endingOf(task)?.reason ?? "held"}`;
-  return `was ${task.phase.is}`;
+  return `was ${isIn(task, "discarded") && task.passed.recipe ? "rejected" : task.phase.is}`;
 }
 
 /** Removes the noise that adding floating-point prices leaves. */

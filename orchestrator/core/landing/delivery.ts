@@ -3,6 +3,7 @@
 
 import type { Problem } from "../../../system/text/error.ts";
 import { landsByItself } from "../../settings/route.ts";
+import type { Action } from "../model/action.ts";
 import type { CheckRun } from "../model/check-run.ts";
 import type { Delivery, Proof, Wanted } from "../model/jobs.ts";
 import { destinationName, resultBranch, undoBranch } from "../model/names.ts";
@@ -76,11 +77,12 @@ export function isLandingAsked({ landing, error }: RunState): boolean {
   return !error && landing.asked.some((task) => task.onResult || mayYetMerge(task));
 }
 
-/** The record for something that keeps the destination from moving, and that only the user can fix. */
+/** The record for something that keeps the destination from moving, and that only the user can fix. Its usual remedy is to try again. */
 export function undelivered(
   state: RunState,
   purpose: "land" | "undo",
   { message, hints }: Omit<Problem, "kind">,
+  otherRemedy?: Action[],
 ): Step {
   const { header, settings, route, result } = state;
   const inFiles = route.to === "working files";
@@ -93,7 +95,7 @@ export function undelivered(
     lines.push(`The ${isChecked ? "checked result" : "result"} is on ${resultBranch(header.id)}.`);
   }
   lines.push(...hints);
-  const remedy = hasDestination ? { remedy: [{ command: purpose, args: [header.id] }] } : {};
+  const remedy = hasDestination ? { remedy: otherRemedy ?? [{ command: purpose, args: [header.id] }] } : {};
   return { type: "undelivered", error: lines.join("\n"), ...remedy, obstructed: true };
 }
 

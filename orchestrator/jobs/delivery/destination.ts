@@ -13,6 +13,7 @@ import type { Move } from "../../../worktrees/land/switch-plan.ts";
 import { undelivered } from "../../core/landing/delivery.ts";
 import { resultBranch } from "../../core/model/names.ts";
 import type { GitHubRepository } from "../../core/model/pull-request.ts";
+import { RunError } from "../../core/model/run-error.ts";
 import { fetchBranch } from "../../github/remote.ts";
 import { isStartingCheckout } from "../../journal/checkout.ts";
 import type { Run } from "../../workspace/site.ts";
@@ -54,7 +55,8 @@ export async function atDestination(
     await work(destinationOf(run));
   } catch (error) {
     if (wasStopped(error)) throw error;
-    run.append(undelivered(run.state, purpose, toProblem(error)));
+    const remedy = purpose === "land" && error instanceof RunError ? error.remedy : undefined;
+    run.append(undelivered(run.state, purpose, toProblem(error), remedy));
   }
 }
 
@@ -69,10 +71,10 @@ function targetBranch({ repo, state }: RunInRepository): Destination {
     // pleach makes the branch only if `into` asked for it. Any other missing target has been renamed or deleted.
     const isStillToBeMade = header.settings.into !== undefined && state.landing.made.length === 0;
     if (isStillToBeMade) return (await findRemoteBranch(repo, target))?.commit ?? expected;
-    throw failure(
+    throw new RunError(
       "it no longer exists",
-      elsewhere,
-      `Or bring it back: git branch ${shellWord(target)} ${expected.slice(0, 12)}`,
+      [elsewhere, `Or bring it back: git branch ${shellWord(target)} ${expected.slice(0, 12)}`],
+      [{ command: "merge", args: [resultBranch(header.id)] }],
     );
   };
   return {
