@@ -84,11 +84,10 @@ async function request(host: string, args: string[], signal?: AbortSignal, input
   const said = [message, ...errors.map((error) => error.message)].filter(Boolean).join(": ");
   const why = oneLine(said || stderr || "it did not answer in time", 500);
   const until = endOfRateLimit(head);
-  if (
-    status === 429 ||
-    /rate.?limit|submitted too quickly/i.test(why + errors[0]?.type) ||
-    (status === 403 && until > 0)
-  )
+  // A message may name a branch, such as `add-rate-limit`, but no branch's name has a space.
+  const saysSo =
+    /rate limit|submitted too quickly/i.test(why) || errors.some(({ type }) => type?.startsWith("RATE_LIMIT"));
+  if (status === 429 || saysSo || (status === 403 && until > 0))
     throw new Unavailable(`GitHub limits the rate: ${why}`, until);
   // GraphQL reports every error with the status 200. One that has no type is GitHub's own, such as a timeout.
   const isFinal = status === 200 ? errors.some(({ type }) => type && !/INTERNAL|UNAVAILABLE/.test(type)) : status < 500;

@@ -1,7 +1,8 @@
-// Reads the state, CI and comments of many pull requests with one query. Only a list of more than 100 takes further ones.
+// Reads the state, CI and comments of many pull requests with one query. Only a long list takes further ones.
 
 import * as z from "zod";
 import type { CiJob, Comment, GitHubRepository, PullRequest, Sighting } from "../core/model/pull-request.ts";
+import { graphql } from "./gh.ts";
 import { commitId, FACTS, pullRequest, queryRepository, toFound } from "./pull-requests.ts";
 
 /** GitHub refuses a query that could return more than 500,000 items, and each pull request here could have 5,600. */
@@ -12,7 +13,7 @@ const WRITTEN = "id body viewerDidAuthor author { __typename login }";
 const ITEMS = {
   comments: `${WRITTEN} isMinimized`,
   reviews: `${WRITTEN} state`,
-  reviewThreads: `id path line originalLine isResolved comments(last: 50) { nodes { ${WRITTEN} state isMinimized } }`,
+  reviewThreads: `id path line originalLine isResolved ${commentsOfThread()}`,
   contexts: `__typename
     ... on CheckRun {
       id databaseId name status conclusion detailsUrl title summary
@@ -22,6 +23,10 @@ const ITEMS = {
 };
 
 const text = z.string().nullable();
+const page = z.object({
+  nodes: z.array(z.unknown()),
+  pageInfo: z.object({ hasNextPage: z.boolean(), endCursor: text }),
+});
 const written = z.object({
   id: z.string(),
   body: z.string(),
@@ -36,7 +41,7 @@ const thread = z.object({
   line: z.int().nullable(),
   originalLine: z.int().nullable(),
   isResolved: z.boolean(),
-  comments: z.object({ nodes: z.array(written) }),
+  comments: page,
 });
 const checkRun = z.object({
   __typename: z.literal("CheckRun"),
@@ -62,10 +67,6 @@ const status = z.object({
 });
 const context = z.discriminatedUnion("__typename", [checkRun, status]);
 
-const page = z.object({
-  nodes: z.array(z.unknown()),
-  pageInfo: z.object({ hasNextPage: z.boolean(), endCursor: text }),
-});
 const commit = z.object({ oid: commitId, statusCheckRollup: z.object({ contexts: page }).nullable() }).nullable();
 const sighted = pullRequest.extend({
   mergeable: z.string(),
@@ -76,7 +77,11 @@ const sighted = pullRequest.extend({
 });
 
 type Page = z.output<typeof page>;
-type Ask = (fields: string, texts?: Record<string, string>) => Promise<Record<string, unknown>>;
+
+interface Asking {
+  github: GitHubRepository;
+  signal: AbortSignal;
+}
 
 /** Returns what is seen of each pull request, by its number. CI's results are asked for by the commit, so none is an older head's. */
 export async function lookAt(
@@ -84,14 +89,22 @@ export async function lookAt(
   prs: readonly PullRequest[],
   signal: AbortSignal,
 ): Promise<Map<number, Sighting>> {
-  const ask: Ask = (fields, texts = {}) => queryRepository(github, fields, texts, signal);
+  const asking = { github, signal };
   const sightings = new Map<number, Sighting>();
   for (let from = 0; from < prs.length; from += MOST_AT_ONCE) {
     const batch = prs.slice(from, from + MOST_AT_ONCE);
-    const answer = await ask(batch.map(fieldsOf).join("\n"));
-    for (const { number } of batch) sightings.set(number, await toSighting(ask, number, answer));
+    const answer = await ask(asking, batch.map(fieldsOf).join("\n"));
+    for (const { number } of batch) sightings.set(number, await toSighting(asking, number, answer));
   }
   return sightings;
+}
+
+function ask(
+  { github, signal }: Asking,
+  fields: string,
+  texts: Record<string, string> = {},
+): Promise<Record<string, unknown>> {
+  return queryRepository(github, fields, texts, signal);
 }
 
 function fieldsOf({ number, head, pushed }: PullRequest): string {
@@ -110,27 +123,37 @@ function list(name: keyof typeof ITEMS, after: string = ""): string {
   return `${name}(first: 100 ${after}) { nodes { ${ITEMS[name]} } pageInfo { hasNextPage endCursor } }`;
 }
 
-async function toSighting(ask: Ask, number: number, answer: Record<string, unknown>): Promise<Sighting> {
+function commentsOfThread(after: string = ""): string {
+  return `comments(first: 50 ${after}) { nodes { ${WRITTEN} state isMinimized } pageInfo { hasNextPage endCursor } }`;
+}
+
+async function toSighting(asking: Asking, number: number, answer: Record<string, unknown>): Promise<Sighting> {
   const pr = sighted.parse(answer[`pr${number}`]);
   const all = (name: "comments" | "reviews" | "reviewThreads"): Promise<unknown[]> =>
     allPages(pr[name], async (after) => {
-      const { more } = await ask(`more: pullRequest(number: ${number}) { page: ${list(name, "after: $after")} }`, {
-        after,
-      });
+      const { more } = await ask(
+        asking,
+        `more: pullRequest(number: ${number}) { page: ${list(name, "after: $after")} }`,
+        {
+          after,
+        },
+      );
       return z.object({ page }).parse(more).page;
     });
   const general = z.array(written).parse([...(await all("comments")), ...(await all("reviews"))]);
-  const threads = z.array(thread).parse(await all("reviewThreads"));
+  const comments = general.map(toComment);
+  for (const one of z.array(thread).parse(await all("reviewThreads")))
+    comments.push(...(await commentsIn(asking, one)));
   const base = pr.baseRef?.target ?? null;
   return {
     facts: toFound(pr).facts,
     base: { name: pr.baseRefName, commit: base?.oid ?? null },
     conflicts: pr.mergeable === "CONFLICTING",
-    comments: [...general.map(toComment), ...threads.flatMap(commentsIn)],
+    comments,
     ci: {
-      head: await jobsOn(ask, commit.parse(answer[`head${number}`])),
-      base: await jobsOn(ask, base),
-      start: await jobsOn(ask, commit.parse(answer[`start${number}`])),
+      head: await jobsOn(asking, commit.parse(answer[`head${number}`])),
+      base: await jobsOn(asking, base),
+      start: await jobsOn(asking, commit.parse(answer[`start${number}`])),
     },
   };
 }
@@ -156,8 +179,16 @@ function toComment({ id, body, viewerDidAuthor, author, state, isMinimized }: z.
   };
 }
 
-function commentsIn({ id, path, line, originalLine, isResolved, comments }: z.output<typeof thread>): Comment[] {
-  return comments.nodes.map(toComment).map((comment) => ({
+async function commentsIn({ github, signal }: Asking, read: z.output<typeof thread>): Promise<Comment[]> {
+  const { id, path, line, originalLine, isResolved } = read;
+  const nodes = await allPages(read.comments, async (after) => {
+    const fields = `... on PullRequestReviewThread { ${commentsOfThread("after: $after")} }`;
+    const query = `query($id: ID!, $after: String!) { node(id: $id) { ${fields} } }`;
+    const answer = await graphql(github.host, query, { id, after }, signal);
+    return z.object({ node: z.object({ comments: page }) }).parse(answer).node.comments;
+  });
+  const comments = z.array(written).parse(nodes).map(toComment);
+  return comments.map((comment) => ({
     ...comment,
     stands: comment.stands && !isResolved,
     thread: { id, file: path, line: line ?? originalLine },
@@ -165,9 +196,9 @@ function commentsIn({ id, path, line, originalLine, isResolved, comments }: z.ou
 }
 
 /** A commit lists every run of a job, so only the latest for each event is kept. */
-async function jobsOn(ask: Ask, read: z.output<typeof commit>): Promise<CiJob[]> {
+async function jobsOn(asking: Asking, read: z.output<typeof commit>): Promise<CiJob[]> {
   const nodes = await allPages(read?.statusCheckRollup?.contexts, async (after) => {
-    const { more } = await ask(`more: object(oid: "${read?.oid}") { ${ciFields("after: $after")} }`, { after });
+    const { more } = await ask(asking, `more: object(oid: "${read?.oid}") { ${ciFields("after: $after")} }`, { after });
     return commit.parse(more)?.statusCheckRollup?.contexts;
   });
   const contexts = z.array(context).parse(nodes);

@@ -14,6 +14,8 @@ import { Unavailable } from "./gh.ts";
 /** What git prints for a login or a commit that the remote does not take. Any other failure may be the connection's. */
 const REFUSAL =
   /\[remote rejected\](?! .*\b(internal|failure|unable|lock)\b)|denied|authentication failed|could not read (username|password)|not found|error: 40[134]|host key verification/i;
+/** Where git names a branch. A name such as `fix-test-failure` must not pass for git's own words. */
+const BRANCH_NAMES = /\S+ -> \S+|refs\/heads\/\S+/g;
 
 /** The commits of the remote's branches that have these names, or lie under them. */
 export async function remoteBranches(repo: Repository, remote: string, names: string[]): Promise<Map<string, string>> {
@@ -71,6 +73,6 @@ async function transfer(repo: Repository, command: TransferCommand, what: Transf
 function outputOf({ code, stdout, stderr }: GitResult, what: string): string {
   if (code === 0) return stdout;
   const said = withoutCredentials(stderr);
-  if (REFUSAL.test(said)) throw failure(`${what} was refused: ${said.slice(-2000)}`);
+  if (REFUSAL.test(said.replace(BRANCH_NAMES, ""))) throw failure(`${what} was refused: ${said.slice(-2000)}`);
   throw new Unavailable(`${what} failed: ${oneLine(said, 300)}`);
 }

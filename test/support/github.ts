@@ -157,6 +157,10 @@ class GitHub {
     if (input) return { body: this.#mutate(/made: (\w+)/.exec(query)[1], input) };
     // gh asks which features the server has.
     if (query.includes("__type(")) return { body: { data: {} } };
+    if (query.includes("node(id:")) {
+      const inThread = this.prs.flatMap(({ comments }) => comments).filter(({ thread }) => thread === variables.id);
+      return { body: { data: { node: { comments: pageOf(inThread.map(showComment), variables.after) } } } };
+    }
     if (/mergeable/.test(query)) this.looks++;
     const repository = {
       id: "REPO",
@@ -176,7 +180,7 @@ class GitHub {
     // These two are what `gh pr list` and `gh issue list` ask for.
     const open = this.prs.filter(({ state }) => state === "OPEN");
     const listed = (items) => pageOf(items, variables.after ?? variables.endCursor, variables.limit);
-    repository.pullRequests = listed(open.map(({ number, branch }) => ({ number, headRefName: branch })));
+    repository.pullRequests = listed(open.map(({ number, branch, body }) => ({ number, headRefName: branch, body })));
     const search = listed(this.issues);
     return { body: { data: { repository: { ...repository, hasIssuesEnabled: true, issues: search }, search } } };
   }
