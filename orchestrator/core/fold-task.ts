@@ -127,7 +127,7 @@ export function applyToTask(state: RunState, task: Task, step: Extract<Step, { t
     case "ended":
       state.errorStreaks.delete(task);
       if (step.unsaved) task.needs = "save";
-      if (step.ending.question !== undefined) queueReplies(state, task, step.ending.question);
+      if (step.ending.question !== undefined) queueReplies(state, task, [step.ending.question]);
       return setPhase(state, task, step.ending);
     case "returned":
       return noteReturn(state, task, step);
@@ -238,6 +238,7 @@ function addContested(task: Task, { contested = [] }: StepOf<"started" | "saved"
 
 function finishAttempt(state: RunState, task: Task, step: StepOf<"finished">): Task[] {
   task.summary = step.summary;
+  if (task.pr?.toAnswer.length && step.summary) task.pr.answers.push(step.summary);
   task.reminded = false;
   task.drivenByUser = false;
   if (step.byPerson) task.wasCalledDone = true;

@@ -117,6 +117,24 @@ describe("a push", () => {
     expect(next(state, [], 0).start.map(({ is }) => is)).toEqual(["build", "follow"]);
   });
 
+  test("under another name has the task above it built again, also if that is still in the queue", () => {
+    const run = new Run();
+    const tasks = ["c", "d"].map((id) => ({ id, kind: "agent", prompt: "", after: id === "d" ? ["c"] : [] }));
+    const [, , c, d] = run.add({ type: "added", tasks }).state.tasks.values();
+    const named = (branch) => ({ type: "branched", of: "c", branch, commit: "of c", parent: "base", into: "main" });
+    const made = { task: "d", parent: "of c", commit: "of d", files: ["file"] };
+    const built = { task: "d", onto: "base", kind: "committed", made, tree: "tree", into: "taken" };
+    run
+      .work(c)
+      .add(named("taken"))
+      .work(d)
+      .add({ type: "built", builds: [built] });
+    const builds = () => run.state.queue.entries.get(d).builds.size;
+    expect(builds()).toBe(1);
+    run.add(named("taken-2"));
+    expect(builds()).toBe(0);
+  });
+
   test("keeps a retry of its task waiting, and that work is then measured from what was pushed", () => {
     const run = new Run();
     const { a, state } = run;
@@ -270,6 +288,22 @@ describe("comments", () => {
     expect(follow.newComments(a.pr, [posted])).toEqual([]);
     run.add({ type: "answer posted", task: "a", key: reply.key, comment: "posted" });
     expect([follow.newComments(a.pr, [posted, copied]), a.pr.replies.length]).toEqual([[copied], 2]);
+  });
+
+  test("keep their answers when the work then needs a repair", () => {
+    const run = new Run();
+    const { a } = run;
+    run.look(a, { comments: [comment("1", { thread: { id: "T", file: "f", line: 1 } }), comment("2")] });
+    run.work(a, { summary: "[1] Renamed.\n[2] No, it is needed." });
+    run.add({ type: "returned", task: "a", rejection: { kind: "markers", files: ["f"] }, ending: null });
+    run.work(a, { summary: "Mended." }).push(a);
+    run.look(a, { comments: [comment("3")] });
+    run.work(a, { summary: "Because.", files: [] });
+    expect(a.pr.replies.map(({ text }) => text)).toEqual([
+      "Renamed.\n\nMended.",
+      "No, it is needed.\n\nMended.",
+      "Because.",
+    ]);
   });
 
   test("take up a blocked task, whose question is the reply, while the task above it goes on", () => {

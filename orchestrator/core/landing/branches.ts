@@ -5,6 +5,7 @@ import type { StepOf } from "../model/records.ts";
 import { findTask, type RunState } from "../model/state.ts";
 import { type CheckedBranch, isIn, type Task } from "../model/task.ts";
 import { requeue, setPhase } from "../tasks/phases.ts";
+import { renewEntry } from "../tasks/queue-entries.ts";
 import { isPushed, mergeOf } from "../tasks/rounds.ts";
 
 export function addBranch(state: RunState, step: StepOf<"branched">): Task[] {
@@ -96,22 +97,24 @@ export function failedBranches({ branches }: RunState): CheckedBranch[] {
 
 /** The branches that a task is stacked on. */
 export function branchesBelow(state: RunState, task: Task): CheckedBranch[] {
-  const below = nearestWithBranch(task, ({ spec }) => spec.after.map((id) => findTask(state, id)));
+  const below = nearest(task, ({ spec }) => spec.after.map((id) => findTask(state, id)));
   return below.flatMap(({ branch }) => branch ?? []);
 }
 
 /** The task's branch has changed, so the tasks that are stacked on it go through the merge queue again. A pull request merges it later. */
 function restack(state: RunState, task: Task): Task[] {
-  const above = nearestWithBranch(task, ({ dependents }) => dependents).filter(({ pr }) => !pr);
-  return above.flatMap((stacked) => (isIn(stacked, "done") ? requeue(state, stacked) : []));
+  const above = nearest(task, ({ dependents }) => dependents).filter(({ pr }) => !pr);
+  // What the queue has built for a task so far has the earlier commit and name of the branch below.
+  for (const stacked of above) renewEntry(state, stacked);
+  return above.flatMap((stacked) => (stacked.branch && isIn(stacked, "done") ? requeue(state, stacked) : []));
 }
 
-/** The task's neighbours that have a branch. A neighbour that changed nothing has none, so its own neighbours count. */
-function nearestWithBranch(task: Task, neighboursOf: (task: Task) => Task[]): Task[] {
+/** The task's neighbours in a stack. One that changed nothing has no branch, so its own neighbours count too. */
+function nearest(task: Task, neighboursOf: (task: Task) => Task[]): Task[] {
   const reached = new Set(neighboursOf(task));
   for (const neighbour of reached) {
     const changedNothing = !neighbour.branch && isIn(neighbour, "done");
     if (changedNothing) for (const further of neighboursOf(neighbour)) reached.add(further);
   }
-  return [...reached].filter(({ branch }) => branch);
+  return [...reached];
 }

@@ -51,6 +51,7 @@ function addPullRequest(state: RunState, task: Task, { facts }: StepOf<"pull req
     merging: null,
     handled: new Set(),
     toAnswer: [],
+    answers: [],
     replies: [],
     repairs: 0,
     failedJobs: [],

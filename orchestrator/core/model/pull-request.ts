@@ -39,6 +39,8 @@ export interface PullRequest extends PullRequestFacts {
   handled: Set<string>;
   /** The thread of each comment that this round has to answer. Null stands for the pull request's conversation. */
   toAnswer: (string | null)[];
+  /** The agent's last messages since it got those comments. Each repair in the round adds one. */
+  answers: string[];
   /** The answers that have yet to be posted. */
   replies: Reply[];
   /** How many repairs CI has asked for since it last passed, and the names of the jobs that failed last. */

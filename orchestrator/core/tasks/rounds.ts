@@ -37,19 +37,22 @@ export function endRound(state: RunState, task: TaskWithPullRequest): void {
   // The files of a merge are mostly the base branch's.
   if (!pr.merging?.inFiles) pr.files = [...new Set([...pr.files, ...task.files])];
   pr.merging = null;
-  queueReplies(state, task, task.summary ?? "");
+  queueReplies(state, task, pr.answers);
   pr.toAnswer = [];
+  pr.answers = [];
   if (change) startNewChange(task, change.snapshot);
 }
 
-/** Each thread that the round had to answer gets one reply, with the part of the agent's `answer` that is meant for it. */
-export function queueReplies({ header, records }: RunState, { pr }: Task, answer: string): void {
+/** Each thread that the round had to answer gets one reply, with the parts of the agent's `answers` that are meant for it. */
+export function queueReplies({ header, records }: RunState, { pr }: Task, answers: readonly string[]): void {
   if (!pr) return;
-  const parts = numberedParts(answer);
   const threads = Map.groupBy(pr.toAnswer.keys(), (at) => pr.toAnswer[at] ?? null);
   for (const [thread, positions] of threads) {
-    const own = new Set(positions.flatMap((at) => parts.get(at + 1) ?? []));
-    const text = [...own].join("\n\n") || answer;
+    const own = answers.flatMap((answer) => {
+      const parts = numberedParts(answer);
+      return parts.size > 0 ? positions.flatMap((at) => parts.get(at + 1) || []) : answer;
+    });
+    const text = [...new Set(own.length > 0 ? own : answers)].join("\n\n");
     const reply: Reply = { key: `${header.id}-${records}-${positions[0]}`, thread, text };
     pr.replies.push(reply);
   }
