@@ -6,7 +6,7 @@ import { createGate } from "./support/gate.ts";
 import { needs } from "./support/needs.ts";
 import { createProject } from "./support/project.ts";
 import { openRelease, RELEASES } from "./support/release.ts";
-import { bash } from "./support/script.ts";
+import { bash, verbatim, write } from "./support/script.ts";
 
 beforeEach(() => needs("the history of the releases"));
 
@@ -139,6 +139,58 @@ describe.for(RELEASES)("a run that release %s left", (commit) => {
       states: { a: "done", b: "done", c: "done" },
     });
     expect(project.read("../home/ready")).toBe("a\nb\nc\n");
+  });
+});
+
+describe("a run of the second release's `review` recipe", () => {
+  const { release } = openRelease(RELEASES[1]);
+  const verdict = (...problems) => verbatim(JSON.stringify({ problems, approved: problems.length === 0 }));
+  const WORK = { good: [[write("good", "good\n")]], bad: [[write("bad", "bad\n")]] };
+
+  test("that has finished lands what was approved, and the rest once it is accepted", async () => {
+    const judge = ({ said }) => (said[0].includes("+good") ? verdict() : verdict("no"));
+    const project = await createProject().model({ ...WORK, Review: [[judge]] });
+    const flags = ["-r", "review", "-o", "rounds=1", "--no-land", "--json"];
+    const before = JSON.parse((await release(project, "run", ...flags, "good", "bad")).stdout);
+    const { states, error, cost } = await project.json("status");
+    expect([states.t1, states.t2, error, cost]).toEqual(["merged", "held", before.error, before.cost]);
+
+    await project.pleach("land");
+    expect(tracked(project)).toEqual(["README.md", "good"]);
+    await project.pleach("accept", "t2");
+    await project.pleach("wait");
+    await project.pleach("land");
+    expect(tracked(project)).toEqual(["README.md", "bad", "good"]);
+  });
+
+  test("that was killed in a review lands what was approved, and leaves the rest to the user", async () => {
+    const [reached, killed] = [Promise.withResolvers(), Promise.withResolvers()];
+    async function slowToRefuse({ said }) {
+      if (said[0].includes("+good")) return verdict();
+      reached.resolve();
+      await killed.promise;
+      return verdict("no");
+    }
+    const project = await createProject().model({ ...WORK, Review: [[slowToRefuse]] });
+    const started = await release(project, "run", "-r", "review", "--json", "--detach", "good", "bad");
+    const { run, pid } = JSON.parse(started.stdout);
+    await reached.promise;
+    await project.event({ task: "t1", state: "merged" });
+    process.kill(pid, "SIGKILL");
+    await expect.poll(() => project.processes()).toEqual([]);
+    killed.resolve();
+    expect(await project.json("status")).toMatchObject({ state: "interrupted", task: { t2: { files: ["bad"] } } });
+    expect((await project.pleach("accept", "t2")).stderr).toContain(`pleach resume ${run}`);
+
+    const resumed = await project.json("resume");
+    expect(resumed).toMatchObject({ exitCode: 1, state: "finished", error: null, states: { t2: "held" } });
+    expect(tracked(project)).toEqual(["README.md", "good"]);
+    expect((await project.pleach("status")).stdout).toContain(`pleach accept ${run}/t2`);
+
+    const merged = await project.json("merge", "--reviewer", "scripted/thinker", resumed.task.t2.branch);
+    expect([merged.landed, merged.tasks[0].reason]).toEqual([false, "review"]);
+    await project.pleach("accept", `${run}/t2`);
+    expect([(await project.json("wait", run)).ok, tracked(project)]).toEqual([true, ["README.md", "bad", "good"]]);
   });
 });
 

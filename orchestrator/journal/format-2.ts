@@ -1,7 +1,11 @@
 // Converts the records of format 2 to those of the present format, as they are read. The file itself is never rewritten.
 
+import { packageFile } from "../../system/files/places.ts";
 import type { CheckRun } from "../core/model/check-run.ts";
-import type { JournalRecord } from "../core/model/records.ts";
+import type { JournalRecord, RunHeader } from "../core/model/records.ts";
+
+/** Where a built-in recipe lies in any installation of pleach. */
+const BUILT_IN_RECIPE = /(?<=\/)dist\/recipes\/(best-of|map|plan|research|review)\.js$/;
 
 /** In format 2, one such record covered a run of the check, its retries, and its reruns after it had edited files. */
 interface OldChecked {
@@ -19,9 +23,24 @@ interface OldChecked {
 }
 
 /** Each old record becomes exactly one new record, since a message's id is the number of its record. */
-export function fromFormat2(record: JournalRecord): JournalRecord {
-  if (record.type !== "checked") return record;
-  const { at, commit, tree, version, verdict, flaky, reused } = record as unknown as OldChecked;
+export function fromFormat2(record: JournalRecord, header: RunHeader | undefined): JournalRecord {
+  if (record.type === "checked") return fromOldChecked(record as unknown as OldChecked);
+  if (record.type === "created" && record.header) return { ...record, header: withPresentRecipe(record.header) };
+  // The built-in recipes have changed since, so a replay must not compare their calls' arguments. What the old `review`
+  // recipe was holding stays held, for the user to decide on.
+  if ("call" in record && record.call && BUILT_IN_RECIPE.test(header?.recipe?.file ?? ""))
+    return { ...record, call: { ...record.call, hash: "" } };
+  return record;
+}
+
+/** An upgrade may have removed the installation that the run was started with. */
+function withPresentRecipe(header: RunHeader): RunHeader {
+  const { recipe } = header;
+  const path = BUILT_IN_RECIPE.exec(recipe?.file ?? "")?.[0];
+  return recipe && path ? { ...header, recipe: { ...recipe, file: packageFile(path) } } : header;
+}
+
+function fromOldChecked({ at, commit, tree, version, verdict, flaky, reused }: OldChecked): JournalRecord {
   if (reused) return { type: "found tree", at, commit, tree };
   const { green, account, output, log, ms, leftovers, names, alone = false, rewrite } = verdict;
   // The record does not say which of the check's edits may land, so such a run is no proof, and the check runs again.

@@ -95,8 +95,8 @@ export class Journal {
     try {
       let record = JSON.parse(line) as JournalRecord;
       if (record.type !== "created" && this.#format === 1) record = fromFormat1(record as never, this.state);
-      if (this.#format <= 2) record = fromFormat2(record);
       if (record.type === "created") this.#format = record.format;
+      if (this.#format <= 2) record = fromFormat2(record, this.#state?.header);
       if (this.#format <= FORMAT) return this.#fold(record);
     } catch (error) {
       throw fault(toProblem(error).message);

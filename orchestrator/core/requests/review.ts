@@ -32,7 +32,9 @@ export function decideReview(state: RunState, running: readonly Job[], accept: b
     if (accept && !task.passed.recipe && !state.conclusion)
       throw usageError(
         `${task.spec.id} is held by the recipe, which has yet to decide on it`,
-        `To wait for that: pleach wait ${state.header.id}`,
+        state.supervisor
+          ? `To wait for that: pleach wait ${state.header.id}`
+          : `To have it go on: pleach resume ${state.header.id}`,
       );
     if (accept) requireAcceptable(state, task);
     else requireRejectable(state, running, task);
