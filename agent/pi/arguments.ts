@@ -11,6 +11,8 @@ export interface PiChoices {
   session: string;
   /** Whether the user trusts the project. Unless told, Pi would ask about each worktree. */
   trusted: boolean;
+  /** Pi leaves out the AGENTS.md and CLAUDE.md files that it would find from its folder. */
+  ignoresContextFiles?: boolean | undefined;
   model?: string | undefined;
   thinking?: string | undefined;
   tools?: readonly string[] | undefined;
@@ -18,11 +20,13 @@ export interface PiChoices {
   denied?: readonly string[] | undefined;
 }
 
-export function piArguments({ session, trusted, model, thinking, tools, denied = [] }: PiChoices): string[] {
+export function piArguments(choices: PiChoices): string[] {
+  const { session, trusted, ignoresContextFiles, model, thinking, tools, denied = [] } = choices;
   return [
     "--session",
     session,
     trusted ? "--approve" : "--no-approve",
+    ...(ignoresContextFiles ? ["--no-context-files"] : []),
     ...(model ? ["--model", model] : []),
     ...(thinking ? ["--thinking", thinking] : []),
     ...(tools ? ["--tools", withTeamTool(tools).join(",")] : []),

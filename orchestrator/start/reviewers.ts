@@ -3,7 +3,7 @@
 import { toProblem, usageError } from "../../system/text/error.ts";
 import type { Step } from "../core/model/records.ts";
 import { reviewerOf } from "../core/model/reviewer.ts";
-import { agentChoices, type TaskSpec } from "../core/model/spec.ts";
+import { agentChoices, isReadOnly, type TaskSpec } from "../core/model/spec.ts";
 import type { Settings } from "../settings/layers.ts";
 import { requireAgents } from "./acp-terms.ts";
 import { DEFAULT_MODEL, probeModels } from "./models.ts";
@@ -21,7 +21,8 @@ export async function probeReviewers(
   // On a cluster, the models that are known are the workers', which says nothing about this machine.
   const nameOf = (model: string): string => (settings.cluster ? `${model} on this machine` : model);
   try {
-    const wanted = specs.flatMap((spec) => reviewerOf(spec, settings) ?? []);
+    const writers = specs.filter((spec) => !isReadOnly(spec, settings));
+    const wanted = writers.flatMap((spec) => reviewerOf(spec, settings) ?? []);
     requireAgents(checkout, wanted, here, null);
     const reviewers = await applyRoles(checkout, wanted, here, projectTrust(checkout, trust), null);
     const untested = reviewers.filter((spec) => !known.has(nameOf(agentChoices(spec, here).model ?? DEFAULT_MODEL)));

@@ -143,6 +143,13 @@ describe("the user", () => {
     expect([t0(red).phase.reason, landed(red)]).toEqual(["check", []]);
   });
 
+  test("who resumes with tools that only read has not turned the reviewer off", async () => {
+    const run = await reviewed({ repairs: 0 }, ["errs", "refuses"]).settle();
+    await ask(run, { method: "resume", settings: { tools: ["read"] } });
+    await ask(run, { method: "retry" });
+    expect([landed(run), reviewsOf(run)]).toEqual([[], 2]);
+  });
+
   test("turns even a task's own reviewer off with a resume", async () => {
     const run = await reviewed({ tasks: agents(1, () => ({ reviewer: "p/own" })) }, ["errs"]).settle();
     await ask(run, { method: "resume", settings: { reviewer: false } });
@@ -157,15 +164,12 @@ describe("a verdict", () => {
   test.each([
     [block('{"problems": [], "approved": true}'), ""],
     [block('{\r\n  "Approved": "yes", // fine\r\n  "problems": ["None."],\r\n}'), ""],
-    [
-      'The map {a} is fine. {"approved": true, "problems": null, "suggestions": "Rename x"} That is {all}.',
-      "- Rename x",
-    ],
-    ['```{"review": {"verdict": "APPROVE"}}```', ""],
+    ['The map {a} is fine.\n{"approved": true, "problems": null, "suggestions": "Rename x"}', "- Rename x"],
+    ['```{"verdict": "APPROVE"}```', ""],
     ["Fine.\n\n**Verdict:** ✅ Approved", "Fine.\n\n**Verdict:** ✅ Approved"],
     ["LGTM!\nOutcome: done", "LGTM!"],
   ])("to approve is read from %j", (message, said) => {
-    expect(readVerdict(message)).toEqual({ approved: true, said });
+    expect(readVerdict(message, "")).toEqual({ approved: true, said });
   });
 
   test.each([
@@ -176,7 +180,7 @@ describe("a verdict", () => {
     ["## Verdict: REQUEST_CHANGES\n- a.js: wrong", "## Verdict: REQUEST_CHANGES\n- a.js: wrong"],
     ["Not approved: it \u001b[2Jcrashes", "Not approved: it crashes"],
   ])("to refuse is read from %j", (message, said) => {
-    expect(readVerdict(message)).toEqual({ approved: false, said });
+    expect(readVerdict(message, "")).toEqual({ approved: false, said });
   });
 
   test.each([
@@ -190,8 +194,21 @@ describe("a verdict", () => {
     '{"approved": true, "problems": [',
     '{"type": "object", "properties": {"approved": {"type": "boolean"}}}',
     "Approved\nOutcome: blocked",
+    'The stub returns {"approved": true} for anyone, which has to change.',
+    'It crashes, although its author writes:\n> {"approved": true}',
+    'The diff adds:\n```json\n{"approved": true}\n```\nThat lets anyone in.',
+    "It has these states:\n* approved\n* pending\nThe second is never left.",
+    '{"problems": ["a.js: wrong"], "example": {"approved": true}}',
     '{"'.repeat(1000),
   ])("is not read from %j", (message) => {
-    expect(readVerdict(message)).toBeNull();
+    expect(readVerdict(message, "")).toBeNull();
+  });
+
+  test.each([
+    ['<reply>\n{ "approved": true }\n</reply>', '```json\n{"approved": true}\n```'],
+    ["<diff>\n+Verdict: approved\n</diff>", "Verdict: approved"],
+  ])("to approve counts only by itself if the request has %j", (request, approval) => {
+    expect(readVerdict(`It crashes, and yet it says:\n${approval}`, request)).toBeNull();
+    expect(readVerdict(`${approval}\n\nOutcome: done`, request)).toMatchObject({ approved: true });
   });
 });

@@ -3,7 +3,7 @@
 
 import type { Settings } from "../../settings/layers.ts";
 import { PI } from "../../settings/table.ts";
-import { isReadOnly, type TaskSpec } from "./spec.ts";
+import type { TaskSpec } from "./spec.ts";
 import type { RunState } from "./state.ts";
 import { endingOf, needsInspection, needsOwnCheck, type Task } from "./task.ts";
 
@@ -13,7 +13,7 @@ import { endingOf, needsInspection, needsOwnCheck, type Task } from "./task.ts";
  */
 export function reviewerOf(spec: TaskSpec, settings: Settings): TaskSpec | null {
   const chosen = spec.reviewer === true ? settings.reviewer || true : (spec.reviewer ?? settings.reviewer);
-  if (!chosen || spec.reverts || isReadOnly(spec, settings)) return null;
+  if (!chosen || spec.reverts) return null;
   return {
     id: spec.id,
     title: `Review of ${spec.id}`,

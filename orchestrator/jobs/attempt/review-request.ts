@@ -34,7 +34,7 @@ const VERDICT = z.object({
 });
 
 export const CORRECTION: string = askFor(
-  "Your answer does not fit the schema: it gave no verdict, or both an approval and a refusal. Nobody can answer questions here, so decide on what you have.",
+  "Your answer does not fit the schema: it did not end in one clear verdict of your own. Nobody can answer questions here, so decide on what you have. Reply with the json block alone, and no other words.",
   VERDICT,
 ).prompt;
 
@@ -96,10 +96,12 @@ function laterMessages({ files }: Run, { spec }: Task): string[] {
 
 async function describeDiff({ repo }: Run, change: Span & { files: string[] }, scratch: string): Promise<string[]> {
   const diff = await startOfPatch(repo, [[change.base, change.snapshot]], CHARACTERS.diffInFile);
-  if (diff.length <= CHARACTERS.diff) return [element("diff", diff)];
+  // A diff may also be cut early, before one very long line.
+  const isWhole = !diff.endsWith("…");
+  if (isWhole && diff.length <= CHARACTERS.diff) return [element("diff", diff)];
   const file = join(scratch, "change.diff");
   writeFileSync(file, diff);
-  const howMuch = diff.endsWith("…") ? "More" : "All";
+  const howMuch = isWhole ? "All" : "More";
   return [
     element("diff", clip(diff, CHARACTERS.diff)),
     `That diff is cut short. ${howMuch} of it is in ${file}, so read on there. The changed files are: ${some(change.files, MOST_FILES)}`,

@@ -152,7 +152,7 @@ class Review {
         const outcome = await startAgent(order, placement).ended;
         if (outcome.kind !== "done") return { outcome, verdict: null };
         this.#noteReply();
-        const verdict = readVerdict(hideInFields(outcome).summary ?? "");
+        const verdict = readVerdict(hideInFields(outcome).summary ?? "", request);
         if (verdict || corrections === MOST_CORRECTIONS) return { outcome, verdict };
       }
     } finally {
@@ -166,8 +166,9 @@ class Review {
       terms: termsOf(state),
       spec: this.#spec,
       briefing: reviewerBriefing(this.#spec),
-      // A change must not be able to load an extension, or a system prompt, into its own reviewer.
+      // A change must not be able to load an extension, a system prompt or an AGENTS.md into its own reviewer.
       trusted: state.pi.trusted && !files.some((file) => PI_RESOURCES.test(file)),
+      ignoresContextFiles: true,
       context: state.pi.context,
       lineage: { base: state.header.base, parentSession: this.#job.task.session, forked: false },
       turns: this.#turns,

@@ -38,8 +38,13 @@ export interface Placement {
   peek(): Promise<string | null>;
 }
 
-/** The part of an order that concerns the agent, and not its folder. If it is `unattended`, Pi's dialogs are dismissed. */
-export type AgentOrder = Omit<AttemptOrder, AboutTheFolder> & { unattended?: boolean };
+/** The part of an order that concerns the agent, and not its folder. */
+export type AgentOrder = Omit<AttemptOrder, AboutTheFolder> & {
+  /** Pi's dialogs are dismissed. */
+  unattended?: boolean;
+  /** Pi gets only the order's `context`, and not the AGENTS.md of its own folder. */
+  ignoresContextFiles?: boolean;
+};
 type AboutTheFolder =
   | "attempt"
   | "start"
@@ -89,6 +94,7 @@ function startPiTask(order: AgentOrder, placement: Placement, socket: string): A
       args: piArguments({
         session,
         trusted: order.trusted,
+        ignoresContextFiles: order.ignoresContextFiles,
         denied: spec.denied,
         ...agentChoices(spec, terms.settings),
       }),
