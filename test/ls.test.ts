@@ -85,6 +85,15 @@ test("work that is replaced, or that the user has merged with git, leaves the li
   ]);
 });
 
+test("a replaced task that has done more since is open again", async () => {
+  const project = createProject();
+  const { run: id, task } = await project.run(plan({ a: "echo $$ > a" }, { separate: true }));
+  await project.pleach("merge", task.a.branch);
+  expect(await open(project)).toEqual([]);
+  await project.pleach("retry", `${id}/a`);
+  expect(await open(project)).toEqual([`${id}/a`]);
+});
+
 test("one `land` on a run that does not land by itself is for one landing", async () => {
   const project = createProject();
   const id = await run(project, { a: "echo line >> a" }, { land: false });

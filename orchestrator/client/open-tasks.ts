@@ -8,10 +8,10 @@ import type { RunState } from "../core/model/state.ts";
 import { endingOf, isIn, type Task } from "../core/model/task.ts";
 import { type Need, needsByTask, urgencyOf } from "../core/needs.ts";
 import { openTasks, skippedAfter } from "../core/open.ts";
-import { keysOfTask, replacedBy } from "../core/replaced.ts";
+import { keysOfTask } from "../core/replaced.ts";
 import { listRuns, type RunFiles } from "../journal/files.ts";
 import { knownRepositories } from "../journal/repositories.ts";
-import { noteIfSettled, readSettled } from "../journal/settled.ts";
+import { noteIfSettled, readSettled, type Replacing, replacingOf } from "../journal/settled.ts";
 import { FollowedRuns } from "./followed-runs.ts";
 import type { RunView } from "./view.ts";
 
@@ -23,11 +23,11 @@ export interface OpenTask {
   need: Need | null;
 }
 
-/** A run, with the keys of what it replaces if it is settled. Only the other runs have their journals read. */
+/** A run, with what it replaces if it is settled. Only the other runs have their journals read. */
 interface ListedRun {
   repo: Repository;
   files: RunFiles;
-  replaces: string[] | undefined;
+  settled: Replacing | null;
 }
 
 /** The tasks that are open now: in this repository, or with null in all. */
@@ -89,9 +89,9 @@ export class OpenTasks extends FollowedRuns {
     this.#runs = (await this.#repos()).flatMap((repo) =>
       listRuns(repo)
         .reverse()
-        .map((files) => ({ repo, files, replaces: readSettled(files)?.replaces })),
+        .map((files) => ({ repo, files, settled: readSettled(files) })),
     );
-    return this.#runs.filter(({ replaces }) => !replaces).map(({ files }) => files);
+    return this.#runs.filter(({ settled }) => !settled).map(({ files }) => files);
   }
 
   #followed(): { repo: Repository; view: RunView }[] {
@@ -104,14 +104,17 @@ export class OpenTasks extends FollowedRuns {
   #replaced(): Task[] {
     const replaced: Task[] = [];
     for (const runs of Map.groupBy(this.#runs, ({ repo }) => repo).values()) {
-      const ofLaterRuns = new Set<string>();
-      for (const { files, replaces = [] } of runs) {
+      // For each key, when the newest run that has it began. Work that the task has done since then is not replaced.
+      const replacedAt = new Map<string, number>();
+      const isReplaced = (task: Task, key: string): boolean => task.attempt.since < (replacedAt.get(digest(key)) ?? 0);
+      for (const { files, settled } of runs) {
         const state = this.viewOf(files)?.state;
         // A live run is still working on its tasks, unless they have ended.
         const idle = state ? openTasks(state).filter((task) => !state.supervisor || endingOf(task)) : [];
         for (const task of idle)
-          if (state && keysOfTask(state, task).some((key) => ofLaterRuns.has(digest(key)))) replaced.push(task);
-        for (const key of state ? replacedBy(state).map((text) => digest(text)) : replaces) ofLaterRuns.add(key);
+          if (state && keysOfTask(state, task).some((key) => isReplaced(task, key))) replaced.push(task);
+        const { createdAt = 0, replaces = [] } = (state ? replacingOf(state) : settled) ?? {};
+        for (const key of replaces) if (!replacedAt.has(key)) replacedAt.set(key, createdAt);
       }
     }
     return replaced;

@@ -10,10 +10,17 @@ import { openTasks } from "../core/open.ts";
 import { replacedBy } from "../core/replaced.ts";
 import type { RunFiles } from "./files.ts";
 
-interface Note {
-  bytes: number;
+/** What the list needs to know of a run, to tell which tasks of earlier runs it has replaced. */
+export interface Replacing {
+  createdAt: number;
   /** The digests of the keys that `replacedBy` gives for the run. */
   replaces: string[];
+}
+
+type Note = Replacing & { bytes: number };
+
+export function replacingOf(state: RunState): Replacing {
+  return { createdAt: state.createdAt, replaces: replacedBy(state).map((key) => digest(key)) };
 }
 
 /** Null if the run may have open tasks. */
@@ -30,9 +37,8 @@ export function readSettled(files: RunFiles): Note | null {
 /** Writes the note if the run is settled. `state` is what the first `bytes` of the journal give. */
 export function noteIfSettled(files: RunFiles, state: RunState, bytes: number): void {
   if (state.supervisor || openTasks(state).length > 0) return;
-  const replaces = replacedBy(state).map((key) => digest(key));
   try {
-    replaceFile(noteFile(files), JSON.stringify({ bytes, replaces } satisfies Note));
+    replaceFile(noteFile(files), JSON.stringify({ bytes, ...replacingOf(state) } satisfies Note));
   } catch {
     // The note only saves time, and the disk may be full or read-only.
   }
