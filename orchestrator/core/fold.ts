@@ -247,7 +247,9 @@ function open(state: RunState, { pid, socket, mark, cores = 1 }: StepOf<"opened"
 
 function halt(state: RunState, { cause, error, remedy }: StepOf<"halted">): Task[] {
   const earlierError = state.halt ? state.error : null;
-  state.error = earlierError && error ? `${earlierError}\nAlso: ${error}` : error;
+  // Several jobs may meet the same error, each with a log of its own.
+  const isRepeat = error !== null && earlierError?.includes(error.split("\n", 1)[0] ?? "");
+  if (!isRepeat) state.error = earlierError && error ? `${earlierError}\nAlso: ${error}` : error;
   state.remedy = (earlierError && error ? state.remedy : remedy) ?? null;
   state.halt = cause;
   return interrupt(state, tasksIn(state, "queued"));

@@ -30,12 +30,10 @@ export async function reportRedBase(run: Run, onBase: CheckRun): Promise<void> {
   const whyNot = allowsKnownFailures(state) || state.checks.guessed ? aboutKnownFailures(state, onBase) : [];
   const details = [...quoteFailure(onBase, 8), `Its log: ${log}`, ...whyNot, ...(await likelyCauses(run, output))];
   if (state.checks.guessed)
-    throw stopError(
-      state,
-      `the guessed check is red on the base, in a clean worktree: ${account}`,
-      details,
-      allowKnownFailures(state, onBase),
-    );
+    throw stopError(state, `the guessed check is red on the base, in a clean worktree: ${account}`, details, [
+      ...otherCheck(state),
+      ...allowKnownFailures(state, onBase),
+    ]);
   const rule = isSeparate(state.route)
     ? "A task gets its branch only if it turns that green."
     : "Work lands only if the result turns green.";
@@ -56,28 +54,27 @@ export async function unrunnableOnBase(
   const { guessed } = state.checks;
   const isGuessed = guessed !== null && (what === "check" || guessed.setup);
   const message = `the ${isGuessed ? "guessed " : ""}${what} \`${state.settings[what]}\` cannot run on the base commit: it ${how}`;
-  return stopError(state, message, [
+  const details = [
     ...quoteOutput(output, 8),
     `It runs in a clean worktree, without your ignored files. Its log: ${log}`,
     ...(await likelyCauses(run, output)),
-  ]);
+  ];
+  return stopError(state, message, details, what === "check" ? otherCheck(state) : []);
+}
+
+function otherCheck({ header }: RunState): Action[] {
+  return [resumeAction(header.id, "--check", "COMMAND")];
 }
 
 /** A run that only tries its check on the base is not resumed. */
-function stopError({ header, checks }: RunState, message: string, details: string[], more: Action[] = []): RunError {
+function stopError({ header, checks }: RunState, message: string, details: string[], more: Action[]): RunError {
   if (header.onlyChecksBase) return new RunError(message, details, []);
   const resume = (...flags: string[]): Action => resumeAction(header.id, ...flags);
   const unchecked = checks.guessed ? " --no-check lets the work land unchecked." : "";
   return new RunError(
     message,
     [...details, `Fix the cause, or give other commands.${unchecked}`],
-    [
-      resume(),
-      resume("--check", "COMMAND"),
-      resume("--setup", "COMMAND"),
-      ...more,
-      ...(checks.guessed ? [resume("--no-check")] : []),
-    ],
+    [resume(), ...more, resume("--setup", "COMMAND"), ...(checks.guessed ? [resume("--no-check")] : [])],
   );
 }
 
