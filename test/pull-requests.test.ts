@@ -56,7 +56,7 @@ describe("pr", () => {
     const base = hub.push("main", { newer: "" });
     project.commit({ private: "" });
     const tasks = [
-      { id: "a", command: "touch a" },
+      { id: "a", command: "git merge --no-edit main && touch a" },
       { id: "b", prompt: "Add b\n\nCloses #7", after: ["a"] },
       { id: "pushes", command: "env > ~/pushes", push: true },
     ];

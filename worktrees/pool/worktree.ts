@@ -11,7 +11,14 @@ import { tryGit } from "../git/git.ts";
 import { readIndex } from "../git/index-file.ts";
 import { headVersion, refsVersion } from "../git/ref-store.ts";
 import { branchTip, type Checkout, type Repository } from "../git/repository.ts";
-import { allowPush, conversionLines, guardSubmodules, withWorktree } from "../private-git/private-git.ts";
+import {
+  allowPush,
+  type BranchAt,
+  conversionLines,
+  guardSubmodules,
+  pinBranch,
+  withWorktree,
+} from "../private-git/private-git.ts";
 import { type Saved, saveWork } from "../save/save.ts";
 import { hasUnsavedRefs, readOwnRefs, restoreOwnRefs } from "../save/saved-refs.ts";
 import { peekAtBase, peekAtWork, type WorkInProgress } from "../save/work.ts";
@@ -62,6 +69,8 @@ export interface Preparation {
   sandboxView?: SandboxView | undefined;
   /** Whether `git push` works in the worktree. */
   push: boolean;
+  /** A branch whose copy is to be at this commit, and not where the user's is. */
+  pinned?: BranchAt | undefined;
   setup?: Setup | undefined;
   teardown?: Teardown | undefined;
   notice?: (text: string) => void;
@@ -149,6 +158,7 @@ export class Worktree {
       checkCommand,
       sandboxView,
       push,
+      pinned,
       setup,
       teardown,
       notice,
@@ -160,6 +170,7 @@ export class Worktree {
     if (sandboxView) this.updateLease({ room: sandboxView });
     await retireOldSlot(this.#slot(), notice);
     const checkout = await resetSlot(this.#slot(), { commit, push, excludes, keepsIgnored: check !== undefined });
+    if (pinned) await pinBranch(this.repo, checkout, pinned);
     if (check) hideModulesAbove(this.root, notice);
     const leftovers = check ? await clearLeftovers(checkout, check, this.siblings) : [];
 

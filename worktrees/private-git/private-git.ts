@@ -13,9 +13,9 @@ import { digest } from "../../system/text/digest.ts";
 import { hasCode } from "../../system/text/error.ts";
 import { configOf, type Setting, toConfigText } from "../git/config.ts";
 import { appendExcludes } from "../git/exclude.ts";
-import { tryGit } from "../git/git.ts";
+import { git, tryGit } from "../git/git.ts";
 import { adoptRefStore, readRefStore, usesReftable, writeRefStore } from "../git/ref-store.ts";
-import { type Checkout, type Repository, SOURCE_FILE } from "../git/repository.ts";
+import { branchTip, type Checkout, type Repository, SOURCE_FILE } from "../git/repository.ts";
 import { SPARSE_PATTERNS, sparsenessOf } from "../git/sparse.ts";
 import { ignoresCase } from "../merge/letter-case.ts";
 import { copyGlobalConfig, includeOnlyIn } from "./global-config.ts";
@@ -117,6 +117,20 @@ export async function fillPrivateGitDir(
   const refusal = options.push ? [] : includeOnlyIn(options.seenAt, join(options.seenAt, NO_PUSH));
   // A sandbox may hide some of the user's config files, and must then get no copy of them.
   await copyGlobalConfig(confine ? checkout : repo, gitDir, refusal);
+}
+
+export interface BranchAt {
+  branch: string;
+  commit: string;
+}
+
+/** Puts the copy of a branch of the user's at another commit. The baseline gets that too, so it does not pass for a task's work. */
+export async function pinBranch(repo: Repository, checkout: Checkout, { branch, commit }: BranchAt): Promise<void> {
+  const tip = await branchTip(repo, branch);
+  if (tip === null || tip === commit) return;
+  const baseline = join(checkout.gitDir, BASELINE);
+  for (const place of [checkout, { root: baseline, gitDir: baseline, confine: checkout.confine }])
+    await git(place, ["update-ref", `refs/heads/${branch}`, commit]);
 }
 
 /** Lets the git folder at `folder` inside `gitDir` read the objects of a repository, or of the user's copy of a submodule. */

@@ -173,7 +173,9 @@ export class AgentWatcher {
       note: notes.length > 0 ? joinMessages(notes) : null,
       setback: setback && oneLine(setback, SETBACK_CHARACTERS),
       restarted,
-      followedBranch: () => (task.spec.interactive || this.#isDrivenByUser ? state.header.target : null),
+      // With pull requests, the user's own branch may have commits that are not to be published.
+      followedBranch: () =>
+        (task.spec.interactive || this.#isDrivenByUser) && !state.header.github ? state.header.target : null,
     };
   }
 
