@@ -55,7 +55,7 @@ describe("the dashboard", () => {
     expect(screen.split("\n")).toEqual([
       expect.stringMatching(/^\S+ → main · 1 waiting, 1 failed, 1 running, 1 merging, 1 queued$/),
       expect.stringMatching(/^ +TASK +STATE +TIME +TURNS +CTX +COST +FILES +NOW$/),
-      expect.stringMatching(/^› cleanup waiting +\S+s +1 +\d+% \$0\.01 +….* rm -r legacy\? \(yes or no\)$/),
+      expect.stringMatching(/^› cleanup waiting +\S+s +1 +\d+% +\$0\.01 +….* rm -r legacy\? \(yes or no\)$/),
       expect.stringMatching(/^ {2}deps +failed +\S+s +1 +\$0\.00 +404.*the model/),
       expect.stringMatching(/^ {2}parser +running +\S+s +2 +25% +\$0\.17 +1 +bash : npm test/),
       expect.stringMatching(/^ {2}export +merging +\S+s +2 +\$0\.02 +1 +Add --json to export$/),
