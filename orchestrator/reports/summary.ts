@@ -1,7 +1,7 @@
 // Lays out the summary of a run, for a terminal or for a parent agent, within a limit on its length.
 // What pleach measured comes first. What agents said is set apart as quotes.
 
-import { keepEnd, keepFirstLineAndEnd } from "../../system/text/cut.ts";
+import { keepFirstLineAndEnd } from "../../system/text/cut.ts";
 import { clip, indent, printable } from "../../system/text/text.ts";
 import { hasAgent } from "../core/model/spec.ts";
 import { findTask, type RunState } from "../core/model/state.ts";
@@ -173,8 +173,8 @@ function quotes(state: RunState, tasks: readonly TaskReport[], mostEach: number,
   const evenShare = Math.floor((total - 100) / speakers.length) - 2;
   const length = Math.min(mostEach, Math.max(SHORTEST_QUOTE, evenShare));
   const said = speakers.map(({ name, words, rest }) => {
-    const end = keepEnd(indent(printable(words), "  > "), length - name.length - RESERVED, rest);
-    return `  ${name}\n${end.replace(/^(?! {2}>)/gm, "  > ")}`;
+    const cut = keepFirstLineAndEnd(indent(printable(words), "  > "), length - name.length - RESERVED, rest);
+    return `  ${name}\n${cut.replace(/^(?! {2}>)/gm, "  > ")}`;
   });
   return [`In the agents' own words:\n${said[0]}`, ...said.slice(1)];
 }
