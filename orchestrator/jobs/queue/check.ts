@@ -148,7 +148,8 @@ async function noteRun(run: Run, job: CheckJob, facts: Checked, outcome: CheckOu
       keepsPass: whichPassesMatter(state, job, results),
     });
   const checkRun: CheckRun = { ...found, names, tests: tests ?? undefined };
-  if (state.header.recipe && !trial) keepFailures(outcome);
+  // A trial counts too, since the result may come to have its very tree.
+  if (state.header.recipe) keepFailures(outcome);
   run.append({ type: "checked", commit, tree, version, run: checkRun, rewritten: checkedOut !== commit, trial });
   if (lanesOf(state) < lanesBefore) run.notice(ONE_LANE);
   if (found.edits && isBase(state, checkedOut))
