@@ -9,6 +9,7 @@ import {
   type ProgressToken,
   type ServerNotification,
 } from "@modelcontextprotocol/sdk/types.js";
+import PQueue from "p-queue";
 import { packageVersion } from "../../system/files/places.ts";
 import { explain, usageError } from "../../system/text/error.ts";
 import { tally } from "../reports/headline.ts";
@@ -49,12 +50,14 @@ export async function serveMcp(cwd: string, { isFixed }: { isFixed: boolean }): 
     })),
   }));
 
+  // Calls must begin in the order in which they came, since a `wait` may follow the `send` that it is to wait on.
+  const lookups = new PQueue({ concurrency: 1 });
   server.setRequestHandler(CallToolRequestSchema, async ({ params }, { signal, sendNotification }) => {
     const onProgress = progressReporter(params._meta?.progressToken, sendNotification);
     const deadline = AbortSignal.timeout(LONGEST_WAIT_MS);
     const tooLate = delay(LONGEST_CALL_MS, STILL_UNDER_WAY, { ref: false });
     try {
-      const folder = isFixed ? cwd : await folderOfRoots(await rootsOf(server), cwd);
+      const folder = isFixed ? cwd : await lookups.add(async () => folderOfRoots(await rootsOf(server), cwd));
       const caller: Caller = {
         cwd: folder,
         parent: { session: null },
