@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, readdirSync } from "node:fs";
+import { chmodSync, existsSync, globSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { Readable } from "node:stream";
 import { describe, expect, test } from "vitest";
@@ -13,10 +13,13 @@ async function expectRefusal(project, args, message) {
   expect(stderr).not.toMatch(/^\s+at /m);
   expect([exitCode, stdout]).toEqual([2, ""]);
   expect(
-    [".git/pleach", ".git/refs/heads/pleach", "../home/.local", "../home/pleach-worktrees"].filter((path) =>
+    [".git/pleach", ".git/refs/heads/pleach", "../home/pleach-worktrees"].filter((path) =>
       existsSync(join(project.root, path)),
     ),
   ).toEqual([]);
+  // Only what Pi has said about a model that it can use may be remembered.
+  const stored = globSync(".local/state/pleach/*", { cwd: project.home });
+  expect(stored.filter((path) => !path.endsWith("/pi"))).toEqual([]);
   expect(readdirSync(project.env.TMPDIR).filter((name) => name.startsWith("pleach"))).toEqual([]);
   expect(project.processes()).toEqual([]);
 }

@@ -205,7 +205,7 @@ describe("--review", () => {
       await parent.command("prompt", { message: `/pleach ${order}` });
 
     expect(parent.events.flatMap(({ method, message }) => (method === "notify" ? message : []))).toEqual(
-      [/which tasks/, /misspelt/, /^diff --git a\/a/, /Rejected b/, /Accepted a/].map((text) =>
+      [/which tasks/, /misspelt/, /^diff --git a\/a/, /Rejected \S+\/b\./, /Accepted a/].map((text) =>
         expect.stringMatching(text),
       ),
     );

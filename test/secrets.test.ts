@@ -179,7 +179,12 @@ describe("an agent's words", () => {
   test("are reworded in every part of a commit, and the user's are not", () => {
     const spec = { id: "a", kind: "agent", prompt: "Fix #12" };
     const trailers = ["Closes: #14", "skip-checks: true", `Token: ${TOKEN}`];
-    const message = commitMessage("r", { spec, report: "It fix\x1b[0mes #13." }, "Fix #12 [skip ci]", trailers);
+    const message = commitMessage(
+      "r",
+      { spec, exchanges: [], report: "It fix\x1b[0mes #13." },
+      "Fix #12 [skip ci]",
+      trailers,
+    );
     expect(message.match(/.+/g)).toEqual([
       "Fix (issue #12) (skip ci)",
       "The task:",
@@ -191,7 +196,8 @@ describe("an agent's words", () => {
       "Pleach-Run: r",
       "Pleach-Task: a",
     ]);
-    const subjectOf = (more) => commitMessage("r", { spec: { ...spec, ...more } }, "Fix #12").split("\n")[0];
+    const subjectOf = (more) =>
+      commitMessage("r", { exchanges: [], spec: { ...spec, ...more } }, "Fix #12").split("\n")[0];
     expect([subjectOf({}), subjectOf({ parent: "p" })]).toEqual(["Fix #12", "Fix (issue #12)"]);
   });
 });

@@ -19,7 +19,7 @@ describe("a clean start", () => {
     const tasks = inTurn({ fine: "touch fine", renames: "git mv src/b src/c", later: "touch later" });
     const report = await project.run({ check: `${BUILD} && test -e dist/b`, tasks });
 
-    expect(report.stderr).toMatch(/renames +merged/);
+    expect(report.stderr).toMatch(/renames +checked/);
     expect([report.states, project.landedTasks()]).toEqual([
       { fine: "merged", renames: "failed", later: "skipped" },
       ["fine"],
