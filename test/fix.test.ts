@@ -1,6 +1,7 @@
 // `pleach run -r fix`, with real test runners and compilers. The model is scripted.
 // @module-tag full
 
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { callRun, installPleach, startParent } from "./support/parent.ts";
@@ -169,6 +170,17 @@ test("output that names nothing is one group, and noise in it is no progress", a
   );
   expect([report.exitCode, report.failures, project.landedTasks()]).toEqual([1, [1, 1, 1], []]);
   expect(report.error).toMatch(/2 rounds in a row fixed nothing:\n +it is broken/);
+});
+
+test("the loop in the docs works a check down too", async () => {
+  const project = createProject(suite({ apple: 0, berry: 0 }));
+  const [, loop] = /### A loop of your own\n+```ts\n([^]*?)```/.exec(
+    readFileSync(join(ROOT, "docs/reference/recipes.md"), "utf8"),
+  );
+  project.write({ "../loop.ts": loop });
+  await project.model(({ said, step }) => (step === 0 ? bash(mend(/apple|berry/.exec(said[0])[0])) : say()));
+  const report = await project.json("run", "-r", "../loop.ts", "--check", "node --test");
+  expect([report.exitCode, report.failures, project.landedTasks()]).toEqual([0, [2, 1, 0], ["fix-0", "fix-1"]]);
 });
 
 test("a parent Pi starts it with no task", async () => {

@@ -103,7 +103,7 @@ test("the examples fit the published types, and a wrong call does not", async ()
     { cwd: join(project.scratch, "app"), reject: false },
   );
 
-  expect(stdout.split("\n")).toEqual([expect.stringMatching(/^example3\.ts.*TS2322/)]);
+  expect(stdout.split("\n")).toEqual([expect.stringMatching(`^example${code.length - 1}\\.ts.*TS2322`)]);
 });
 
 test("the published types import only each other and zod", EVERYDAY, () => {
