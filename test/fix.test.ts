@@ -4,6 +4,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { needs } from "./support/needs.ts";
 import { callRun, installPleach, startParent } from "./support/parent.ts";
 import { createProject, ROOT } from "./support/project.ts";
 import { bash, lastResult, say, verbatim } from "./support/script.ts";
@@ -130,6 +131,26 @@ test("a test with two causes is fixed by two agents in turn", async () => {
   await project.model(fixers({ both: "touch $(test -e a && echo b || echo a)" }));
   const report = await fix(project, "--check", "node --test");
   expect([report.exitCode, project.landedTasks(), project.read("a")]).toEqual([0, ["fix-2-1"], ""]);
+});
+
+test.each([
+  ["beside a test that passes", { "test_other.py": "def test_other(): pass\n" }],
+  ["as the only one", {}],
+])("a file that loads again %s lands, and its failures are the next round's", async (_, others) => {
+  needs("python");
+  const tests = "import apple\ndef test_one(): assert apple.one == 1\ndef test_two(): assert apple.two == 2\n";
+  const project = createProject({
+    ...others,
+    "test_apple.py": tests,
+    "apple.py": "import gone\n",
+    ".gitignore": "__pycache__\n",
+  });
+  const versions = ["one = two = 0", "one = 1; two = 0", "one = 0; two = 2", "one = 1; two = 2"];
+  await project.model(({ step }) => (step === 0 ? bash(`echo '${versions.shift()}' > apple.py`) : say()));
+  const report = await fix(project, "--check", "/usr/bin/python3 -B -m pytest -q");
+  expect([report.exitCode, report.failures]).toEqual([0, [1, 2, 1, 0]]);
+  expect(report.tasks.map(({ repairs }) => repairs)).toEqual([0, 0, 1]);
+  expect(project.git("reflog", "main").split("\n")).toHaveLength(4);
 });
 
 test("a guessed check keeps its red gate, and files that share a missing module go to one agent", async () => {

@@ -1,10 +1,12 @@
 // The list of known failures only shrinks. A test that some work has fixed may not fail again on top of that work.
 
-import { findTask, type RunState } from "../model/state.ts";
+import type { CheckRun } from "../model/check-run.ts";
+import { findTask, fixesCheck, type RunState } from "../model/state.ts";
 import type { Task } from "../model/task.ts";
+import type { FailedTest } from "../model/test-results.ts";
 import { queuedCommitsIn } from "./chain.ts";
 import { knownFailures, originOf, steadyFailuresOfBase } from "./known-failures.ts";
-import { alwaysPassed, failedIn, idsOf, runsOn } from "./test-facts.ts";
+import { alwaysPassed, failedIn, idsOf, neverPassed, runsOn } from "./test-facts.ts";
 
 /** A commit with work of this run's. It has no `task` if it holds the work of several. */
 interface Ancestor {
@@ -16,12 +18,28 @@ interface Ancestor {
 export function excusedOn(state: RunState, commit: string): Set<string> {
   let excused = knownFailures(state);
   if (excused.size === 0 || commit === originOf(state)) return excused;
-  for (const below of commitsBelow(state, commit)) {
-    const runs = runsOn(state.checks, below.commit);
+  const runsBelow = commitsBelow(state, commit).map((below) => runsOn(state.checks, below.commit));
+  // In a run that fixes the check, making a file load is progress, even if some of its tests then fail.
+  const seen = fixesCheck(state) ? [...runsBelow.flat(), ...runsOn(state.checks, commit)].flatMap(failedIn) : [];
+  const uncovered = hiddenBy(runsOn(state.checks, originOf(state)), seen);
+  excused = excused.union(idsOf(uncovered));
+
+  for (const runs of runsBelow) {
     const hasPassed = runs.some(({ green }) => green);
-    excused = hasPassed ? excused.intersection(idsOf(runs.flatMap(failedIn))) : excused.difference(alwaysPassed(runs));
+    const stillFailing = idsOf([...runs.flatMap(failedIn), ...hiddenBy(runs, uncovered)]);
+    excused = hasPassed ? excused.intersection(stillFailing) : excused.difference(alwaysPassed(runs));
   }
   return excused;
+}
+
+/** Those of the `tests` whose whole file each of these runs has left out, because it could not load. */
+function hiddenBy(runs: readonly CheckRun[], tests: readonly FailedTest[]): FailedTest[] {
+  if (tests.length === 0) return [];
+  const unloadable = [...neverPassed(runs).values()].filter(
+    (failures) => failures.length === runs.length && failures.some(({ name, leftOut }) => name === null && leftOut),
+  );
+  const files = new Set(unloadable.flat().map(({ file }) => file));
+  return tests.filter(({ file, name }) => name !== null && files.has(file));
 }
 
 /**

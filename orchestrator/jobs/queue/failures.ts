@@ -49,7 +49,8 @@ export async function failuresOn(run: Run, commit: string, verdict: CheckRun | n
     return { id, kind: name === null ? "suite" : "test", file, message: text };
   });
 
-  const areTestsTheCause = tests.some(({ leftOut }) => !leftOut);
+  // A runner also fails if no test is left to run once the files that cannot load are left out.
+  const areTestsTheCause = tests.some(({ leftOut }) => !leftOut || shown.tests?.ran === 0);
   const others = verdict && !areTestsTheCause ? await otherFailures(run, commit, verdict, ofTests) : [];
   const failures = [...ofTests, ...others].slice(0, MOST_FAILURES);
   const share = Math.floor(ALL_MESSAGES / failures.length);
