@@ -6,7 +6,7 @@ import type { Task } from "../model/task.ts";
 import type { FailedTest } from "../model/test-results.ts";
 import { queuedCommitsIn } from "./chain.ts";
 import { knownFailures, originOf, steadyFailuresOfBase } from "./known-failures.ts";
-import { alwaysPassed, failedIn, idsOf, neverPassed, runsOn } from "./test-facts.ts";
+import { alwaysFailed, alwaysPassed, failedIn, idsOf, runsOn } from "./test-facts.ts";
 
 /** A commit with work of this run's. It has no `task` if it holds the work of several. */
 interface Ancestor {
@@ -35,8 +35,8 @@ export function excusedOn(state: RunState, commit: string): Set<string> {
 /** Those of the `tests` whose whole file each of these runs has left out, because it could not load. */
 function hiddenBy(runs: readonly CheckRun[], tests: readonly FailedTest[]): FailedTest[] {
   if (tests.length === 0) return [];
-  const unloadable = [...neverPassed(runs).values()].filter(
-    (failures) => failures.length === runs.length && failures.some(({ name, leftOut }) => name === null && leftOut),
+  const unloadable = alwaysFailed(runs).filter((failures) =>
+    failures.some(({ name, leftOut }) => name === null && leftOut),
   );
   const files = new Set(unloadable.flat().map(({ file }) => file));
   return tests.filter(({ file, name }) => name !== null && files.has(file));

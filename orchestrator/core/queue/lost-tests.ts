@@ -13,7 +13,7 @@ import { nameTests } from "../tasks/failing-tests.ts";
 import { decideOnTrials } from "../tasks/inspection.ts";
 import { blame } from "../tasks/rejections.ts";
 import { failIfUnexcused } from "./left-out-tests.ts";
-import { alwaysPassed, failedIn, FAILURES_NEEDED, idsOf, isFlaky, neverPassed, runsOn } from "./test-facts.ts";
+import { alwaysFailed, alwaysPassed, failedIn, FAILURES_NEEDED, idsOf, isFlaky, runsOn } from "./test-facts.ts";
 
 /** What a commit has lost beside the result's tip. `run` is the latest run on that commit. */
 interface Loss {
@@ -112,8 +112,7 @@ function isKnownToRemoveTests({ concerns, testChange }: Task): boolean {
 
 /** The tests that have failed in each of these runs, and are not known to be flaky. */
 function steadyFailures({ checks }: RunState, runs: readonly CheckRun[]): FailedTest[] {
-  const inEachRun = [...neverPassed(runs).values()].filter((failures) => failures.length === runs.length);
-  return inEachRun.flatMap(([test]) => (test && !isFlaky(checks, test) ? test : []));
+  return alwaysFailed(runs).flatMap(([test]) => (test && !isFlaky(checks, test) ? test : []));
 }
 
 function usableRuns({ checks }: RunState, commit: string): CheckRun[] {

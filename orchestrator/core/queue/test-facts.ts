@@ -40,6 +40,11 @@ export function neverPassed(runs: readonly CheckRun[]): Map<string, FailedTest[]
   return Map.groupBy(failures, ({ id }) => id);
 }
 
+/** The tests that have failed in each of these runs. Each is given as the list of its failures. */
+export function alwaysFailed(runs: readonly CheckRun[]): FailedTest[][] {
+  return [...neverPassed(runs).values()].filter((failures) => failures.length === runs.length);
+}
+
 /** The ids of the tests that have failed on this commit's tree, and never passed there. */
 export function failingOn(checks: Checks, commit: string): Set<string> {
   return new Set(neverPassed(runsOn(checks, commit)).keys());

@@ -21,7 +21,7 @@ import { hintFor, judge, judgeRuns, type Standard } from "./judge.ts";
 import { knownFailures, originOf } from "./known-failures.ts";
 import { failIfUnexcused } from "./left-out-tests.ts";
 import { mayHaveCollided } from "./overlap.ts";
-import { failedIn, failingOn, isFlaky, neverPassed, runsOn } from "./test-facts.ts";
+import { alwaysFailed, failedIn, failingOn, isFlaky, runsOn } from "./test-facts.ts";
 
 /** Each commit is the parent of the next. */
 type Commits = readonly (TaskCommit | ResultCommit)[];
@@ -201,10 +201,8 @@ function judgeTrial(state: RunState, { trial, mix, excused }: TrialOrder, standa
 /** The old tests that fail in every run on the new code, while the new commit has no such failure. */
 function brokenTests({ checks }: RunState, { after }: Span, runs: readonly CheckRun[]): FailedTest[] {
   const failAnyway = failingOn(checks, after);
-  const runsWithResults = runs.filter(({ tests }) => tests).length;
-  const broken = [...neverPassed(runs)].flatMap(([id, failures]) =>
-    failures.length === runsWithResults && !failAnyway.has(id) ? failures.slice(0, 1) : [],
-  );
+  const runsWithResults = runs.filter(({ tests }) => tests);
+  const broken = alwaysFailed(runsWithResults).flatMap(([test]) => (test && !failAnyway.has(test.id) ? test : []));
   // Beside a steady failure, a flaky test has not had the five more tries that it is due.
   const steady = broken.filter((test) => !isFlaky(checks, test));
   return steady.length > 0 ? steady : broken;
