@@ -95,9 +95,7 @@ export function checksFor(state: RunState, commit: string, standard: Standard): 
 /** Judges the runs on one tree as they stand. A task's own check and a trial are judged by this too. */
 export function judgeRuns(state: RunState, allRuns: readonly CheckRun[], standard: Standard): RunsVerdict {
   const { checks, settings } = state;
-  // A run that was killed from outside has said nothing about the tree. If that happens again, it counts.
-  const firstKilled = allRuns.find(({ killed }) => killed);
-  const runs = allRuns.filter((run) => run !== firstKilled);
+  const runs = withoutFirstKilled(allRuns);
 
   const cleanRuns = runs.filter(({ clean }) => clean);
   const pass = cleanRuns.find(({ green }) => green);
@@ -124,6 +122,12 @@ export function judgeRuns(state: RunState, allRuns: readonly CheckRun[], standar
   // Only clean failures are counted, so a flaky test's repeats are clean. Otherwise they might never end.
   const repeatsFlakyTest = lastFailure !== undefined && failedOnlyInFlakyTests(state, lastFailure);
   return { is: "again", clean: standard === "conclusive" || repeatsFlakyTest, alone };
+}
+
+/** A run that was killed from outside has said nothing about the tree. If that happens again, it counts. */
+export function withoutFirstKilled(runs: readonly CheckRun[]): CheckRun[] {
+  const firstKilled = runs.find(({ killed }) => killed);
+  return runs.filter((run) => run !== firstKilled);
 }
 
 /** The commit that the check's edits are compared with: what the result, or the revert for an undo, is built on. */

@@ -12,6 +12,7 @@ import type { FailedTest } from "../model/test-results.ts";
 import { nameTests } from "../tasks/failing-tests.ts";
 import { decideOnTrials } from "../tasks/inspection.ts";
 import { blame } from "../tasks/rejections.ts";
+import { withoutFirstKilled } from "./judge.ts";
 import { failIfUnexcused } from "./left-out-tests.ts";
 import { alwaysFailed, alwaysPassed, failedIn, FAILURES_NEEDED, idsOf, isFlaky, runsOn } from "./test-facts.ts";
 
@@ -55,8 +56,8 @@ function compareWithTip(state: RunState, chain: readonly TaskCommit[]): Comparis
     is: "again",
     check: { is: "check", commit: of, version: checks.version, clean: true, alone },
   });
-  const before = usableRuns(state, result.tip);
-  const after = usableRuns(state, commit);
+  const before = runsToCompare(state, result.tip);
+  const after = runsToCompare(state, commit);
   const run = after.at(-1);
   if (!run) return again(commit);
   if (before.length === 0) return again(result.tip);
@@ -115,9 +116,6 @@ function steadyFailures({ checks }: RunState, runs: readonly CheckRun[]): Failed
   return alwaysFailed(runs).flatMap(([test]) => (test && !isFlaky(checks, test) ? test : []));
 }
 
-function usableRuns({ checks }: RunState, commit: string): CheckRun[] {
-  const clean = runsOn(checks, commit).filter((run) => run.clean);
-  // As for the judge, a run that was killed from outside counts only if that happens again.
-  const firstKilled = clean.find(({ killed }) => killed);
-  return clean.filter((run) => run !== firstKilled);
+function runsToCompare({ checks }: RunState, commit: string): CheckRun[] {
+  return withoutFirstKilled(runsOn(checks, commit).filter(({ clean }) => clean));
 }
