@@ -6,12 +6,13 @@ import type { CheckRun } from "../model/check-run.ts";
 import type { CheckJob, Wanted } from "../model/jobs.ts";
 import type { Finding } from "../model/public-types.ts";
 import type { Step, TaskCommit } from "../model/records.ts";
-import { findTask, type RunState } from "../model/state.ts";
+import { findTask, fixesCheck, type RunState } from "../model/state.ts";
 import type { Task } from "../model/task.ts";
 import type { FailedTest } from "../model/test-results.ts";
 import { nameTests } from "../tasks/failing-tests.ts";
 import { decideOnTrials } from "../tasks/inspection.ts";
 import { blame } from "../tasks/rejections.ts";
+import { topOf } from "./chain.ts";
 import { withoutFirstKilled } from "./judge.ts";
 import { failIfUnexcused } from "./left-out-tests.ts";
 import { alwaysFailed, alwaysPassed, failedIn, FAILURES_NEEDED, idsOf, isFlaky, runsOn } from "./test-facts.ts";
@@ -27,6 +28,17 @@ interface Loss {
 }
 
 type Comparison = Loss | { is: "no loss" } | { is: "again"; check: CheckJob };
+
+/**
+ * Whether this chain's tests have to be compared with the tip's. That takes a check which has shown single tests, with the
+ * chain or without it. A tip that has no run may yet show some.
+ */
+export function mustKeepTests(state: RunState, chain: readonly TaskCommit[]): boolean {
+  if (!fixesCheck(state)) return false;
+  const onTip = runsOn(state.checks, state.result.tip);
+  const onTop = runsOn(state.checks, topOf(state, chain));
+  return onTop.length > 0 && (onTip.length === 0 || [...onTip, ...onTop].some(({ tests }) => tests));
+}
 
 /** The work that is left before this chain is known to lose no test. It is empty once that is known. */
 export function lostTestsWork(state: RunState, chain: readonly TaskCommit[]): Wanted {
@@ -51,7 +63,7 @@ export function lostTestsWork(state: RunState, chain: readonly TaskCommit[]): Wa
 
 function compareWithTip(state: RunState, chain: readonly TaskCommit[]): Comparison {
   const { checks, result } = state;
-  const commit = chain.at(-1)?.commit ?? result.tip;
+  const commit = topOf(state, chain);
   const again = (of: string, alone: boolean = false): Comparison => ({
     is: "again",
     check: { is: "check", commit: of, version: checks.version, clean: true, alone },

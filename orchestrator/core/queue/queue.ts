@@ -20,18 +20,17 @@ import { isSeparate } from "../../settings/route.ts";
 import type { CheckRun } from "../model/check-run.ts";
 import { type CheckJob, isCheck, type Job, type Proof, type Wanted } from "../model/jobs.ts";
 import type { Step, StepOf, TaskCommit } from "../model/records.ts";
-import { fixesCheck, findTask, type QueueEntry, type RunState } from "../model/state.ts";
+import { findTask, type QueueEntry, type RunState } from "../model/state.ts";
 import { blame, sendBack } from "../tasks/rejections.ts";
 import { activeEntries, type Unstacked, type QueueLayout, layOutQueue, topOf } from "./chain.ts";
 import { checksFor, hintFor, judge, judgeAsItIs } from "./judge.ts";
 import { allowsKnownFailures, knownFailures } from "./known-failures.ts";
 import { baseGivesWayAt, lanesOf } from "./lanes.ts";
-import { lostTestsWork } from "./lost-tests.ts";
+import { lostTestsWork, mustKeepTests } from "./lost-tests.ts";
 import { withProof } from "./proof.ts";
 import { addsNoFailure, askToFixBase } from "./red-base.ts";
 import { search, splitEvenly } from "./search.ts";
 import { findSuspects, suspectWork } from "./suspects.ts";
-import { runsOn } from "./test-facts.ts";
 import { firstTrial, trialWork } from "./weakened.ts";
 
 /**
@@ -130,7 +129,7 @@ function chainWork(state: RunState, underWay: readonly CheckJob[], atWork: AtWor
   const lastPass = chain.findLastIndex(({ commit }) => settings.deferCheck || hintFor(state, commit) === "pass");
   if (lastPass >= 0) {
     const passing = chain.slice(0, lastPass + 1);
-    const first = settings.deferCheck ? [] : workBeforeMerge(state, passing);
+    const first = settings.deferCheck ? [] : workBeforeMerge(state, passing, { failing: false });
     return first.length > 0 ? [...first, ...underWay] : [merge(passing)];
   }
 
@@ -200,21 +199,17 @@ function findCulprit(
   if (found.is === "check") return [found.check, ...checksBelowTop(state, chain, underWay, 0)];
   if (found.is === "culprit") return [blame(state, found.made, found.failure)];
   // With nobody to blame, the base fails too. The chain may be part of the fix, so it is merged.
-  const first = fixesCheck(state) && runsTests(state, chain) ? workBeforeMerge(state, chain) : [];
+  const first = workBeforeMerge(state, chain, { failing: true });
   return first.length > 0 ? first : [{ ...merge(chain), failing: true }];
 }
 
 /** What must still be found out about the tests of this chain, before it is merged. */
-function workBeforeMerge(state: RunState, chain: readonly TaskCommit[]): Wanted {
+function workBeforeMerge(state: RunState, chain: readonly TaskCommit[], { failing }: { failing: boolean }): Wanted {
+  const comparesTests = mustKeepTests(state, chain);
+  // Work that fails gets its trials once the result passes, unless it is judged by its single tests now.
+  if (failing && !comparesTests) return [];
   const trials = trialWork(state, chain);
-  return trials.length === 0 && fixesCheck(state) && runsTests(state, chain) ? lostTestsWork(state, chain) : trials;
-}
-
-/** Whether the check has shown single tests, with this chain or without it. A tip that has no run may yet show some. */
-function runsTests(state: RunState, chain: readonly TaskCommit[]): boolean {
-  const onTip = runsOn(state.checks, state.result.tip);
-  const onTop = runsOn(state.checks, topOf(state, chain));
-  return onTop.length > 0 && (onTip.length === 0 || [...onTip, ...onTop].some(({ tests }) => tests));
+  return trials.length === 0 && comparesTests ? lostTestsWork(state, chain) : trials;
 }
 
 /** The checks that are under way below the chain's top, and new ones spread evenly between them to fill `lanes`. */
