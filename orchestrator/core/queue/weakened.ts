@@ -73,12 +73,12 @@ type TaskWithTests = Task & { testChange: TestChange };
 function tryTogether(state: RunState, commits: Commits, tasks: readonly TaskWithTests[]): Wanted {
   const [first] = tasks;
   if (!first) return [];
-  const oldTests = oldTestsOnNewCode(state, spanOf(commits, tasks), "hint");
+  const span = spanOf(commits, tasks);
+  const oldTests = oldTestsOnNewCode(state, span, "hint");
   if (oldTests.is === "again") return [oldTests.job];
   if (oldTests.is === "pass") return tasks.map((task) => decideOnTrials(state, task, []));
 
   // Where the check fails with the new tests too, the trial's results show at once that no test is the cause.
-  const span = spanOf(commits, tasks);
   const failsAnyway = oldTests.run.tests !== undefined && hintFor(state, span.after) === "fail" && fixesCheck(state);
   if (failsAnyway && brokenTests(state, span, oldTests.runs).length === 0)
     return tasks.map((task) => decideOnTrials(state, task, []));
