@@ -36,16 +36,18 @@ export function addsNoFailure(failure: CheckRun, onBase: CheckRun): boolean {
 
 /** The command that lets the base's failing tests through, if they are not let through yet and could be. */
 export function allowKnownFailures(state: RunState, onBase: CheckRun): Action[] {
-  const wouldHelp = !allowsKnownFailures(state) && failedIn(onBase).length > 0 && whyTooManyFail(state) === null;
-  return wouldHelp ? [resumeAction(state.header.id, "--known-failures")] : [];
+  return wouldAllowingHelp(state, onBase) ? [resumeAction(state.header.id, "--known-failures")] : [];
 }
 
 /** Says how the base's failing tests can be let through, or why they were not. */
 export function aboutKnownFailures(state: RunState, onBase: CheckRun): string[] {
-  if (!allowsKnownFailures(state))
-    return allowKnownFailures(state, onBase).map(() => "--known-failures accepts work that adds no failing test.");
-  const why = whyNotExcused(state, onBase);
+  if (wouldAllowingHelp(state, onBase)) return ["--known-failures accepts work that adds no failing test."];
+  const why = allowsKnownFailures(state) ? whyNotExcused(state, onBase) : null;
   return why ? [`That cannot pass as a known failure, because ${why}.`] : [];
+}
+
+function wouldAllowingHelp(state: RunState, onBase: CheckRun): boolean {
+  return !allowsKnownFailures(state) && failedIn(onBase).length > 0 && whyTooManyFail(state) === null;
 }
 
 function whyNotExcused(state: RunState, onBase: CheckRun): string | null {
