@@ -1,6 +1,7 @@
 // Finds the files that a change takes out of a compiler's or a linter's sight.
 
 import { posix } from "node:path";
+import { filesIn } from "../../worktrees/git/commits.ts";
 import type { ChangedFile, FileDiff } from "../../worktrees/git/file-diffs.ts";
 import { gitList } from "../../worktrees/git/git.ts";
 import type { Repository } from "../../worktrees/git/repository.ts";
@@ -23,7 +24,7 @@ export async function newlyIgnored(repo: Repository, snapshot: string, diffs: re
     ...excludes,
   ]);
   // That list also has the files of the user's index, which the change may have deleted.
-  const kept = matched.length > 0 ? await gitList(repo, ["ls-tree", "-r", "-z", "--name-only", snapshot]) : [];
+  const kept = matched.length > 0 ? await filesIn(repo, snapshot) : [];
   return [...new Set(matched).intersection(new Set(kept))];
 }
 

@@ -124,6 +124,11 @@ export async function pathChanges(
   return changes;
 }
 
+/** The path of each file in this commit or tree, from the repository's root. */
+export function filesIn(place: Place, commit: string): Promise<string[]> {
+  return gitList(place, ["ls-tree", "-r", "-z", "--full-tree", "--name-only", commit]);
+}
+
 export async function changedPaths(
   place: Place,
   from: string,

@@ -2,15 +2,14 @@
 // the task had deleted them.
 
 import { statIn } from "../../system/files/file-tree.ts";
-import { pathChanges } from "../git/commits.ts";
-import { gitList } from "../git/git.ts";
+import { filesIn, pathChanges } from "../git/commits.ts";
 import { editTree } from "../git/index-file.ts";
 import type { Checkout, Repository } from "../git/repository.ts";
 
 /** Whether the folder has lost its `.git` and all the files of `tree`. Files whose paths start with a dot may remain. */
 export async function hasVanished(repo: Repository, root: string, tree: string): Promise<boolean> {
   if (statIn(root, ".git")) return false;
-  const files = await gitList(repo, ["ls-tree", "-r", "-z", "--full-tree", "--name-only", tree]);
+  const files = await filesIn(repo, tree);
   return files.every((path) => path.startsWith(".") || statIn(root, path) === null);
 }
 

@@ -6,7 +6,7 @@ import { readIfExists } from "../../../system/files/files.ts";
 import { hideSecrets } from "../../../system/secrets/hide.ts";
 import { digest } from "../../../system/text/digest.ts";
 import { clip, oneLine, printable } from "../../../system/text/text.ts";
-import { gitList } from "../../../worktrees/git/git.ts";
+import { filesIn } from "../../../worktrees/git/commits.ts";
 import type { CheckRun } from "../../core/model/check-run.ts";
 import { failedIn, neverPassed, runsOn } from "../../core/queue/test-facts.ts";
 import type { Failure } from "../../start/recipes/public-types.ts";
@@ -66,7 +66,7 @@ async function otherFailures(
 ): Promise<Failure[]> {
   // A check that is refused only for changing files has passed, so its output is beside the point.
   const output = verdict.changedFiles ? "" : readable(readIfExists(verdict.log) ?? "", readDetails(verdict));
-  const tracked = await gitList(run.repo, ["ls-tree", "-r", "-z", "--name-only", commit]);
+  const tracked = await filesIn(run.repo, commit);
   const saidByTests = new Set(ofTests.flatMap(({ message }) => message.split("\n").map((line) => line.trim())));
   const diagnostics = readDiagnostics(output, tracked).filter(
     ({ lines: [first = ""] }) => !saidByTests.has(first.trim()),
