@@ -31,7 +31,7 @@ export function recipeCalls(run: Run, replay: Replay, { prompts, cwd }: RecipeCa
 
   async function resultOf(id: string): Promise<TaskResult> {
     const task = findTask(state, id);
-    await replay.rest(task);
+    await replay.until(() => isAtRest(task), task);
     hasOthersWords ||= task.spec.answer !== undefined;
     const { error, branch, files, summary } = toTaskReport(state, task);
     // A recipe builds on the result, so to it a task is merged even while the check fails with it.

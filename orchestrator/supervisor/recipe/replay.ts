@@ -8,12 +8,16 @@ import type { Run } from "../../workspace/site.ts";
 
 const MAX_RESULT = 10 * 1024 * 1024;
 
+interface Waiter {
+  holds(): boolean;
+  resolve(): void;
+}
+
 export class Replay {
   readonly #run: Run;
   readonly #wake: () => void;
   readonly #used: Set<string> = new Set();
-  readonly #waiters: Map<Task, (() => void)[]> = new Map();
-  readonly #conditions: Map<() => boolean, () => void> = new Map();
+  readonly #waiters: Map<Task | "run", Set<Waiter>> = new Map();
   readonly #effects: Promise<void>[] = [];
   /** Calls under way, and how many of them are waiting for a task or for the run. */
   #open: number = 0;
@@ -88,36 +92,28 @@ export class Replay {
     await Promise.allSettled(this.#effects);
   }
 
-  /** Resolves once the task is at rest. */
-  async rest(task: Task): Promise<void> {
-    if (isAtRest(task)) return;
-    this.#waiting++;
-    this.#wake();
-    await new Promise<void>((resolve) => this.#waiters.set(task, [...(this.#waiters.get(task) ?? []), resolve]));
-  }
-
-  /** Resolves once this is true of the run's state. */
-  async until(holds: () => boolean): Promise<void> {
+  /**
+   * Resolves once `holds` is true. If that depends only on one task's phase, give the task as `about`. It is then not asked
+   * after every record, which matters when thousands of calls are waiting.
+   */
+  async until(holds: () => boolean, about: Task | "run" = "run"): Promise<void> {
     if (holds()) return;
     this.#waiting++;
     this.#wake();
-    await new Promise<void>((resolve) => this.#conditions.set(holds, resolve));
+    const waiters = this.#waiters.get(about) ?? new Set();
+    await new Promise<void>((resolve) => this.#waiters.set(about, waiters.add({ holds, resolve })));
   }
 
   /** Call after each record, with the tasks whose phase it has changed. */
   onChange(changed: readonly Task[]): void {
-    for (const [holds, resolve] of this.#conditions) {
-      if (!holds()) continue;
-      this.#conditions.delete(holds);
-      this.#waiting--;
-      resolve();
-    }
-    for (const task of changed.filter(isAtRest)) {
-      for (const resolve of this.#waiters.get(task) ?? []) {
+    for (const about of ["run" as const, ...changed]) {
+      const waiters = this.#waiters.get(about);
+      for (const waiter of waiters ?? []) {
+        if (!waiter.holds()) continue;
+        waiters?.delete(waiter);
         this.#waiting--;
-        resolve();
+        waiter.resolve();
       }
-      this.#waiters.delete(task);
     }
   }
 
