@@ -61,14 +61,21 @@ async function startAgents(run: RecipeRun, round: number, failures: Failure[], h
 
 /** A change after which all of its agent's tests fail just as they did is no progress, so it does not land. */
 async function takeBackIdleWork(run: RecipeRun, round: number, tries: readonly Try[]): Promise<void> {
+  const merged = tries.filter(({ task, failures }) => task.state === "merged" && failures.every(isTest));
+  if (merged.length === 0) return;
+  // The next round cannot use this list, since a landing may bring in new commits of the target.
   const { failures } = await run.check(`failures in ${round}`);
   const messages = new Map(failures.map(({ id, message }) => [id, message]));
-  const isUnchanged = ({ id, kind, message }: Failure): boolean => kind === "test" && messages.get(id) === message;
-  for (const one of tries.filter(({ task, failures: own }) => task.state === "merged" && own.every(isUnchanged))) {
+  const isUnchanged = ({ id, message }: Failure): boolean => messages.get(id) === message;
+  for (const one of merged.filter(({ failures: own }) => own.every(isUnchanged))) {
     // The call is refused if the work has landed already, as it has under `landEach`.
     const discarding = run.discard(`take back ${one.task.id}`, one.task.id);
     one.wasTakenBack = await discarding.then(() => true).catch(() => false);
   }
+}
+
+function isTest({ kind }: Failure): boolean {
+  return kind === "test";
 }
 
 /** Until its work has landed, the merge queue may still send a task back or hold it. The user may accept one that is held. */
