@@ -80,11 +80,11 @@ describe("the dashboard", () => {
     await terminal.shows("[exit 1]");
 
     const { run } = await project.json("status");
-    expect(terminal.text("-S", "-")).toMatch(/^Run \S+ finished: 1 failed, 2 landed, 2 done/m);
+    expect(terminal.text("-S", "-")).toMatch(/^Run \S+ finished: 1 failed, 2 done; 2 commits landed/m);
     await expect.poll(() => terminal.bells()).toBe(2);
     expect(project.read(news).split("\n")).toEqual([
       `waiting|${run}|cleanup|cleanup is waiting: Allow rm -r legacy? (yes or no)`,
-      `finished|${run}||Run ${run} finished: 1 failed, 2 landed, 2 done; 2 commits landed on main.`,
+      `finished|${run}||Run ${run} finished: 1 failed, 2 done; 2 commits landed on main.`,
       "",
     ]);
   });
@@ -349,7 +349,7 @@ describe("off a terminal", () => {
     const newer = await project.run({ tasks: [{ command: "touch a" }] });
 
     expect((await project.pleach("status", "--all")).stdout.split("\n")).toEqual([
-      expect.stringContaining(`ago  Run ${newer.run} finished: 1 landed`),
+      expect.stringContaining(`ago  Run ${newer.run} finished: 1 commit landed on main.`),
       expect.stringContaining(`ago  Run ${older.run} finished: 1 failed`),
     ]);
     expect(JSON.parse((await project.pleach("status", "--all", "--json")).stdout)).toMatchObject([

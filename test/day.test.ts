@@ -53,7 +53,7 @@ describe("pleach new", () => {
       ]);
 
       await project.pleach("done");
-      await terminal.shows(/finished: 2 landed; 2 commits landed[^]*\[exit 0\]/);
+      await terminal.shows(/finished: 2 commits landed[^]*\[exit 0\]/);
     },
   );
 

@@ -84,7 +84,7 @@ describe("a parent Pi with the package installed", () => {
         sessionFile(project),
       ]);
       await parent.command("prompt", { message: "/pleach" });
-      expect((await parent.seen(({ method }) => method === "notify")).message).toContain("2 landed");
+      expect((await parent.seen(({ method }) => method === "notify")).message).toContain("2 commits landed");
     },
   );
 

@@ -40,7 +40,7 @@ test("the Markdown has the outcome, what needs you and each task, and text stays
   const { stdout } = await project.pleach("report");
   const html = marked.parse(stdout);
   expect([...html.matchAll(/<h\d>(.*)<\/h/g)].map(([, text]) => text)).toEqual([
-    expect.stringMatching(/finished: 1 blocked on a question, 1 failed, 1 landed/),
+    expect.stringMatching(/finished: 1 blocked on a question, 1 failed; 1 commit landed/),
     "Needs you",
     "paint: Paint &lt;b&gt;it&lt;/b&gt; *all*",
     "ask: Ask me",

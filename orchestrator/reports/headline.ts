@@ -6,23 +6,29 @@ import { destinationName } from "../core/model/names.ts";
 import { hasAgent } from "../core/model/spec.ts";
 import type { RunState } from "../core/model/state.ts";
 import type { Report } from "./report.ts";
-import { countStandings, standingOf } from "./words.ts";
+import { countStandings, type Standing, standingOf } from "./words.ts";
 
-/** For example: "Run 1225-k3f9 finished: 1 failed, 2 landed; 2 commits landed on main." */
+/** For example: "Run 1225-k3f9 finished: 1 failed; 2 commits landed on main." */
 export function headline(state: RunState, report: Report): string {
   const isRunning = report.state === "running";
   const { size } = state.pullRequests;
-  const delivered = [describeLanded(state), size > 0 && count(size, "pull request")].filter(Boolean);
+  const landed = describeLanded(state);
+  const delivered = [landed, size > 0 && count(size, "pull request")].filter(Boolean);
   // The tally already tells of work that waits.
   const hasWaitingWork = state.result.commits.length + currentBranches(state).length > 0;
   if (delivered.length === 0 && !isRunning && !hasWaitingWork) delivered.push("nothing landed");
-  const outcome = [tally(state), delivered.join(", ")].filter(Boolean).join("; ");
+  const others = standingsOf(state).filter((standing) => !landed || standing !== "landed");
+  const outcome = [countStandings(others), delivered.join(", ")].filter(Boolean).join("; ");
   return `Run ${report.run} ${isRunning ? "is running" : report.state}: ${outcome}.`;
 }
 
 /** How many of the run's tasks stand where, such as "1 failed, 2 landed". */
 export function tally(state: RunState): string {
-  return countStandings([...state.tasks.values()].map((task) => standingOf(state, task)));
+  return countStandings(standingsOf(state));
+}
+
+function standingsOf(state: RunState): Standing[] {
+  return [...state.tasks.values()].map((task) => standingOf(state, task));
 }
 
 /** The run's check, cost and time. `asCode` marks up the check's command. */
@@ -72,7 +78,8 @@ function describeLanded(state: RunState): string | null {
     commits += involved.size - 1;
   }
   if (commits === 0) return null;
-  if (state.route.to !== "working files") return `${count(commits, "commit")} landed on ${destinationName(state)}`;
-  const tasks = made.flatMap((landing) => landing.commits).length;
-  return `the work of ${count(tasks, "task")} is in your working files, uncommitted`;
+  const tasks = new Set(made.flatMap((landing) => landing.commits.map(({ task }) => task))).size;
+  const work = `the work of ${count(tasks, "task")}`;
+  if (state.route.to === "working files") return `${work} is in your working files, uncommitted`;
+  return `${count(commits, "commit")} landed on ${destinationName(state)}${tasks === commits ? "" : `, with ${work}`}`;
 }
