@@ -58,7 +58,9 @@ describe("sync", () => {
       expect(await sync(project)).toMatchObject({ state: "synced", commits: 1, conflicts: ["README.md"] });
       await pane.shows(/These files conflict: README.md[^]*half a thought/);
       const folder = await folderOf(project, "talk");
-      expect(project.read(`${folder}/README.md`)).toMatch(/^<{7}.*\ntheirs\n={7}\nours\n>{7}/);
+      expect(project.read(`${folder}/README.md`)).toMatch(
+        /^<{7} \w+ \(the work merged meanwhile\)\ntheirs\n={7}\nours\n>{7} \w+ \(the work of task talk\)\n/,
+      );
       expect([await changed(project, "talk"), project.read(`${folder}/b`)]).toEqual([["README.md", "a"], ""]);
       expect(project.requests).toHaveLength(2);
 

@@ -12,6 +12,8 @@ export interface Conflicts {
   unmerged?: UnmergedFile[] | undefined;
   /** Set only if every conflict is about the content of a plain file, and none about names, links or deletions. */
   contents?: ContentConflict[] | undefined;
+  /** The commit ids that git has written after the conflict markers of each side. */
+  labels?: Record<"ours" | "theirs", string> | undefined;
 }
 
 /** A version is null if that side has nothing at the path. */
@@ -66,6 +68,7 @@ export function readConflicts(fields: readonly string[], commits: Record<"ours" 
     ),
     unmerged,
     contents: isOnlyAboutContent ? contents : undefined,
+    labels: commits,
   };
 }
 

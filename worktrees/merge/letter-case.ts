@@ -65,6 +65,7 @@ export async function separateCases(repo: Repository, onto: string, merged: Merg
     conflicts: [...merged.conflicts, ...names.map((name) => `${name}~new`)],
     notes: [...merged.notes, ...notes],
     unmerged: [...(merged.unmerged ?? []), ...movedAside],
+    labels: merged.labels,
   };
 }
 

@@ -5,6 +5,7 @@ import { commitTree, mergeBase, treeOf } from "../../../worktrees/git/commits.ts
 import { messagesAbout, subjectsBetween } from "../../../worktrees/git/history.ts";
 import { type ContestedFile, findContested } from "../../../worktrees/merge/contested.ts";
 import { separateCases } from "../../../worktrees/merge/letter-case.ts";
+import { nameMarkers } from "../../../worktrees/merge/marker-names.ts";
 import { type Change, mergeChange } from "../../../worktrees/merge/merge.ts";
 import type { Ending, Rewind } from "../../core/model/records.ts";
 import { isReadOnly } from "../../core/model/spec.ts";
@@ -140,7 +141,11 @@ async function mergedOntoTip(
   tip: string,
   { synced }: Pick<Opening, "synced">,
 ): Promise<Opening> {
-  const merged = await separateCases(repo, tip, await mergeChange(repo, tip, change));
+  const separated = await separateCases(repo, tip, await mergeChange(repo, tip, change));
+  const merged = await nameMarkers(repo, tip, separated, {
+    ours: "the work merged meanwhile",
+    theirs: `the work of task ${task.spec.id}`,
+  });
   const { conflicts } = merged;
   const contested = await findContested(repo, tip, change, merged);
   const isUpToDate = change.base === tip && conflicts.length === 0;
