@@ -1,7 +1,7 @@
 // node bench/replay.ts REPOSITORY --check COMMAND [--setup COMMAND] [--commits N] [--env NAME]...
 //
 // Counts how many of a repository's latest commits pleach would hold, had an agent made each as a task on its parent.
-// The commands run in a scratch HOME, and get only those of your variables that --env names. See docs/reference/tests.md.
+// The commands run in a scratch HOME, and get only those of your variables that --env names. See docs/performance.md.
 import { resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { execa } from "execa";
