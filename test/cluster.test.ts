@@ -49,7 +49,7 @@ describe("a run on a cluster", () => {
     const tasks = ["one", "two", { command: "cat a b > both; echo joined", after: ["t1", "t2"] }];
     await cluster.run({ tasks, check: "test -z $MACHINE" }, "--detach");
     expect((await project.event({ type: "notice" })).text).toContain(
-      `no worker was connected. To start one: pleach worker ${cluster.url}`,
+      `no worker with this version of pleach was connected. To start one: pleach worker ${cluster.url}`,
     );
     expect((await project.pleach("status")).stdout).toMatch(/t1 .* waiting for a worker: none is connected/);
 

@@ -149,7 +149,7 @@ export class ClusterRunner implements Runner {
         return "waiting for a free worker";
       case "no worker":
         this.#noticeOnce(
-          `tasks had to wait, since no worker was connected. To start one: pleach worker ${this.#server.url}`,
+          `tasks had to wait, since no worker with this version of pleach was connected. To start one: pleach worker ${this.#server.url}`,
         );
         return "waiting for a worker: none is connected";
       case "no server":

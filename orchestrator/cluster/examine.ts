@@ -33,7 +33,10 @@ export async function examineCluster(repo: Repository | null, settings: Settings
     });
     await examine("workers", "warning", () => {
       if (facts.hasWorkers) return "at least one is connected";
-      throw usageError("none is connected, so tasks would wait", `Start one: pleach worker ${facts.url}`);
+      throw usageError(
+        "none with this version of pleach is connected, so tasks would wait",
+        `Start one: pleach worker ${facts.url}`,
+      );
     });
   }
   if (!repo) return;

@@ -92,7 +92,7 @@ export class WorkerAttempt {
     say(`${title} started`);
     const result = assignment
       ? await this.#runInSite(assignment).catch(lost)
-      : lost(failure("its order is malformed. Run the same version of pleach everywhere"));
+      : lost(failure("the worker cannot read this task. Run the same version of pleach on every machine"));
 
     if (this.#disconnected.signal.aborted)
       return say(`${title} dropped: its supervisor has hung up, or is out of reach`);
