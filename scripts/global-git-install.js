@@ -1,4 +1,4 @@
-// Makes `npm install --global git+URL` work.
+// Makes `npm install --global git+URL` work on npm 10 and 11. npm 12 does not have this fault.
 //
 // npm prepares a git dependency by running `npm install` in a temporary clone, and lets --global leak into that. So
 // the clone gets no dependencies, and the folder that npm is about to unpack into becomes a link to the clone, which

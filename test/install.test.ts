@@ -1,7 +1,7 @@
 // These install from the npm registry, as a user would.
 // @module-tag full
 
-import { cpSync, existsSync } from "node:fs";
+import { cpSync, existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { execa } from "execa";
 import { expect, test } from "vitest";
@@ -36,6 +36,7 @@ async function copySource(project) {
   return source;
 }
 
+/** Each returns the arguments that follow `npm install --global`. */
 const sources = {
   async "a packed tarball"(source) {
     await npm(source, "ci", "--omit=dev", "--omit=peer");
@@ -43,15 +44,19 @@ const sources = {
     const tarball = join(source, stdout.trim());
     await npm(source, "install", "--prefix", "../without-pi", "--legacy-peer-deps", tarball);
     expect(Number.parseInt((await execa({ cwd: source })`du -sm ../without-pi`).stdout)).toBeLessThan(25);
-    return tarball;
+    return [tarball];
   },
-  "a git URL": (source) => `git+file://${source}`,
+  "a git URL, with the README's flags"(source) {
+    const [, flags] = /npm install -g (.*?)git\+/.exec(readFileSync(join(ROOT, "README.md"), "utf8"));
+    return [...flags.split(" ").filter(Boolean), `git+file://${source}`];
+  },
 };
 
 test.each(Object.keys(sources))("installed from %s, it runs the main job", { timeout: 900_000 }, async (kind) => {
   const project = await createProject().model({ one: [[write("one", "1")]], two: [[write("two", "2")]] });
   const prefix = join(project.scratch, "prefix");
-  await npm(project.scratch, "install", "--global", "--prefix", prefix, await sources[kind](await copySource(project)));
+  const args = await sources[kind](await copySource(project));
+  await npm(project.scratch, "install", "--global", "--prefix", prefix, ...args);
   project.sh("rm -rf ../source");
 
   const env = { ...project.env, PATH: `${prefix}/bin:${pathWithoutCheckout()}` };
