@@ -9,10 +9,10 @@ type Properties = Record<string, object>;
 
 const TASK_HELP: Readonly<Record<string, string>> = {
   id: "the task's name, for `after` and the commands",
-  title: "its commit's subject",
+  title: "the subject of the task's commit",
   prompt: "what the agent is asked",
-  command: "a shell command in place of an agent",
-  check: "its own check, which it must pass before it joins the merge queue",
+  command: "a shell command to run instead of an agent",
+  check: "a check for this task alone, which it must pass before it joins the merge queue",
   after: "the tasks that must be merged first",
 };
 

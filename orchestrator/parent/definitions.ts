@@ -19,7 +19,7 @@ export const RUN_TOOL = {
           properties: {
             id: text,
             prompt: text,
-            command: { ...text, description: "A shell command, in place of a prompt" },
+            command: { ...text, description: "A shell command, instead of a prompt" },
             after: { ...list, description: "Ids that must be merged first" },
             tools: { ...list, description: "Default: yours. read,grep,find,ls is read-only" },
             role: { ...text, description: "worker, scout, planner, reviewer, or the user's own" },
@@ -33,9 +33,9 @@ export const RUN_TOOL = {
       recipe: {
         ...text,
         description:
-          "Runs on the tasks' prompts: best-of, review, plan, map, research. fix makes the check pass, and needs no task",
+          "best-of, review, plan, map and research use the tasks' prompts. fix makes the check pass, and needs no task",
       },
-      options: { type: "object", description: "The recipe's. `pleach recipes` lists them" },
+      options: { type: "object", description: "Recipe options: see `pleach recipes`" },
       background: { type: "boolean", description: "Return at once" },
       review: { type: "boolean", description: "Hold each task until you accept it" },
       reviewer: { ...text, description: "A model that must approve each task" },
@@ -60,7 +60,7 @@ export const ACTIONS = [
 export const CONTROL_TOOL = {
   name: "pleach_control",
   description:
-    "Manage a pleach run. status: its state. wait: until it ends or needs you. result: the summary, or a task's whole report, with its diff if held. add: more tasks. accept, reject: decide on a held task. send: answer or steer a task, or give an ended one another go. stop: the run or a task; work is saved. resume: go on after a stop or a crash. land: land a result that was held up.",
+    "Manage a pleach run. status: get its state. wait: until it ends or needs you. result: get the summary, or a task's full report (and diff, if held). add: add tasks. accept, reject: decide on a held task. send: answer or steer a task, or retry an ended one. stop: stop the run or a task, saving work. resume: continue after a stop or crash. land: land a result that is waiting.",
   parameters: {
     type: "object",
     required: ["action"],
