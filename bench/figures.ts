@@ -44,7 +44,7 @@ export function sumUp(readings: readonly Reading[]): Figure[] {
   });
 }
 
-export function meetsGoal({ goal = Infinity, ours, ratio }: Figure): boolean {
+function meetsGoal({ goal = Infinity, ours, ratio }: Figure): boolean {
   return (ratio ?? ours).median <= goal;
 }
 

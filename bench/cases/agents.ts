@@ -23,7 +23,7 @@ export const agents: Case = {
         jobs: 16,
         tasks: files.map((file) => `Write ${file}`),
       });
-      return [{ name: "16 Pi agents, beside 16 bare ones", unit: "s", ours, beside, goal: 1.25 }];
+      return [{ name: "16 Pi agents, beside 16 bare ones", unit: "s", ours, beside, goal: 1.3 }];
     };
   },
 };

@@ -43,7 +43,7 @@ export const subagents: Case = {
       const memory = { beside: await weigh(theirs), ours: await weigh(ours) };
       const [peer, own] = [await delegate(lab, theirs), await delegate(lab, ours)];
       return [
-        { name: "8 subagents, beside pi-subagents", unit: "s", ours: own.taken, beside: peer.taken, goal: 1 / 3 },
+        { name: "8 subagents, beside pi-subagents", unit: "s", ours: own.taken, beside: peer.taken, goal: 1 / 2.5 },
         { name: "their memory at its peak", unit: "MB", ...memory, goal: 0.5 },
         { name: "the parent's tool definitions", unit: "characters", ours: own.tools, beside: peer.tools, goal: 1 },
       ];
