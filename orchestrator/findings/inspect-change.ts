@@ -5,7 +5,7 @@ import { builtFile } from "../../system/files/places.ts";
 import { Threads } from "../../system/process/threads.ts";
 import type { Repository } from "../../worktrees/git/repository.ts";
 import { protectedChanges } from "../../worktrees/merge/protect.ts";
-import { findHooks } from "../../worktrees/private-git/hooks.ts";
+import { COMMIT_HOOKS, findHooks } from "../../worktrees/private-git/hooks.ts";
 import { untriedGates } from "../core/model/guess.ts";
 import { askedOf, protectionOf, type TaskSpec } from "../core/model/spec.ts";
 import { fixesCheck, type RunState } from "../core/model/state.ts";
@@ -44,7 +44,8 @@ export async function inspectChange(project: Project, change: AgentsChange, sign
 /** A change that cannot be read within the thread's limits gets the finding `unread`, which holds it. */
 async function readInThread({ repo, state }: Project, change: AgentsChange, signal: AbortSignal): Promise<ReadChange> {
   const { header, settings, route } = state;
-  const hooks = settings.hooks && route.to !== "working files" ? await findHooks(repo) : null;
+  const hookNames = header.github ? [...COMMIT_HOOKS, "pre-push"] : COMMIT_HOOKS;
+  const hooks = settings.hooks && route.to !== "working files" ? await findHooks(repo, hookNames) : null;
   const around = {
     checks: [
       ...[settings, ...change.specs].flatMap(({ check }) => check || []),

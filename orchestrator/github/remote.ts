@@ -47,7 +47,7 @@ export async function pushOver(
   { name, over }: { name: string; over: string | null },
   { commit }: Proof,
 ): Promise<void> {
-  // pleach's pushes run no hooks, and it is a hook that usually uploads these files.
+  // The `pre-push` hook usually uploads these files. It has run already, and was told to leave them.
   if (await usesLfs(repo)) outputOf(await tryGit(repo, ["lfs", "push", remote, commit]), `git lfs push to ${remote}`);
   const ref = `refs/heads/${name}`;
   await transfer(repo, "push", {

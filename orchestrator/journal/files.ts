@@ -54,31 +54,32 @@ export class RunFiles {
   }
 
   log(
-    kind: "check" | "command" | "setup" | "teardown" | "hook" | "notify" | "ready" | "ci",
+    kind: "check" | "command" | "setup" | "teardown" | "hook" | "pre-push" | "notify" | "ready" | "ci",
     name: string | number,
   ): string {
     return join(this.logs, `${kind}-${name}.log`);
   }
 }
 
-/** Makes the folder of a new run, under an id like 1225-k3f9. */
+/** Makes the folder of a new run, under an id like 1225-k3f9. Its sessions and logs may hold secrets, so it is private. */
 export function newRun(repo: Repository): RunFiles {
   const now = new Date();
   const day = [now.getMonth() + 1, now.getDate()].map((part) => String(part).padStart(2, "0")).join("");
   const suffix = Math.random().toString(36).slice(2, 6).padEnd(4, "0");
   const files = new RunFiles(repo, `${day}-${suffix}`);
-  const isTaken = mkdirSync(files.folder, { recursive: true }) === undefined;
+  mkdirSync(dirname(files.folder), { recursive: true });
+  const isTaken = mkdirSync(files.folder, { recursive: true, mode: 0o700 }) === undefined;
   if (isTaken) return newRun(repo);
   appendFileSync(orderFile(repo), `\n${files.id}`);
   return files;
 }
 
-/** The runs that have a journal, oldest first. */
+/** The runs that have a journal, oldest first. Those of the repository's other users cannot be seen. */
 export function listRuns(repo: Repository): RunFiles[] {
   const ids = new Set(readIfExists(orderFile(repo))?.match(/.+/g));
   return [...ids]
     .map((id) => new RunFiles(repo, id))
-    .filter(({ journal }) => unlessMissing(() => statSync(journal).size > 0, false));
+    .filter(({ journal }) => existsSync(journal) && unlessMissing(() => statSync(journal).size > 0, false));
 }
 
 /** Ids do not sort by time, and file times do not survive a copy, so the order is written down. */

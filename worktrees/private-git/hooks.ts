@@ -1,4 +1,4 @@
-// Finds the user's commit hooks, and gives a worktree the index and the message file that those hooks expect.
+// Finds the user's hooks, and gives a worktree the index and the message file that the commit hooks expect.
 
 import { statSync, writeFileSync } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
@@ -22,25 +22,25 @@ export interface Hooks {
 
 export type HookName = "pre-commit" | "prepare-commit-msg" | "commit-msg";
 
-const NAMES: readonly string[] = ["pre-commit", "prepare-commit-msg", "commit-msg"] satisfies HookName[];
+export const COMMIT_HOOKS: readonly string[] = ["pre-commit", "prepare-commit-msg", "commit-msg"] satisfies HookName[];
 const MESSAGE = "COMMIT_EDITMSG";
 
-/** Null if the user has no hook that runs before a commit is made. */
-export async function findHooks(repo: Repository): Promise<Hooks | null> {
+/** Null if the user has none of these hooks. */
+export async function findHooks(repo: Repository, names: readonly string[] = COMMIT_HOOKS): Promise<Hooks | null> {
   const config = await configOf(repo);
   const folder = resolve(repo.root, expandHome(valueOf(config, "core.hookspath") ?? join(repo.commonDir, "hooks")));
   const inConfig = [...config.global, ...config.local].some(
-    ([key, value]) => /^hook\..*\.event$/.test(key) && NAMES.includes(value ?? ""),
+    ([key, value]) => /^hook\..*\.event$/.test(key) && names.includes(value ?? ""),
   );
   const mode = (name: string): number => unlessMissing(() => statSync(join(folder, name)).mode, 0);
   const isExecutable = (name: string): boolean => (mode(name) & 0o111) !== 0;
-  if (!inConfig && !NAMES.some(isExecutable)) return null;
+  if (!inConfig && !names.some(isExecutable)) return null;
   const path = relative(repo.root, folder);
   const isAmongFiles = path !== "" && isInside(folder, repo.root) && !isInside(folder, repo.commonDir);
   if (!isAmongFiles) return { files: [], scripts: [] };
   return {
     files: Array.from(filesIn(repo.root, path), (item) => item.path),
-    scripts: [path, dirname(path)].flatMap((inner) => NAMES.map((name) => join(inner, name))),
+    scripts: [path, dirname(path)].flatMap((inner) => names.map((name) => join(inner, name))),
   };
 }
 

@@ -91,8 +91,11 @@ export function isCurrent({ task }: CheckedBranch): boolean {
   return task?.phase.is === "done";
 }
 
+/** The branches that could not be published, without those whose task has been given up since. */
 export function failedBranches({ branches }: RunState): CheckedBranch[] {
-  return [...branches.values()].filter(({ error }) => error !== null);
+  return [...branches.values()].filter(
+    ({ error, task }) => error !== null && !(task && isIn(task, "discarded", "skipped")),
+  );
 }
 
 /** The branches that a task is stacked on. */

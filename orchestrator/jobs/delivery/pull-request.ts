@@ -14,6 +14,7 @@ import type { Run } from "../../workspace/site.ts";
 import { holds } from "../queue/base-merge.ts";
 import { freeName } from "../queue/separate.ts";
 import { patiently } from "./patience.ts";
+import { askPrePush } from "./pre-push.ts";
 
 /** GitHub refuses a longer title. */
 const TITLE_CHARACTERS = 256;
@@ -27,8 +28,12 @@ export interface Push {
 }
 
 /** Afterwards the commit is in the task's pull request, or else the run has replaced this branch or taken it back. */
-export function deliverToPullRequest(run: Run, push: Push): Promise<void> {
-  return patiently(run, push.signal, async () => {
+export async function deliverToPullRequest(run: Run, push: Push): Promise<void> {
+  // The hook may take minutes, so the task and GitHub are both looked at after it.
+  const refusal = await askPrePush(run, push);
+  if (!isCurrent(push.branch)) return;
+  if (refusal) throw refusal;
+  await patiently(run, push.signal, async () => {
     if (push.task.branch === push.branch) await tryToDeliver(run, push);
   });
 }
