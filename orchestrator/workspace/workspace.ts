@@ -12,7 +12,8 @@ import { gitList } from "../../worktrees/git/git.ts";
 import type { CheckStart } from "../../worktrees/pool/clean-start.ts";
 import { Pool } from "../../worktrees/pool/pool.ts";
 import type { Prepared, Worktree } from "../../worktrees/pool/worktree.ts";
-import type { BranchAt } from "../../worktrees/private-git/private-git.ts";
+import type { Publishable } from "../../worktrees/private-git/private-git.ts";
+import { runBranches } from "../core/model/names.ts";
 import type { TaskSpec } from "../core/model/spec.ts";
 import type { RunState } from "../core/model/state.ts";
 import { cargoExcludes } from "../project/cargo.ts";
@@ -37,13 +38,15 @@ export interface Terms {
   included: string[];
   /** Patterns for what a guessed setup and check make, which the worktrees' own git ignores. */
   excludes: string[];
-  /** With pull requests, the target as the remote has it. A task that merged the user's own would publish their commits. */
-  remoteTarget?: BranchAt | undefined;
+  /** Set with pull requests, where a task that merged a branch of the user's would publish its commits. */
+  publishable?: Publishable | undefined;
 }
 
 export function termsOf({ header, settings, excludes, result }: RunState): Terms {
-  const remoteTarget = header.github && header.target ? { branch: header.target, commit: result.base } : undefined;
-  return { run: header.id, base: header.base, settings, included: header.included, excludes, remoteTarget };
+  const { github, target } = header;
+  const publishable =
+    github && target ? { target, commit: result.base, ownBranches: runBranches(header.id) } : undefined;
+  return { run: header.id, base: header.base, settings, included: header.included, excludes, publishable };
 }
 
 export interface WorkspaceOptions {
@@ -144,7 +147,7 @@ export async function withWorkspace<T>(
       setup: command === undefined ? undefined : { command, run: () => runSetup(command) },
       teardown: settings.teardown ? { command: settings.teardown, timeoutMs, env: ofTeardown } : undefined,
       push,
-      pinned: terms.remoteTarget,
+      publishable: terms.publishable,
       notice: (text) => around.notice(text),
     });
     if (check) for (const text of await describeUnchecked(worktree, terms.base, commit)) around.notice(text);

@@ -13,10 +13,10 @@ import { headVersion, refsVersion } from "../git/ref-store.ts";
 import { branchTip, type Checkout, type Repository } from "../git/repository.ts";
 import {
   allowPush,
-  type BranchAt,
   conversionLines,
   guardSubmodules,
-  pinBranch,
+  hideUnpushed,
+  type Publishable,
   withWorktree,
 } from "../private-git/private-git.ts";
 import { type Saved, saveWork } from "../save/save.ts";
@@ -69,8 +69,8 @@ export interface Preparation {
   sandboxView?: SandboxView | undefined;
   /** Whether `git push` works in the worktree. */
   push: boolean;
-  /** A branch whose copy is to be at this commit, and not where the user's is. */
-  pinned?: BranchAt | undefined;
+  /** Given if the work will be pushed, and so must not build on commits that the user has kept to themselves. */
+  publishable?: Publishable | undefined;
   setup?: Setup | undefined;
   teardown?: Teardown | undefined;
   notice?: (text: string) => void;
@@ -158,7 +158,7 @@ export class Worktree {
       checkCommand,
       sandboxView,
       push,
-      pinned,
+      publishable,
       setup,
       teardown,
       notice,
@@ -170,7 +170,7 @@ export class Worktree {
     if (sandboxView) this.updateLease({ room: sandboxView });
     await retireOldSlot(this.#slot(), notice);
     const checkout = await resetSlot(this.#slot(), { commit, push, excludes, keepsIgnored: check !== undefined });
-    if (pinned) await pinBranch(this.repo, checkout, pinned);
+    if (publishable) await hideUnpushed(checkout, publishable);
     if (check) hideModulesAbove(this.root, notice);
     const leftovers = check ? await clearLeftovers(checkout, check, this.siblings) : [];
 

@@ -13,9 +13,9 @@ import { digest } from "../../system/text/digest.ts";
 import { hasCode } from "../../system/text/error.ts";
 import { configOf, type Setting, toConfigText } from "../git/config.ts";
 import { appendExcludes } from "../git/exclude.ts";
-import { git, tryGit } from "../git/git.ts";
-import { adoptRefStore, readRefStore, usesReftable, writeRefStore } from "../git/ref-store.ts";
-import { branchTip, type Checkout, type Repository, SOURCE_FILE } from "../git/repository.ts";
+import { git, gitLines, tryGit } from "../git/git.ts";
+import { adoptRefStore, listRefs, readRefStore, usesReftable, writeRefStore } from "../git/ref-store.ts";
+import { type Checkout, type Repository, SOURCE_FILE } from "../git/repository.ts";
 import { SPARSE_PATTERNS, sparsenessOf } from "../git/sparse.ts";
 import { ignoresCase } from "../merge/letter-case.ts";
 import { copyGlobalConfig, includeOnlyIn } from "./global-config.ts";
@@ -119,18 +119,38 @@ export async function fillPrivateGitDir(
   await copyGlobalConfig(confine ? checkout : repo, gitDir, refusal);
 }
 
-export interface BranchAt {
-  branch: string;
+/** The branches that a worktree keeps, besides those that have been pushed. */
+export interface Publishable {
+  /** The branch that the work is for, and where the remote has it. */
+  target: string;
   commit: string;
+  /** The folder of the run's own branches. */
+  ownBranches: string;
 }
 
-/** Puts the copy of a branch of the user's at another commit. The baseline gets that too, so it does not pass for a task's work. */
-export async function pinBranch(repo: Repository, checkout: Checkout, { branch, commit }: BranchAt): Promise<void> {
-  const tip = await branchTip(repo, branch);
-  if (tip === null || tip === commit) return;
+/**
+ * Takes the commits that the user has not pushed off the copies of their branches, so that a task cannot build on them.
+ * The target is put where the remote has it, and any other branch with such a commit is deleted.
+ */
+export async function hideUnpushed(checkout: Checkout, { target, commit, ownBranches }: Publishable): Promise<void> {
+  const [tips, commits] = await Promise.all([
+    listRefs(checkout),
+    gitLines(checkout, ["rev-list", "--ignore-missing", "--branches", "--not", "--remotes", commit, "--"]),
+  ]);
+  const unpushed = new Set(commits);
+  const targetRef = `refs/heads/${target}`;
+  const isUsers = (ref: string): boolean =>
+    ref.startsWith("refs/heads/") && !ref.startsWith(`refs/heads/${ownBranches}/`);
+  const deletions = [...tips].flatMap(([ref, tip]) =>
+    unpushed.has(tip) && isUsers(ref) && ref !== targetRef ? `delete ${ref}` : [],
+  );
+  if (deletions.length > 0) await gitLines(checkout, ["update-ref", "--no-deref", "--stdin"], deletions);
+
+  if ((tips.get(targetRef) ?? commit) === commit) return;
+  // The baseline gets this move too, so that it does not pass for a task's work.
   const baseline = join(checkout.gitDir, BASELINE);
   for (const place of [checkout, { root: baseline, gitDir: baseline, confine: checkout.confine }])
-    await git(place, ["update-ref", `refs/heads/${branch}`, commit]);
+    await git(place, ["update-ref", targetRef, commit]);
 }
 
 /** Lets the git folder at `folder` inside `gitDir` read the objects of a repository, or of the user's copy of a submodule. */
