@@ -1,7 +1,7 @@
 // The paths of a run's files under .git/pleach/runs/, and the list of a repository's runs.
 
-import { appendFileSync, mkdirSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { appendFileSync, existsSync, mkdirSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { readIfExists, unlessMissing } from "../../system/files/files.ts";
 import type { Repository } from "../../worktrees/git/repository.ts";
 
