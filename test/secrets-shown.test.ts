@@ -1,6 +1,6 @@
 // @module-tag full
 
-import { readFileSync, rmSync, writeFileSync } from "node:fs";
+import { readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
@@ -36,6 +36,8 @@ test(
     expect(pages[0]).toContain("+[secret] [secret]\n");
     const [real] = /git diff --binary \w+ \w+/.exec(pages[0]);
     expect(project.sh(real)).toContain(TOKEN);
+    const folder = join(project.root, project.sh("echo .git/pleach/runs/????-????"));
+    expect(statSync(folder).mode & 0o777).toBe(0o700);
   },
 );
 

@@ -83,7 +83,7 @@ export const GROUPS = {
     protect: { kind: "patterns", help: "send a task back if it adds, changes or deletes these paths", see: "merge-queue.md#protect", task: "any" },
     protectExisting: { kind: "patterns", help: "send a task back if it changes or deletes these paths, but allow new files", task: "any" },
     allow: { kind: "findings", help: "let a task land in spite of these findings, which would hold it for you: tests-removed, tests-weakened, suppressed, check-changed, secret, large, unread, unresolved", see: "outcomes.md#findings", task: "any" },
-    hooks: { kind: "switch", help: "run your commit hooks on each task's change", default: true, see: "outcomes.md#hooks" },
+    hooks: { kind: "switch", help: "run your commit hooks on each task's change, and `pre-push` under `pr`", default: true, see: "outcomes.md#hooks" },
     reviewer: { kind: "reviewer", help: "a model that must approve each task's change; `true` means the run's model, and --no-reviewer or `false` means none", see: "reviewer.md", task: "any" },
     autoMerge: { kind: "switch", help: "resolve conflicts in changelogs, JSON and lockfiles without an agent", otherwise: "on where there is a check", see: "merge-queue.md#conflicts" },
   },
