@@ -25,14 +25,14 @@ const FILES = {
 const DRIVERS = "git config merge.picky.driver false; git config merge.keep.driver true";
 
 /** Merges the edit `theirs` onto the edit `ours`. `after` gives the findings once a command has repaired the merged files. */
-async function merge(ours, theirs) {
+async function merge(ours, theirs, prepare = "true") {
   const project = createProject(FILES);
   const commit = (start, command) =>
     project.sh(
       `git checkout -qf --detach ${start}\n${command}\ngit add -A; git commit -qm x --allow-empty; git rev-parse @`,
     );
   project.sh(DRIVERS);
-  const base = commit("main", "ln -s text link");
+  const base = commit("main", `ln -s text link; ${prepare}`);
   const tip = commit(base, ours);
   const change = { base, snapshot: commit(base, theirs) };
   const repo = await openRepository(project.root);
@@ -81,6 +81,21 @@ test(
   },
 );
 
+test.each([
+  ["", "true", "merge"],
+  [" with CRLF", "sed -i 's/$/\\r/' text", "diff3"],
+  [" with no last newline", "truncate -s -1 text", "zdiff3"],
+])("overwriting a file%s is held only if that undoes an edit outside the conflict", async (_, reshape, style) => {
+  const start = `git config merge.conflictStyle ${style}; seq 20 > text; ${reshape}`;
+  const [ours, theirs] = ["sed -i s/20/ALPHA/ text", "sed -i s/20/OMEGA/ text"];
+  const overwrite = `${start}; ${theirs}`;
+  expect(await (await merge(ours, theirs, start)).after(overwrite)).toEqual(["edit-dropped"]);
+
+  const { after } = await merge(`${ours}; sed -i 3d text`, theirs, start);
+  expect(await after(overwrite)).toEqual(["unresolved"]);
+  expect(await after(`${overwrite}; sed -i 3d text`)).toEqual([]);
+});
+
 test("a rename that git can follow needs no repair", async () => {
   const { told, after } = await merge("mv text renamed", omega("text"));
   expect([told, await after("")]).toEqual(["", []]);
@@ -113,6 +128,20 @@ test("an agent that combines the two sides lands with no finding", EVERYDAY, asy
   const { project, report } = await race([bash(omega("picky"))]);
   expect(report).toMatchObject({ ok: true, task: { t2: { state: "merged", findings: [] } } });
   expect(project.read("picky")).toMatch(/ALPHA[^]*OMEGA/);
+});
+
+test("an agent that writes its own file again over a conflict is asked, and then the other edits land too", async () => {
+  const project = createProject(FILES);
+  const gate = await createGate();
+  const own = bash("printf '%s\\n' 1 2 3 4 5 mine > text");
+  await project.model({ go: [[own, gate.before(say())], [own], [bash(alpha("text"))]] });
+  await project.run({ tasks: [{ id: "first", command: `${alpha("text")}; ${omega("text")}` }, "go"] }, "--detach");
+  await project.event({ task: "first", state: "merged" });
+  gate.open();
+
+  expect(await project.json("wait")).toMatchObject({ ok: true, task: { t2: { state: "merged", findings: [] } } });
+  expect(project.requests.at(-1).said[2]).toMatch(/did not conflict, in text/);
+  expect(project.read("text")).toMatch(/ALPHA[^]*mine/);
 });
 
 test("a merge driver that keeps one side is obeyed, and the report names the edit that it has dropped", async () => {

@@ -1,12 +1,13 @@
 // Finds the files of a merge in which one side's edit can get lost. Git leaves no markers in a binary file, a link, a
 // file that one side deleted, or a file whose merge driver refused. Such a file just holds one side's version.
 
+import { readBlobs } from "../git/blobs.ts";
 import { type Blob, mergeBase, pathChanges } from "../git/commits.ts";
 import { configOf, valueOf } from "../git/config.ts";
 import { gitList, nulTerminated } from "../git/git.ts";
 import type { Repository } from "../git/repository.ts";
 import type { UnmergedFile } from "./conflicts.ts";
-import { filesWithNewMarkers } from "./markers.ts";
+import { filesWithNewMarkers, keepSide } from "./markers.ts";
 import type { Change, Merged } from "./merge.ts";
 
 /** A file that both sides of a merge have changed, and that git has not merged. */
@@ -20,6 +21,8 @@ export interface ContestedFile extends UnmergedFile {
    * merge driver has kept our version, and reported success.
    */
   how: "marked" | "unmarked" | "overruled";
+  /** Whether our side also has edits outside the marked conflicts, which git has merged. */
+  hasMergedEdits?: boolean;
 }
 
 /** `merged` is the result of merging the change onto the commit `onto`. */
@@ -35,11 +38,22 @@ export async function findContested(
 
   const changes = new Map((await pathChanges(repo, onto, merged.tree)).map((each) => [each.path, each]));
   const marked = new Set(await filesWithNewMarkers(repo, onto, merged.tree, merged.conflicts));
-  const conflicting = unmerged.map((file): ContestedFile => {
+  const conflicting: ContestedFile[] = [];
+  for (const file of unmerged) {
     const { from: before, to: left } = changes.get(file.path) ?? { from: file.ours, to: file.ours };
-    return { ...file, before, left, how: marked.has(file.path) ? "marked" : "unmarked" };
-  });
+    const how = marked.has(file.path) ? "marked" : "unmarked";
+    const hasMergedEdits = how === "marked" && (await differsOutsideConflicts(repo, left, file.theirs));
+    conflicting.push({ ...file, before, left, how, hasMergedEdits });
+  }
   return [...conflicting, ...overruled];
+}
+
+/** Whether the marked file would still differ from their version, if each conflict were decided for their side. */
+async function differsOutsideConflicts(repo: Repository, marked: Blob, theirs: Blob): Promise<boolean> {
+  const ids = [marked, theirs].flatMap((blob) => blob?.split(" ")[1] ?? []);
+  const [withMarkers = "", theirText = ""] = (await readBlobs(repo, ids)).map((bytes) => bytes.toString("latin1"));
+  // Git ends a last line with a newline, so that a marker can follow it.
+  return keepSide(withMarkers.split("\n"), "theirs").join("\n").trimEnd() !== theirText.trimEnd();
 }
 
 /** The files whose edits a merge driver has dropped without reporting a conflict, as `merge=ours` does. */

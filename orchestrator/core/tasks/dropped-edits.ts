@@ -11,6 +11,10 @@ const LOSSES = {
     kind: "unresolved",
     text: "it left a conflict without markers as git left it, with the two sides not combined, in",
   },
+  overwrote: {
+    kind: "unresolved",
+    text: "it resolved a conflict by taking its own version of the whole file, which also undoes merged edits that did not conflict, in",
+  },
   keptOurs: {
     kind: "edit-dropped",
     text: "it resolved a conflict by keeping only the merged work's side, so its own edit is gone from",
@@ -25,8 +29,8 @@ const LOSSES = {
 type Loss = keyof typeof LOSSES;
 
 /**
- * `changes` are the task's whole change after the repair. A conflict without markers that nobody has touched is
- * `unresolved`, which holds the task. Choosing one side is the agent's decision to make, so that is only listed.
+ * `changes` are the task's whole change after the repair. Choosing one side of a conflict is the agent's decision to make,
+ * so that is only listed. An edit that is lost without such a choice makes the task `unresolved`, which holds it.
  */
 export function findDroppedEdits(contested: readonly ContestedFile[], changes: readonly PathChange[]): Finding[] {
   const versions = new Map(changes.map(({ path, to }) => [path, to]));
@@ -50,7 +54,7 @@ function lossIn(file: ContestedFile, versions: ReadonlyMap<string, Blob>, writte
   if (now === file.left && file.how === "unmarked") return "untouched";
   const wasRenamed = now === null && written.has(file.left);
   if (wasRenamed) return null;
-  if (now === file.theirs) return "keptTheirs";
+  if (now === file.theirs) return file.hasMergedEdits ? "overwrote" : "keptTheirs";
   return now === file.before || now === file.ours ? "keptOurs" : null;
 }
 

@@ -108,7 +108,7 @@ export function subjectsToTry(task: Task): string[] {
 function questionAbout(held: readonly Finding[]): string {
   const list = held.map(({ text }) => `- ${text}`).join("\n");
   const aboutConflicts =
-    "Where a conflict had no markers, edit the file so that it does what both sides set out to do. If it really should stay as it is, leave it and explain why: a person will then decide.";
+    "Edit each file that had a conflict so that it does what both sides set out to do. If it really should stay as it is, leave it and explain why: a person will then decide.";
   const aboutOthers =
     "Undo that, and do the task without it. If the task really calls for it, leave it and explain why: a person will then decide. If the task cannot be done honestly, undo it and end with `Outcome: blocked`. Never repeat a secret's value.";
   const advice = new Set(held.map(({ kind }) => (kind === "unresolved" ? aboutConflicts : aboutOthers)));
