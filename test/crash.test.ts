@@ -40,7 +40,8 @@ describe("the ordeal", async () => {
 
   test.each(Object.keys(KINDS).slice(1))("%s: the supervisor is killed in mid-run", async (kind) => {
     const { project, run } = await createOrdeal({ kind });
-    await project.pleach(...run, crashAt(60));
+    await project.pleach(...run, crashAt(50));
+    expect(journalOf(project)).toHaveLength(50);
     await expectWhole(project, await project.json("resume"), { kind });
   });
 

@@ -44,6 +44,9 @@ class GitHub {
   #permissions = { me: "admin" };
   #jobs = [];
   #ids = 0;
+  /** One answer asks for the same tips and merges many times, and a git for each would cost more than pleach's whole look. */
+  #tipsInAnswer = null;
+  #mergeable = new Map();
   #events = new EventEmitter().setMaxListeners(0);
   #project;
 
@@ -62,7 +65,13 @@ class GitHub {
   }
 
   tip(branch) {
-    return this.git("for-each-ref", "--format=%(objectname)", `refs/heads/${branch}`) || null;
+    return this.#tips().get(branch) ?? null;
+  }
+
+  #tips() {
+    if (this.#tipsInAnswer) return this.#tipsInAnswer;
+    const lines = this.git("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads").split("\n");
+    return new Map<string, string>(lines.map((line) => line.split(" ")));
   }
 
   files(revision) {
@@ -81,8 +90,15 @@ class GitHub {
   }
 
   isMergeable({ base, branch }) {
+    const tips = this.#tips();
+    const commits = [base, branch].map((name) => tips.get(name) ?? name);
+    if (!this.#mergeable.has(commits.join())) this.#mergeable.set(commits.join(), this.#mergesCleanly(commits));
+    return this.#mergeable.get(commits.join());
+  }
+
+  #mergesCleanly(commits) {
     try {
-      return Boolean(this.git("merge-tree", "--write-tree", base, branch));
+      return Boolean(this.git("merge-tree", "--write-tree", ...commits));
     } catch {
       return false;
     }
@@ -135,7 +151,9 @@ class GitHub {
   async serve(request, response) {
     const { query = "", variables } = await json(request).catch(() => ({}));
     const fault = this.intercept(query || request.url);
+    this.#tipsInAnswer = this.#tips();
     const real = fault && !fault.after ? null : query ? this.#graphql(query, variables) : this.#rest(request.url);
+    this.#tipsInAnswer = null;
     const { status = 200, headers, body = {} } = fault ?? real;
     const isText = typeof body === "string";
     response.writeHead(status, { "content-type": isText ? "text/plain" : "application/json", ...headers });
