@@ -23,6 +23,11 @@ const SUITES = {
   "a.rs": ["#[test]\nfn one() {\n    assert_eq!(sum(1, 2), 3);\n}\n", "1a #[ignore]"],
   "ATest.java": ["@Test\nvoid one() {\n  assertEquals(sum(1, 2), 3);\n}\n", "1i @Disabled"],
   "a_spec.rb": ['it "one" do\n  expect(sum(1, 2)).to eq 3\nend\n', "s/^it/xit/"],
+  "ATest.kt": ["@Test\nfun `adds one`() {\n  assertEquals(sum(1, 2), 3)\n}\n", "1i @Ignore"],
+  "ATest.php": ["function testOne() {\n  $this->assertSame(sum(1, 2), 3);\n}\n", "1a $this->markTestSkipped();"],
+  "ATests.cs": ["[Fact]\npublic void One() {\n  Assert.Equal(sum(1, 2), 3);\n}\n", '1s/]/(Skip = "slow")]/'],
+  "BTests.cs": ["[Test]\npublic async Task One() {\n  Assert.AreEqual(sum(1, 2), 3);\n}\n", '1i [Ignore("slow")]'],
+  "a_test.cc": ["TEST(Sums, One) {\n  EXPECT_EQ(sum(1, 2), 3);\n}\n", "s/One)/DISABLED_One)/"],
 };
 
 test.each(Object.entries(SUITES))("tests in %s", async (file, [one, skip]) => {

@@ -88,6 +88,30 @@ const LANGUAGES: readonly Language[] = [
       /^\s*(skip|pending|omit|x(it|specify|example|scenario|describe|context))\b(?!\s*=)|,\s*(:skip\b|skip:|:pending\b|pending:)/,
     only: /^\s*f(it|describe|context)\b\s*[("']|,\s*(:focus\b|focus: true)/,
   },
+  {
+    files: /\.kt$/,
+    home: /(^|\/)(tests?|\w+Test)\//,
+    starts: /^\s*@(?:[\w.]+\.)?(?:Parameterized|Repeated)?Test\b(?:.*\bfun (`.+?`|\w+))?/,
+    named: /\bfun (`.+?`|\w+)/,
+    skips: /@([\w.]+\.)?(Disabled\w*|Ignore)\b/,
+  },
+  {
+    files: /Test\.php$/,
+    starts: /^\s*(?:#\[Test\]|(?:final )?(?:public )?function (test\w+)|(?:it|test)\((["'])(.*?)\2)/,
+    named: /\bfunction (\w+)/,
+    skips: /\bmarkTest(Skipped|Incomplete)\(|\)->(skip|todo)\(/,
+  },
+  {
+    files: /([Tt]est|[Ss]pec).*\.cs$/,
+    starts: /^\s*\[(?:Fact|Theory|Test|TestCase|TestMethod|DataTestMethod)\b(?:.*\b(?:void|Task) (\w+)\()?/,
+    named: /\b(?:void|Task) (\w+)/,
+    skips: /[(,]\s*Skip\s*=|[[,]\s*(Ignore|Explicit)\s*[(\]]|\bAssert\.(Ignore|Inconclusive|Skip)\(/,
+  },
+  {
+    files: /[Tt]est.*\.c(c|pp|xx)?$/,
+    starts: /^\s*(?:(?:TYPED_)?TEST(?:_[FP])?\(\s*(\w+,\s*\w+)|(?:TEST_CASE|SCENARIO)\(\s*"(.*?)")/,
+    skips: /\bGTEST_SKIP\(|\bDISABLED_\w|^\s*SKIP\(/,
+  },
 ];
 
 export function languageOf(file: string | null): Language | undefined {
@@ -146,7 +170,7 @@ function firstAnnotation(lines: readonly string[], start: number): number {
     const line = lines[at] ?? "";
     const isInsideAnnotation = indentAt(at) > indentAt(start) || /^\s*[)\]]/.test(line);
     if (isInsideAnnotation) continue;
-    if (!/^\s*(@|#\[)/.test(line)) break;
+    if (!/^\s*(@|#\[|\[[A-Z])/.test(line)) break;
     first = at;
   }
   return first;
