@@ -62,6 +62,29 @@ test("a Python project with uv that drops a dependency", async () => {
   await expectCaught(project, "sed -i /^dependencies/d pyproject.toml", /No module named 'lib'/);
 });
 
+test.each([
+  ["a venv on PATH", "venv", (env, path) => ({ VIRTUAL_ENV: env, PATH: `${env}/bin:${path}` })],
+  ["a venv that uv is told to use", "venv", (env) => ({ UV_PYTHON: `${env}/bin/python` })],
+  ["the system's Python", "conda", (env, path) => ({ UV_SYSTEM_PYTHON: "1", PATH: `${env}/bin:${path}` })],
+  ["a conda environment", "conda", (env) => ({ CONDA_PREFIX: env, CONDA_DEFAULT_ENV: "env" })],
+])("uv installs nothing into %s", async (_, kind, variables) => {
+  needs("uv", "python");
+  const project = createProject();
+  const env = join(project.scratch, "env");
+  Object.assign(project.env, { PATH: `${UV}:/usr/bin:${project.env.PATH}`, UV_OFFLINE: "1" });
+  // A Python that is no venv, with the folder by which conda's environments are known.
+  const conda = `mkdir -p ${env}/bin ${env}/lib ${env}/conda-meta; cp /usr/bin/python3 ${env}/bin
+    cp -rs /usr/lib/python3.* ${env}/lib; rm -f ${env}/lib/*/EXTERNALLY-MANAGED`;
+  project.sh(kind === "venv" ? `uv venv -q ${env}` : conda);
+  const install = "uv pip install --no-index --find-links /usr/share/python-wheels wheel";
+  const command = `${install}; uv venv && ${install} && ls .venv/bin > seen`;
+  Object.assign(project.env, variables(env, project.env.PATH));
+  await project.run(plan({ work: command }));
+
+  expect(project.sh(`find ${env} -name 'wheel-*'`)).toBe("");
+  expect(project.read("seen")).toContain("wheel");
+});
+
 test("a Cargo workspace whose user builds everything in one folder", async () => {
   needs("cargo");
   const project = createProject({

@@ -1,10 +1,11 @@
 // The environment of agents, setup and checks: the user's own, with nothing that leads back into their checkout.
 
 import { existsSync } from "node:fs";
-import { delimiter, isAbsolute, join, relative, resolve } from "node:path";
+import { delimiter, isAbsolute, join, relative } from "node:path";
 import { isInside, realPath } from "../../system/files/places.ts";
 import { withoutRepositoryVariables } from "../../worktrees/git/git.ts";
 import { withOwnCargoFolders } from "./cargo.ts";
+import { withoutUsersTargets } from "./python-targets.ts";
 import { outsideVenvs, withOwnPython } from "./python.ts";
 
 /** These variables describe the shell, npm script, Pi session or run from which this process was started. */
@@ -25,13 +26,12 @@ export function workEnvironment(env: NodeJS.ProcessEnv, checkout: string): NodeJ
     isAbsolute(entry) && venvs.some(({ folder }) => isInside(entry, folder) || isInside(realPath(entry), folder));
   const kept = Object.entries(withoutRepositoryVariables(env)).flatMap(([name, value = ""]) => {
     const entries = value.split(delimiter).filter((entry) => !leadsIntoVenv(entry));
-    const sharesVenv = name === "UV_PROJECT_ENVIRONMENT" && !isInside(resolve(checkout, value), checkout);
-    const isDropped = DROPPED.test(name) || sharesVenv || entries.length === 0;
+    const isDropped = DROPPED.test(name) || entries.length === 0;
     return isDropped ? [] : [[name, entries.join(delimiter)] as const];
   });
   // Python reuses bytecode if the source has the same size and the same time to the second. Two commits in a reused
   // worktree can meet both conditions.
-  return { PYTHONDONTWRITEBYTECODE: "1", ...Object.fromEntries(kept) };
+  return { PYTHONDONTWRITEBYTECODE: "1", ...withoutUsersTargets(Object.fromEntries(kept), checkout) };
 }
 
 /**
@@ -83,7 +83,7 @@ export function environmentRemarks(env: NodeJS.ProcessEnv, checkout: string): st
   return outsideVenvs(env, checkout).map(({ folder, importsCheckout }) => {
     const danger = importsCheckout
       ? "imports your checkout, so it is off PATH for tasks and the check"
-      : "is shared by all worktrees. pip installs for each worktree alone, but what other installers put there reaches all tasks and you";
+      : "is shared by all worktrees. pip and uv install nothing there, but a command that activates it can change it for all tasks and you";
     return `the active Python environment ${folder} ${danger}. A \`setup\` that makes .venv gives each worktree its own: pleach init proposes one`;
   });
 }
