@@ -36,6 +36,16 @@ test("a gate that holds keeps work out, and those that do not are named and neve
   expect(project.read("../home/typechecks")).toBe("\n\n");
 });
 
+test("a guessed check cannot push, even where the guess does not see that it would", async () => {
+  const project = withTargets({ test: "true", lint: "sh ~/hidden" });
+  project.write({ "../home/hidden": "git push origin HEAD:refs/heads/site" });
+  project.sh("git init -q --bare ../origin; git remote add origin $PWD/../origin");
+  const { ok, notices } = await project.run(plan({ a: "touch a" }));
+
+  expect([ok, project.git("ls-remote", "origin")]).toEqual([true, ""]);
+  expect(notices.join("\n")).toContain("out `make lint`, which exited");
+});
+
 test("a run that is killed while it tries a gate still has that gate when it resumes", async () => {
   const wait = await createGate();
   const project = withTargets({ test: "true", lint: "sh ~/wait; test ! -e bad" });

@@ -429,6 +429,7 @@ describe("what is never taken", () => {
       "npm run build",
       ["npx --no-install tsc"],
     ],
+    ["a folder named deploy", scripts({ build: "mkdir deploy && tsc" }), "npm run build", ["npm run build"]],
     ["a hook that deploys", scripts({ build: "./make-it", postbuild: "vercel --prod" }), "npm run build", []],
     [
       "a program that pushes",
@@ -500,6 +501,8 @@ describe("what is never taken", () => {
     ["a task from an included file", "just lint", { justfile: "import 'more.just'\nlint: upstream" }],
     ["a task of Deno's", "npm run lint", scripts({ lint: "deno task ship" })],
     ["a generated Makefile", "npm run lint", scripts({ lint: "make -C out deploy" })],
+    ["an unknown tool's subcommand", "npm run lint", scripts({ lint: "shopify theme push -n" })],
+    ["an unknown tool's name", "npm run lint", scripts({ lint: "npx ftp-deploy dist" })],
     ["gulp", "npm run lint", scripts({ lint: "gulp lint deploy" })],
     ["Nx", "npx nx run-many -t lint", { "a/project.json": json({ targets: { lint: { command: "sudo x" } } }) }],
     [

@@ -30,6 +30,8 @@ export async function withCheckWorkspace<T>(
   const worktree = run.pool.acquire(slotKind("check", state.settings), files.id);
   const own = { worktree, mark: subMark(run.mark, `check/${name}`), setupLog: files.log("setup", `for-check-${name}`) };
   const check = { clean: clean || state.header.cleanChecksOnly === true, keep: state.settings.checkKeep ?? [] };
-  const all = { ...options, ...own, terms: termsOf(state), push: true, check };
+  // Nobody has asked for a guessed check, and reading its scripts cannot show every push in them.
+  const push = !state.checks.guessed || options.task !== undefined || state.settings.push === true;
+  const all = { ...options, ...own, terms: termsOf(state), push, check };
   return withOwnWorkspace(run, all, (workspace) => work({ ...workspace, ...own }));
 }

@@ -85,6 +85,19 @@ export function obstacleOf(call: Call): string | undefined {
   return usesSecret && !isSevere(obstacle) ? NEEDS_SECRET : obstacle;
 }
 
+/** The programs whose operands are texts or paths, which may well be `deploy`. */
+const TAKES_ANY_WORD = /^(echo|printf|cd|pushd|mkdir|rm|rimraf|cp|mv|ls|cat|touch|grep|find|test|for|case|which) /;
+const PUBLISHING_SUBCOMMAND = /^\S+( [a-z][\w-]*){0,2} ([\w-]+:)?(deploy|publish|push|upload)(:\S+)?( |$)/;
+const PUBLISHING_PROGRAM = /^([\w.]+-)*(deploy|publish)(-[\w.]+)*( |$)/;
+
+/** No list has every tool that publishes. So an unknown program is taken at its word, as in `amplify publish` or `ftp-deploy`. */
+export function obstacleOfUnknown(call: Call): string | undefined {
+  const line = lineOf(call);
+  const saysSo = PUBLISHING_PROGRAM.test(line) || (PUBLISHING_SUBCOMMAND.test(line) && !TAKES_ANY_WORD.test(line));
+  const listed = obstacleOf(call);
+  return saysSo && !isSevere(listed) ? PUBLISHES : listed;
+}
+
 /** A program that is only known at run time is judged by its name, as in `$SUDO` or `$(which docker)`. */
 function programInVariable({ words: [program = ""] }: Call): string | undefined {
   if (isLiteral(program)) return undefined;

@@ -1,7 +1,7 @@
 // Follows a command through the project's scripts, down to the programs that it runs in the end.
 
 import { withoutLaunchers } from "../ci/launchers.ts";
-import { isSevere, obstacleOf, REWRITES, TOO_LONG, UNREAD } from "../ci/obstacles.ts";
+import { isSevere, obstacleOf, obstacleOfUnknown, REWRITES, TOO_LONG, UNREAD } from "../ci/obstacles.ts";
 import { asksForVersionOrHelp, type Call, callsIn, lineOf, type Place } from "../ci/shell.ts";
 import type { Project } from "../files/project.ts";
 import type { Run } from "../kinds/kind.ts";
@@ -43,7 +43,7 @@ export function followCommand(project: Project, text: string, place: Place): Run
       const rewrites = checkingForm(tool, line) !== line;
       return { call, kind, tool, inner: [], obstacle: tool.obstacle ?? (rewrites ? REWRITES : obstacleOf(call)) };
     }
-    return { call, inner: [], obstacle: obstacleOf(call) ?? (RUNS_A_TASK.test(line) ? UNREAD : undefined) };
+    return { call, inner: [], obstacle: obstacleOfUnknown(call) ?? (RUNS_A_TASK.test(line) ? UNREAD : undefined) };
   };
   return callsIn(text, place).map((call) => visit(call, []));
 }
