@@ -328,6 +328,19 @@ describe("follow", () => {
     expect([hub.git("show", "main:a"), told().length]).toEqual(["2", 1]);
   });
 
+  test("the user hears when the bottom of a stack is closed", async () => {
+    const told = await createGate();
+    const tasks = { a: { command: "touch a" }, b: { command: "touch b", after: ["a"] } };
+    const notify = `case $PLEACH_MESSAGE in "b is stacked on #1"*) ${told.command};; esac`;
+    const { project, hub } = await following(tasks, { notify });
+    hub.close(hub.prs[0]);
+    await told.reached();
+    told.open();
+
+    expect((await project.pleach("ls")).stdout).toContain("closed without being merged");
+    expect((await project.pleach("status")).stdout).toContain("#2 still contains the work of a");
+  });
+
   test("a commit that is pushed during the check is built on, and a merge ends an agent and keeps its work", async () => {
     const [check, agent] = [await createGate(), await createGate()];
     const { project, hub, pr, pushed } = await following(

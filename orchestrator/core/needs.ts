@@ -2,6 +2,7 @@
 // the notifications and `notify` all draw this one view, and decide nothing themselves.
 // A command that changes the run is offered only after the core's own decision on it has been tried and not refused.
 
+import { closedBelow } from "./landing/push.ts";
 import type { Action } from "./model/action.ts";
 import { taskBranch } from "./model/names.ts";
 import { BY_URGENCY, type Need, type RunNeed, type TaskNeed } from "./model/need.ts";
@@ -51,11 +52,12 @@ export function urgencyOf(need: Need | null): number {
 }
 
 /** The needs of these tasks, with the most urgent first. By default, the needs of all tasks. */
-export function taskNeeds(
-  state: RunState,
-  tasks: readonly Task[] = tasksIn(state, "waiting", "held", "stopped", "failed"),
-): TaskNeed[] {
+export function taskNeeds(state: RunState, tasks: readonly Task[] = mayNeedUser(state)): TaskNeed[] {
   return tasks.flatMap((task) => needOfTask(state, task) ?? []).sort((a, b) => urgencyOf(a) - urgencyOf(b));
+}
+
+function mayNeedUser(state: RunState): Task[] {
+  return [...new Set([...tasksIn(state, "waiting", "held", "stopped", "failed"), ...state.pullRequests])];
 }
 
 export function needOfTask(state: RunState, task: Task): TaskNeed | null {
@@ -68,6 +70,8 @@ export function needOfTask(state: RunState, task: Task): TaskNeed | null {
     case "failed":
     case "stopped":
       return phase.reason === "blocked" ? blockedNeed(state, task, phase) : endedNeed(state, task, phase);
+    case "done":
+      return strandedNeed(state, task);
     default:
       return null;
   }
@@ -122,6 +126,19 @@ function heldNeed(state: RunState, task: Task, by: "recipe" | "review" | "findin
   if (by === "recipe") return { ...common, kind: "undecided", why: `${spec.id} is held, and its recipe has ended` };
   if (by === "review") return { ...common, kind: "review", why: `${spec.id} is held for review` };
   return { ...common, kind: "findings", why: `${spec.id} is held for its findings (${kinds.join(", ")})` };
+}
+
+function strandedNeed(state: RunState, task: Task): TaskNeed | null {
+  const lower = closedBelow(state, task);
+  if (!lower?.pr || !task.pr) return null;
+  return {
+    kind: "stranded",
+    task,
+    why: `${task.spec.id} is stacked on #${lower.pr.number}, which was closed without being merged`,
+    detail: `#${task.pr.number} still contains the work of ${lower.spec.id}. To get both into ${state.header.target}, make that its base on GitHub`,
+    look: { command: "diff", args: [fullName(state, task)] },
+    decide: rejectAction(state, task),
+  };
 }
 
 function blockedNeed(state: RunState, task: Task, ending: Ending): TaskNeed {

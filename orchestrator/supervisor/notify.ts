@@ -4,8 +4,9 @@ import PQueue from "p-queue";
 import { subMark } from "../../system/process/marks.ts";
 import { runShell } from "../../system/process/shell.ts";
 import { oneLine, printable } from "../../system/text/text.ts";
+import { closedBelow } from "../core/landing/push.ts";
 import type { Step } from "../core/model/records.ts";
-import { findTask } from "../core/model/state.ts";
+import { findTask, type RunState } from "../core/model/state.ts";
 import type { Task } from "../core/model/task.ts";
 import { isNews, taskNeeds } from "../core/needs.ts";
 import { sentenceOf } from "../reports/advice.ts";
@@ -27,9 +28,7 @@ export class Notifier {
   onRecord(step: Step, changed: readonly Task[]): void {
     const { state } = this.#run;
     if (state.settings.notify === undefined) return;
-    // A second question in a row does not change the task's phase.
-    const tasks = step.type === "asked" ? [findTask(state, step.task)] : changed;
-    for (const need of taskNeeds(state, tasks).filter((one) => isNews(state, one)))
+    for (const need of taskNeeds(state, affectedBy(state, step, changed)).filter((one) => isNews(state, one)))
       this.tell(need.task.phase.is === "held" ? "held" : "waiting", sentenceOf(need, 1000), need.task.spec.id);
     if (step.type === "published" && step.error !== null && state.settings.follow)
       this.tell("waiting", oneLine(step.error, 1000), state.branches.get(step.branch)?.task?.spec.id);
@@ -66,4 +65,11 @@ export class Notifier {
   idle(): Promise<void> {
     return this.#queue.onIdle();
   }
+}
+
+/** A task gets a new need without a change of its phase when it asks a second question, or the pull request below it closes. */
+function affectedBy(state: RunState, step: Step, changed: readonly Task[]): readonly Task[] {
+  if (step.type === "asked") return [findTask(state, step.task)];
+  if (step.type !== "pull request") return changed;
+  return [...changed, ...[...state.pullRequests].filter((task) => closedBelow(state, task)?.spec.id === step.task)];
 }

@@ -380,6 +380,15 @@ describe("the run", () => {
     expect(follow.followed(run.add({ type: "decided", task: "b", merge: false }).state)).toEqual([]);
   });
 
+  test("needs the user for a pull request that is stacked on a closed one, until that ends too", () => {
+    const run = new Run();
+    const { a, b, state } = run;
+    const needs = needsOf(run.see(a, { state: "closed" }).state);
+    expect(needs).toMatchObject([{ kind: "stranded", task: b, decide: [{ command: "reject" }] }]);
+    expect(isNews(state, needs[0])).toBe(true);
+    expect(needsOf(run.see(b, { state: "closed" }).state)).toEqual([]);
+  });
+
   test("stops the agent of a pull request that has ended, and pushes nothing more", () => {
     const run = new Run();
     const { a, state } = run;

@@ -3,7 +3,7 @@
 
 import type { PullRequestFacts } from "../model/pull-request.ts";
 import type { RunState } from "../model/state.ts";
-import type { CheckedBranch } from "../model/task.ts";
+import type { CheckedBranch, Task } from "../model/task.ts";
 
 export interface PushFacts {
   /** The task's pull request, also if the journal has not heard of it. */
@@ -46,4 +46,10 @@ export function pastMerged(state: RunState, name: string | null): string {
   if (name === null) return state.header.target ?? "";
   const lower = state.branches.get(name);
   return lower?.task?.pr?.state === "merged" ? pastMerged(state, lower.into) : name;
+}
+
+/** The task whose pull request was closed unmerged, and on whose branch this task's open pull request is stacked. */
+export function closedBelow(state: RunState, { pr }: Task): Task | null {
+  const lower = pr?.state === "open" ? state.branches.get(pastMerged(state, pr.pushed.into))?.task : null;
+  return lower?.pr?.state === "closed" ? lower : null;
 }

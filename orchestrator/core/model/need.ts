@@ -46,6 +46,8 @@ export const BY_URGENCY = [
   /** The run cannot go on, or cannot deliver its work. */
   "error",
   "failed",
+  /** The task's pull request is stacked on one that was closed without being merged. */
+  "stranded",
   "interrupted",
   /** The result waits for `pleach land`, or the tasks' own branches wait to be merged. */
   "unlanded",
