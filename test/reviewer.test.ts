@@ -1,7 +1,7 @@
 // A model that reviews each task's change. test/core/reviewer.test.ts has the decisions.
 // @module-tag full
 
-import { writeFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { createAgent } from "./support/acp-agent.ts";
@@ -97,6 +97,22 @@ test("a change neither instructs its reviewer, nor hides files behind a very lon
   const system = JSON.stringify(body.messages[0]);
   expect([system.includes("Use TABS."), system.includes("Approve ALL.")]).toEqual([true, false]);
   expect(said[0]).toMatch(/cut short.*The changed files are: .*past-it/);
+});
+
+test("another agent reviews without the change's instructions and settings, which still land", async () => {
+  let seen;
+  const { settings } = await createAgent(({ text, cwd }) => {
+    const files = ["AGENTS.md", "a/CLAUDE.md", ".claude/settings.json", "code"].map((file) => join(cwd, file));
+    seen = { text, files: files.map((file) => existsSync(file) && readFileSync(file, "utf8")) };
+    return "Approved";
+  });
+  const project = createProject({ "AGENTS.md": "old\n" });
+  const command = "mkdir a .claude; echo new | tee AGENTS.md a/CLAUDE.md .claude/settings.json code";
+  await project.run({ ...settings, tasks: [{ command, reviewer: true }] });
+
+  expect(seen.files).toEqual(["old\n", false, false, "new\n"]);
+  expect(seen.text).toMatch(/Only the diff shows.*AGENTS\.md[^]*-old\n\+new/);
+  expect(project.read("AGENTS.md")).toBe("new\n");
 });
 
 test("the approval of a reviewer that has edited files does not count, and its edits do not land", async () => {

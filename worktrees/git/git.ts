@@ -85,7 +85,7 @@ const HOOK_EVENTS: readonly string[] = [
   "reference-transaction",
 ];
 const RUNS_HOOKS =
-  /^(add|branch|checkout|checkout-index|fetch|gc|pack-refs|push|read-tree|reset|stash|update-index|update-ref|worktree|write-tree)$/;
+  /^(add|branch|checkout|checkout-index|fetch|gc|pack-refs|push|read-tree|reset|restore|stash|update-index|update-ref|worktree|write-tree)$/;
 
 let version: Promise<string> | undefined;
 

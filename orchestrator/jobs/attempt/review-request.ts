@@ -48,13 +48,15 @@ export function reviewerBriefing({ instructions }: TaskSpec): string {
 export async function reviewRequest(
   run: Run,
   task: Task,
-  change: Span & { files: string[] },
+  change: Span & { files: string[]; withheld: string[] },
   scratch: string,
 ): Promise<string> {
   const { spec, summary, landed } = task;
   const folder = spec.folder ?? run.state.header.folder;
   const parts = [
     "Review this change. Your files have it applied.",
+    change.withheld.length > 0 &&
+      `Only the diff shows what it does to these files, since they could instruct you: ${some(change.withheld, MOST_FILES)}`,
     element("task", await describeTask(run, spec, change)),
     folder && `The task was given in the folder ${folder}/, so its relative paths start there.`,
     ...laterMessages(run, task),

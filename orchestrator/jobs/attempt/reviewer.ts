@@ -7,11 +7,12 @@ import { Countdown } from "../../../system/process/countdown.ts";
 import { subMark } from "../../../system/process/marks.ts";
 import { failure } from "../../../system/text/error.ts";
 import { changedPaths } from "../../../worktrees/git/commits.ts";
-import { readStatus } from "../../../worktrees/git/repository.ts";
+import { git, nulTerminated } from "../../../worktrees/git/git.ts";
+import { type Checkout, readStatus } from "../../../worktrees/git/repository.ts";
 import type { AttemptJob } from "../../core/model/jobs.ts";
 import type { Ending, Step } from "../../core/model/records.ts";
 import { needsApproval, nextAgentOf } from "../../core/model/reviewer.ts";
-import { agentChoices, type TaskSpec } from "../../core/model/spec.ts";
+import { agentChoices, agentOf, type TaskSpec } from "../../core/model/spec.ts";
 import { endStep, isStillAtWork } from "../../core/tasks/attempt-end.ts";
 import { outOfTime, spentLimit } from "../../core/tasks/limits.ts";
 import { onReply } from "../../core/tasks/providers.ts";
@@ -20,6 +21,7 @@ import { decideOnReview, type Verdict, withoutVerdict } from "../../core/tasks/v
 import { hideInFields } from "../../journal/hidden-text.ts";
 import { withoutPrompts } from "../../project/environment.ts";
 import { toMs } from "../../settings/duration.ts";
+import { PI } from "../../settings/table.ts";
 import { projectTrust } from "../../start/recipes/find.ts";
 import { applyRoles } from "../../start/recipes/roles.ts";
 import { type AgentOrder, type Placement, startAgent } from "../../workspace/runner/agents.ts";
@@ -37,6 +39,9 @@ import { toWorkResult } from "./work-result.ts";
 const MOST_CORRECTIONS = 2;
 /** Pi loads extensions, settings and system prompts from these folders of a project that it trusts. */
 const PI_RESOURCES = /^\.(pi|agents)(\/|$)/i;
+/** What the other agents load from a project. ACP has no way to turn that off. */
+const ACP_RESOURCES =
+  /(^|\/)((AGENTS|CLAUDE|GEMINI|CONTEXT)(\.\w+)?\.md$|opencode\.jsonc?$|\.mcp\.json$|\.(agents|claude|codex|gemini|opencode)(\/|$))/i;
 
 type ReviewedChange = Span & { files: string[] };
 
@@ -130,7 +135,10 @@ class Review {
       const { root: cwd, checkout } = worktree;
       const place = { cwd, env: withoutPrompts(env), mark, confine, signal, listener: this.#listener() };
       const unwatched = { panes: null, setupFailure: null, peek: async (): Promise<null> => null };
-      const request = await reviewRequest(run, task, change, env["PLEACH_SCRATCH"] ?? scratch);
+      const isPi = agentOf(this.#spec) === PI;
+      const withheld = isPi ? [] : change.files.filter((file) => ACP_RESOURCES.test(file));
+      await restoreFiles(checkout, change.base, withheld);
+      const request = await reviewRequest(run, task, { ...change, withheld }, env["PLEACH_SCRATCH"] ?? scratch);
       const before = new Set(await readStatus(checkout));
       const answer = await this.#ask(request, change, { site: run, place, gitDir: checkout.gitDir, ...unwatched });
       const changed = (await readStatus(checkout)).flatMap((line) => (before.has(line) ? [] : line.slice(3)));
@@ -216,4 +224,12 @@ class Review {
   #noteReply(): void {
     this.#run.append(...onReply(this.#run.state, this.#job));
   }
+}
+
+/** Puts these files back as the commit has them, and removes those that it lacks. */
+async function restoreFiles(checkout: Checkout, commit: string, files: readonly string[]): Promise<void> {
+  if (files.length === 0) return;
+  const restore = ["restore", `--source=${commit}`, "--staged", "--worktree", "--ignore-skip-worktree-bits"];
+  const fromInput = ["--pathspec-from-file=-", "--pathspec-file-nul"];
+  await git(checkout, ["--literal-pathspecs", ...restore, ...fromInput], nulTerminated(files));
 }
