@@ -85,6 +85,21 @@ test("work that is replaced, or that the user has merged with git, leaves the li
   ]);
 });
 
+test("work that the user has squashed or picked leaves the list, and stays off it when they edit it", async () => {
+  const project = createProject({ list: "1\n2\n3\n4\n" });
+  const squashed = await run(project, { a: "sed -i s/1/a/ list", b: "echo b > b" }, { land: false });
+  const picked = await run(project, { c: "echo c > c", d: "echo d > d" }, { land: false });
+  const partly = await run(project, { e: "echo e > e; echo f > f" }, { land: false });
+  project.sh(`
+    sed -i s/3/mine/ list; git commit -qam Mine
+    git merge -q --squash pleach/${squashed}/result; git commit -qm Squashed
+    git cherry-pick ..pleach/${picked}/result
+    git checkout pleach/${partly}/result e; git commit -qm Partly
+    echo later | tee list c; git commit -qam Later`);
+
+  expect(await open(project)).toEqual([`${partly}/e`]);
+});
+
 test("a replaced task that has done more since is open again", async () => {
   const project = createProject();
   const { run: id, task } = await project.run(plan({ a: "echo $$ > a" }, { separate: true }));

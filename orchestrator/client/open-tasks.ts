@@ -1,8 +1,9 @@
 // The open tasks of some repositories, across their runs. `pleach ls` prints this list, and `watch --all` follows it.
 
 import { digest } from "../../system/text/digest.ts";
-import { tryGit } from "../../worktrees/git/git.ts";
-import type { Repository } from "../../worktrees/git/repository.ts";
+import { isCopiedTo } from "../../worktrees/git/copied-work.ts";
+import { gitLines } from "../../worktrees/git/git.ts";
+import { type Repository, resolveCommit } from "../../worktrees/git/repository.ts";
 import { resultBranch, taskBranch } from "../core/model/names.ts";
 import type { RunState } from "../core/model/state.ts";
 import { endingOf, isIn, type Task } from "../core/model/task.ts";
@@ -121,7 +122,7 @@ export class OpenTasks extends FollowedRuns {
   }
 }
 
-/** The tasks whose branch the user has merged into its target without pleach, or has deleted. */
+/** The tasks whose branch the user has merged, squashed or rebased into its target without pleach, or has deleted. */
 async function mergedWithGit(repo: Repository, runs: readonly RunState[]): Promise<Task[]> {
   const waiting = runs.flatMap((state) =>
     openTasks(state).flatMap((task) => {
@@ -131,12 +132,16 @@ async function mergedWithGit(repo: Repository, runs: readonly RunState[]): Promi
   );
   const merged: Task[] = [];
   for (const [target, tasks] of Map.groupBy(waiting, (one) => one.target)) {
-    const filter = `--no-merged=${target === null ? "HEAD" : `refs/heads/${target}`}`;
-    const { code, stdout } = await tryGit(repo, ["for-each-ref", "--format=%(refname:lstrip=2)", filter, "refs/heads"]);
+    const targetTip = await resolveCommit(repo, target === null ? "HEAD" : `refs/heads/${target}`);
     // If the target is gone, nothing has been merged into it.
-    if (code !== 0) continue;
-    const unmerged = new Set(stdout.split("\n"));
-    merged.push(...tasks.filter(({ branch }) => !unmerged.has(branch)).map(({ task }) => task));
+    if (targetTip === null) continue;
+    const list = ["for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", `--no-merged=${targetTip}`];
+    const lines = await gitLines(repo, [...list, "refs/heads"]);
+    const unmerged = new Map(lines.map((line) => line.split(" ") as [string, string]));
+    for (const { task, branch } of tasks) {
+      const tip = unmerged.get(branch);
+      if (tip === undefined || (await isCopiedTo(repo, tip, targetTip))) merged.push(task);
+    }
   }
   return merged;
 }
