@@ -41,6 +41,17 @@ test(
   },
 );
 
+test("a patch leaves out a binary file that holds a secret, and keeps the others", async () => {
+  const project = createProject();
+  project.env.DB_PASSWORD = PASSWORD;
+  const command = `printf '\\0%s' "$DB_PASSWORD" > a.db; printf '\\0plain' > b.db`;
+  await project.run({ tasks: [{ command }] });
+  const { stdout, stderr } = await project.pleach("diff");
+
+  expect(stdout).toMatch(/a\.db\n.*\nindex .*\nBinary files differ\ndiff .*b\.db\n.*\nindex .*\nGIT binary patch\n/);
+  expect(stderr).toContain("secrets are hidden in this patch");
+});
+
 test("a branch and onReady get no secret from a title, and a resume runs the command as it was written", async () => {
   const project = createProject();
   project.env.DB_PASSWORD = PASSWORD;

@@ -12,7 +12,7 @@ import type { RunState } from "../core/model/state.ts";
 import type { Task } from "../core/model/task.ts";
 import { isSeparate } from "../settings/route.ts";
 import { baseInFolder, latestSnapshot, taskWorktree } from "../workspace/task-files.ts";
-import { hideSecretsInPatch } from "./hidden-patch.ts";
+import { hideSecretsInPatch, withoutSecretBinaries } from "./hidden-patch.ts";
 
 const MOST_BYTES_PER_CHARACTER = 3;
 
@@ -57,8 +57,10 @@ export async function patchOf(
   ranges: readonly Range[],
   { binary }: { binary: boolean },
 ): Promise<{ text: Buffer; hidesSecrets: boolean }> {
-  const { text, hidesSecrets } = hideSecretsInPatch(fromBytes(await readPatch(repo, ranges, { binary })));
-  return { text: toBytes(text), hidesSecrets };
+  const whole = fromBytes(await readPatch(repo, ranges, { binary }));
+  const shown = binary ? await withoutSecretBinaries(repo, whole) : whole;
+  const { text, hidesSecrets } = hideSecretsInPatch(shown);
+  return { text: toBytes(text), hidesSecrets: hidesSecrets || shown !== whole };
 }
 
 /** A task's patch for a person or an agent to read, without the content of binary files. */

@@ -1,10 +1,33 @@
 // Hides the secrets in a patch. Everything that holds no secret stays as it is, byte for byte.
 
+import { findSecretsInSlices } from "../../system/secrets/find.ts";
 import { hideSecretsInCode } from "../../system/secrets/hide.ts";
+import { readBlobs } from "../../worktrees/git/blobs.ts";
+import type { Place } from "../../worktrees/git/git.ts";
 import { parsePatch, type PatchLine } from "./patch.ts";
 
 /** A heading of this many bytes may have been cut short by git, whose limit is 80. */
 const LONG_HEADING_BYTES = 60;
+/** The line with the old and the new blob of a binary file, which the encoded content follows. */
+const BINARY_HEADER = /(?<=\n)index (\w+)\.\.(\w+)[ \d]*\n(?=GIT binary patch\n)/g;
+
+/** Leaves out the content of each binary file that holds or held a secret. It is only encoded, and has no lines to hide. */
+export async function withoutSecretBinaries(repo: Place, patch: string): Promise<string> {
+  let shown = "";
+  let position = 0;
+  for (const { 0: header, 1: old = "", 2: now = "", index } of patch.matchAll(BINARY_HEADER)) {
+    if (!(await holdsSecret(repo, old)) && !(await holdsSecret(repo, now))) continue;
+    shown += `${patch.slice(position, index)}${header}Binary files differ\n`;
+    position = patch.indexOf("\ndiff --git ", index) + 1 || patch.length;
+  }
+  return shown + patch.slice(position);
+}
+
+async function holdsSecret(repo: Place, blob: string): Promise<boolean> {
+  if (/^0+$/.test(blob)) return false;
+  const [content] = await readBlobs(repo, [blob]);
+  return !(await findSecretsInSlices(String(content)).next()).done;
+}
 
 export function hideSecretsInPatch(patch: string): { text: string; hidesSecrets: boolean } {
   let hidesSecrets = false;
