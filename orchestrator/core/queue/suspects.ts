@@ -35,13 +35,13 @@ export function findSuspects(state: RunState, chain: readonly TaskCommit[]): Ste
   const ids = chain.map(({ task }) => task);
   const below = hintFor(state, result.tip);
   if (below === "fail") return null;
-  if (below === "pass" && ids.length === 1) return { type: "suspected", tasks: ids, named: false };
 
   const top = judge(state, topOf(state, chain), "hint");
   const names = top.is === "fail" ? (top.run.names ?? []) : [];
   const wasCleared = (id: string): boolean => queue.entries.get(findTask(state, id))?.cleared ?? false;
   const named = names.filter((id) => ids.includes(id) && !wasCleared(id)).slice(0, MOST_NAMED - queue.namedSuspects);
-  return named.length > 0 ? { type: "suspected", tasks: named, named: true } : null;
+  if (named.length > 0) return { type: "suspected", tasks: named, named: true };
+  return below === "pass" && ids.length === 1 ? { type: "suspected", tasks: ids, named: false } : null;
 }
 
 export function suspectWork(state: RunState, suspect: Suspect, chain: readonly TaskCommit[]): SuspectWork {
@@ -78,13 +78,14 @@ function stageOf(state: RunState, suspect: Suspect, chain: readonly TaskCommit[]
   const passes = (commit: string): boolean => hintFor(state, commit) === "pass";
   const fails = (commit: string): boolean => hintFor(state, commit) === "fail";
   const isRunning = (commit: string): boolean => state.checks.running.has(commit);
+  const isChecked = (commit: string): boolean => passes(commit) || isRunning(commit);
 
   // The suspect may be checked on any commit of the chain from its own position on, up to the first that fails.
   const commits = [state.result.tip, ...chain.map(({ commit }) => commit)];
   const firstFailure = commits.findIndex(fails);
   const parents = commits.slice(position, firstFailure < 0 ? undefined : firstFailure);
   // With nothing ahead of it, a check on an earlier tip of the result still counts.
-  const earlierTips = position === 0 ? [...(state.queue.suspects.get(entry) ?? [])].filter(passes) : [];
+  const earlierTips = position === 0 ? [...(state.queue.suspects.get(entry) ?? [])].filter(isChecked) : [];
   const built = [...parents, ...earlierTips].flatMap((parent) => {
     const build = entry.builds.get(parent);
     return build?.kind === "committed" ? [build.made] : [];
@@ -102,7 +103,7 @@ function stageOf(state: RunState, suspect: Suspect, chain: readonly TaskCommit[]
 
   // Nothing has begun. The best parent is the nearest one that gets checked anyway, since that costs no extra run. The
   // suspect is also built on the chain's top. There it often makes the same tree that has failed, and that run is reused.
-  const nearest = parents.find((commit) => passes(commit) || isRunning(commit)) ?? top;
+  const nearest = parents.find(isChecked) ?? top;
   const onto = [nearest, top].find((commit) => !entry.builds.has(commit));
   if (onto) return { is: "needs a build", onto };
   const made = built.find(({ parent }) => parent === nearest);
