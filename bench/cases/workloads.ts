@@ -12,10 +12,7 @@ export const workloads: Case = {
   prepare: async (lab) => async () => {
     let [ours, beside] = [0, 0];
     for (let seed = 1; seed <= WORKLOADS; seed++) {
-      const draw = (what: string): number => hash("sha256", `${seed} ${what}`, "buffer").readUInt32BE();
-      const positions = Array.from({ length: TASKS }, (_, at) => at);
-      const taskSeconds = positions.map((at) => 3 + (draw(`time ${at}`) % 13));
-      const culprits = positions.toSorted((a, b) => draw(`culprit ${a}`) - draw(`culprit ${b}`)).slice(0, CULPRITS);
+      const { taskSeconds, culprits } = seededWorkload(seed, CULPRITS);
       ours += (await byPleach(lab, toWork(taskSeconds, culprits, "-n"))) / WORKLOADS;
       beside += floorOf(taskSeconds) / WORKLOADS;
     }
@@ -23,3 +20,13 @@ export const workloads: Case = {
     return [{ name, unit: "s", ours, beside, goal: 1.5 }];
   },
 };
+
+/** How long each task takes, and which tasks break the check. test/core/lanes.test.ts simulates the same workloads. */
+export function seededWorkload(seed: number, culpritCount: number): { taskSeconds: number[]; culprits: number[] } {
+  const draw = (what: string): number => hash("sha256", `${seed} ${what}`, "buffer").readUInt32BE();
+  const positions = Array.from({ length: TASKS }, (_, at) => at);
+  return {
+    taskSeconds: positions.map((at) => 3 + (draw(`time ${at}`) % 13)),
+    culprits: positions.toSorted((a, b) => draw(`culprit ${a}`) - draw(`culprit ${b}`)).slice(0, culpritCount),
+  };
+}

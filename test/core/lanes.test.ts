@@ -1,5 +1,7 @@
 // Several checks at once, on the core alone and by a simulated clock.
 import { expect, test } from "vitest";
+import { floorOf } from "../../bench/cases/lanes.ts";
+import { seededWorkload } from "../../bench/cases/workloads.ts";
 import { namedTasks } from "../../orchestrator/core/queue/hints.ts";
 import * as core from "../support/simulation/core.ts";
 import { SimulatedRun } from "../support/simulation/run.ts";
@@ -24,9 +26,7 @@ const failed = ({ state }) =>
 const records = (run, type) => run.journal.map(({ record }) => record).filter((record) => record.type === type);
 
 const WORKLOAD = Array.from({ length: 24 }, (_, at) => 3 + ((at * 7) % 13));
-const slots = Array(8).fill(0);
-for (const seconds of WORKLOAD) slots[slots.indexOf(Math.min(...slots))] += seconds;
-const FLOOR_MS = Math.max(...slots) * 1000 + CHECK_MS;
+const FLOOR_MS = floorOf(WORKLOAD) * 1000;
 
 test.each([
   ["all green", {}, 1.02],
@@ -38,6 +38,57 @@ test.each([
     expect([failed(run), run.state.landing.made.length]).toEqual([plan.culprits ?? [], 1]);
     expect(run.now / FLOOR_MS).toBeLessThanOrEqual(most);
   }
+});
+
+test.each([
+  ["three named culprits, in the benchmark's workloads", { count: 3, workloads: 10, says: truth }, 1.45],
+  ["three named culprits", { count: 3, workloads: 100, says: truth }, 1.4],
+  ["one named culprit", { count: 1, workloads: 100, says: truth }, 1.12],
+  ["no culprit, and a check that cannot run beside itself", { count: 0, workloads: 10, port: true }, 1.2],
+])("the mean time with %s stays near the floor", async (_, { count, workloads, ...plan }, most) => {
+  let [taken, floor] = [0, 0];
+  for (let seed = 1; seed <= workloads; seed++) {
+    const { taskSeconds, culprits } = seededWorkload(seed, count);
+    const run = await begin(taskSeconds, { ...plan, culprits }).settle();
+    expect(failed(run)).toEqual(culprits.toSorted((a, b) => a - b));
+    taken += run.now;
+    floor += floorOf(taskSeconds) * 1000;
+  }
+  expect(taken / floor).toBeLessThanOrEqual(most);
+});
+
+/** The first task is the culprit, and one more task ends every three seconds. */
+const beginStream = () => {
+  const seconds = Array.from({ length: 100 }, (_, at) => 3 * (at + 1));
+  return begin(seconds, { culprits: [0], says: truth, jobs: 100, checkJobs: 2 });
+};
+
+test("a culprit does not wait for ever for checks that take turns at a lock to pass side by side", async () => {
+  const run = beginStream();
+  const { timeOf } = run;
+  let lockIsFreeAt = 0;
+  run.timeOf = (job) => {
+    if (job.task) return timeOf(job);
+    const isLocked = run.running.some((other) => other !== job && other.is === "check" && other.until > run.now);
+    lockIsFreeAt = (isLocked ? lockIsFreeAt : run.now) + CHECK_MS;
+    return lockIsFreeAt - run.now;
+  };
+  await run.settle();
+  expect([failed(run), run.state.checks.canOverlap]).toEqual([[0], null]);
+  expect(records(run, "returned")[0].at).toBeLessThan(15 * CHECK_MS);
+});
+
+test.each([
+  ["expected 1 to be 2", false],
+  ["listen EADDRINUSE", true],
+])("after a named failure that says %j, the next check runs alone: %s", async (output, alone) => {
+  const run = beginStream();
+  const append = run.append.bind(run);
+  run.append = (...steps) =>
+    append(...steps.map((step) => (step.run?.green === false ? { ...step, run: { ...step.run, output } } : step)));
+  await run.settle();
+  const [suspicion] = records(run, "suspected");
+  expect(records(run, "checked").find(({ at }) => at > suspicion.at + CHECK_MS).run.alone).toBe(alone);
 });
 
 test.each([false, true])("a named culprit among 32 costs 4 checks on one lane (outputs: %s)", async (outputs) => {

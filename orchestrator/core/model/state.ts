@@ -158,6 +158,10 @@ export interface Checks {
   distrustsWarm: boolean;
   /** True once two runs have passed side by side. False once a run has failed beside another and then passed alone. */
   canOverlap: boolean | null;
+  /** A failed run may have said that another process had its port, file or lock. */
+  saidResourceIsTaken: boolean;
+  /** How many runs have passed while some task was a suspect. */
+  passesWithSuspects: number;
   /** On how many trees the check has failed and then passed. */
   flaky: number;
 
@@ -303,6 +307,8 @@ export function newChecks(): Checks {
     redBaseNotice: null,
     distrustsWarm: false,
     canOverlap: null,
+    saidResourceIsTaken: false,
+    passesWithSuspects: 0,
     flaky: 0,
     started: 0,
     count: 0,

@@ -8,6 +8,7 @@ import type { Task } from "../model/task.ts";
 import { fixedOn } from "./fixed-tests.ts";
 import { hasNewEdits } from "./judge.ts";
 import { knownFailures, needsTestsOfBase } from "./known-failures.ts";
+import { maySayResourceIsTaken } from "./overlap.ts";
 import { failedIn, flippedTests, idsOf } from "./test-facts.ts";
 
 /** Two runs were side by side if they overlapped for this share of the time from the first start to the last end. */
@@ -38,9 +39,11 @@ export function noteCheckRun(state: RunState, step: StepOf<"checked">): void {
 
   if (!step.rewritten) checks.trees.set(step.commit, step.tree);
   checks.runs.set(step.tree, [...earlier, run]);
+  checks.saidResourceIsTaken ||= !run.green && maySayResourceIsTaken(run);
   if (!run.green) return;
   if (!needsTestsOfBase(state)) checks.baseIsKnown ||= failedIn(run).length === 0;
   checks.latestPass[run.clean ? "clean" : "warm"] = run;
+  if (state.queue.suspects.size > 0) checks.passesWithSuspects++;
   if (start) noteTimesOfPass(checks, start.since, updatedAt);
 }
 

@@ -4,6 +4,7 @@ import { isSeparate } from "../../settings/route.ts";
 import type { CheckJob } from "../model/jobs.ts";
 import { isBase, type RunState } from "../model/state.ts";
 import { needsTestsOfBase } from "./known-failures.ts";
+import { mayComeToTrustOverlap } from "./overlap.ts";
 
 const MOST_DEFAULT_LANES = 4;
 /** A check that is quick, or cannot run at all, has ended within this time. */
@@ -14,6 +15,17 @@ export function lanesOf({ settings, route, checks }: RunState): number {
   if (settings.checkJobs !== undefined) return settings.checkJobs;
   if (isSeparate(route)) return settings.jobs;
   return Math.min(Math.max(Math.floor(checks.cores / 2), 1), MOST_DEFAULT_LANES);
+}
+
+/**
+ * Whether the queue tries to get two checks to pass side by side, before it goes on with its suspects. Until two have, each
+ * suspect costs two runs during which all other lanes are idle (overlap.ts). A failure that names no task may well come from
+ * a collision, so it is repeated alone without delay.
+ */
+export function isLearningOverlap(state: RunState): boolean {
+  const { queue, checks } = state;
+  const areAllNamed = queue.suspects.size > 0 && !queue.hadUnnamedSuspect;
+  return areAllNamed && lanesOf(state) > 1 && mayComeToTrustOverlap(checks);
 }
 
 /**

@@ -8,6 +8,9 @@ import type { Checks } from "../model/state.ts";
 const RESOURCE_IS_TAKEN =
   /EADDRINUSE|EBUSY|already (in use|running|allocated|exists)|is in use|is locked|deadlock|could not (obtain|acquire)|being accessed by other/i;
 
+/** A suspect waits for at most this many passes to show that checks can overlap. */
+const MOST_PASSES_TO_LEARN = 4;
+
 /** Whether another run of the check may be the cause of this failure. Such a failure does not count towards blame. */
 export function mayHaveCollided(checks: Checks, failure: CheckRun): boolean {
   if (failure.alone) return false;
@@ -18,8 +21,13 @@ export function mustRepeatAlone(checks: Checks, failure: CheckRun): boolean {
   return maySayResourceIsTaken(failure) || !trustsOverlap(checks);
 }
 
+/** Whether it is worth waiting for two runs to pass side by side. A check that takes a lock may never show that. */
+export function mayComeToTrustOverlap({ canOverlap, flaky, passesWithSuspects, saidResourceIsTaken }: Checks): boolean {
+  return canOverlap === null && flaky === 0 && !saidResourceIsTaken && passesWithSuspects < MOST_PASSES_TO_LEARN;
+}
+
 /** Output in another language than English may say anything. */
-function maySayResourceIsTaken({ output, tests, translated }: CheckRun): boolean {
+export function maySayResourceIsTaken({ output, tests, translated }: CheckRun): boolean {
   if (translated) return true;
   const messages = tests?.failed.flatMap(({ message }) => message ?? []) ?? [];
   return [output, ...messages].some((text) => RESOURCE_IS_TAKEN.test(text));

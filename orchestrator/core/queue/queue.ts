@@ -25,7 +25,7 @@ import { blame, sendBack } from "../tasks/rejections.ts";
 import { activeEntries, type Unstacked, type QueueLayout, layOutQueue, topOf } from "./chain.ts";
 import { checksFor, hintFor, judge, judgeAsItIs } from "./judge.ts";
 import { allowsKnownFailures, knownFailures } from "./known-failures.ts";
-import { baseGivesWayAt, lanesOf } from "./lanes.ts";
+import { baseGivesWayAt, isLearningOverlap, lanesOf } from "./lanes.ts";
 import { lostTestsWork, mustKeepTests } from "./lost-tests.ts";
 import { withProof } from "./proof.ts";
 import { addsNoFailure, askToFixBase } from "./red-base.ts";
@@ -147,7 +147,14 @@ function chainWork(state: RunState, underWay: readonly CheckJob[], atWork: AtWor
     firstFailure >= 0
       ? findCulprit(state, chain.slice(0, firstFailure + 1), underWay, freeLanes)
       : checkTop(state, layout, underWay, freeLanes, atWork);
-  return [...decisive, ...forChain.slice(0, 1), ...preparatory, ...forChain.slice(1)];
+  if (!isLearningOverlap(state)) return [...decisive, ...forChain.slice(0, 1), ...preparatory, ...forChain.slice(1)];
+
+  // The chain's checks are the likeliest to pass, so they go first. They go on even if a later commit has passed already.
+  const overtaken = underWay.filter((job) => result.commits.some(({ commit }) => commit === job.commit));
+  const { alone = [], others = [] } = Object.groupBy([...decisive, ...preparatory], (item) =>
+    isCheck(item) && item.alone ? "alone" : "others",
+  );
+  return [...forChain, ...overtaken, ...others, ...alone];
 }
 
 /** Nothing in the chain is known to fail. Its top is checked, without waiting for the checks of shorter parts of it. */
@@ -172,11 +179,12 @@ function checkTop(
 
   // After one bisection another is likely. No more tasks will come, so the other lanes may as well begin it now.
   const spareLanes = isLast && queue.hadUnnamedSuspect ? freeLanes - 1 : 0;
+  const lanesBelowTop = Math.max(spareLanes, isLearningOverlap(state) ? 1 : 0);
   return [
     ...top.map((check) => ({ ...check, urgent: isLast, notBefore })),
     ...firstTrial(state, chain).map((job) => (isCheck(job) ? { ...job, notBefore } : job)),
     ...underWay.filter(({ trial }) => trial),
-    ...checksBelowTop(state, chain, underWay, spareLanes),
+    ...checksBelowTop(state, chain, underWay, lanesBelowTop),
   ];
 }
 
