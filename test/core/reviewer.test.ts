@@ -56,6 +56,13 @@ describe("a reviewer", () => {
     expect([phases(run), records(run, "review began")]).toEqual([{ t0: "done", t1: "failed" }, []]);
   });
 
+  test("that is named as a landing begins comes too late, and the run still ends", async () => {
+    const run = reviewed({ reviewer: undefined });
+    await until(run, () => run.running.some(({ is }) => is === "deliver"));
+    expect(await ask(run, { method: "resume", settings: { reviewer: "p/late" } })).toEqual({ t0: "merged" });
+    expect([landed(run), reviewsOf(run)]).toEqual([["t0"], 0]);
+  });
+
   test("looks at finished work before further tasks start", async () => {
     const run = await reviewed({ tasks: agents(2), jobs: 1 }).settle();
     const starts = run.journal.flatMap(({ record }) =>

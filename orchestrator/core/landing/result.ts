@@ -96,9 +96,15 @@ export function completeMove(state: RunState, move: Landing["stage"]): Task[] {
   if (move.is !== "moving") throw new Error("no move had begun");
   state.landing.stage = { is: "idle" };
   state.landing.rebuilds = 0;
-  if (move.purpose === "land") noteLanding(state, move.from, move.to);
-  else noteUndo(state);
-  return move.purpose === "land" ? clearFailing(state) : [];
+  if (move.purpose === "undo") {
+    noteUndo(state);
+    return [];
+  }
+  // A reviewer that was named as the move began has come too late, and would have no change left to read.
+  const tasks = state.result.commits.map(({ task }) => task);
+  const unreviewed = tasks.filter((task) => isIn(task, "queued") && task.needs === "merge");
+  noteLanding(state, move.from, move.to);
+  return [...unreviewed.flatMap((task) => setPhase(state, task, { is: "merged" })), ...clearFailing(state)];
 }
 
 function noteLanding(state: RunState, from: string, to: string): void {
