@@ -57,6 +57,25 @@ test("no module that a task leaves around its worktree is found by the check", a
   expect(project.sh("cd ~/pleach-worktrees; ls */helper.js node_modules.aside-*/far | wc -w").trim()).toBe("3");
 });
 
+test("no package in the home folder is found by the check, unless the project has it too", async () => {
+  const project = createProject({ ".gitignore": "node_modules\n" });
+  const install = (folder, name) =>
+    `mkdir -p ${folder}/node_modules/${name}; touch ${folder}/node_modules/${name}/index.js`;
+  project.sh(["plain", "@scope/name", "declared"].map((name) => install("~", name)).join("; "));
+  const commands = {
+    required: `echo 'require("plain")' > required.cjs`,
+    imported: `echo 'import "@scope/name/index.js"' > imported.mjs`,
+    installed: `${install("~", "new")}; echo 'require("new/index.js")' > installed.cjs`,
+    optional: `echo 'try { require("plain") } catch (e) { if (e.code !== "MODULE_NOT_FOUND") throw e }' > optional.cjs`,
+    declared: `echo 'require("declared")' > declared.cjs`,
+  };
+  const check = 'for file in *.?js; do test ! -e "$file" || node "$file" || exit; done';
+  await project.run(plan(commands, { check, setup: install(".", "declared") }));
+
+  expect(project.landedTasks().sort()).toEqual(["declared", "optional"]);
+  expect(project.sh("ls ~/node_modules | wc -l").trim()).toBe("4");
+});
+
 test("a check may build beside its worktree, and a clean check does not find that", async () => {
   const project = createProject();
   const check = "mkdir -p ../build; test ! -e source || cp source ../build/out; test ! -e user || cat ../build/out";

@@ -1,6 +1,7 @@
 // Lends a check a worktree in which no task has worked, and clears up after it.
 
 import { type Mark, subMark } from "../../../system/process/marks.ts";
+import { withPackagesAboveHidden } from "../../../worktrees/pool/packages-above.ts";
 import type { Worktree } from "../../../worktrees/pool/worktree.ts";
 import { slotKind } from "../../workspace/sandbox.ts";
 import type { Run } from "../../workspace/site.ts";
@@ -33,5 +34,7 @@ export async function withCheckWorkspace<T>(
   // Nobody has asked for a guessed check, and reading its scripts cannot show every push in them.
   const push = !state.checks.guessed || options.task !== undefined || state.settings.push === true;
   const all = { ...options, ...own, terms: termsOf(state), push, check };
-  return withOwnWorkspace(run, all, (workspace) => work({ ...workspace, ...own }));
+  return withOwnWorkspace(run, all, (workspace) =>
+    withPackagesAboveHidden(worktree.root, () => work({ ...workspace, ...own })),
+  );
 }
