@@ -148,6 +148,18 @@ describe("mixing", () => {
     expect(project.git("status", "--porcelain")).toBe("");
   });
 
+  test("takes only the tests of a Rust file, and none that the other side lacks", async () => {
+    const file = (code, tests) => `fn n() -> u8 { ${code} }\n#[cfg(test)]\nmod tests {${tests}\n}\n`;
+    const one = (expected) => `\n#[test] fn one() { assert_eq!(n(), ${expected}, "} {}", '}'); } // }`;
+    const [old, added] = [{ "src/a.rs": file(1, one(1)) }, "#[test] fn added() {}"];
+    const write = (text) => `cat > src/a.rs <<'END'\n${text}END`;
+    expect((await change(old, write(file(2, added + one(1))))).tests).toBeUndefined();
+
+    const { project, withOldTests, withNewTests } = await change(old, write(file(2, added + one(2))));
+    const mixed = [await withOldTests(), await withNewTests()].map((tree) => project.git("show", `${tree}:src/a.rs`));
+    expect(mixed).toEqual([file(2, one(1)).trim(), file(1, one(2)).trim()]);
+  });
+
   test("a change to tests and settings alone gives the two commits' own trees", async () => {
     const { tests, oldTree, newTree, withOldTests, withNewTests } = await change(
       { "a/package.json": '\ufeff{ "name": "a",\r\n "jest": {"bail": 1} }', "tox.ini": "[pytest]\nx = 1" },

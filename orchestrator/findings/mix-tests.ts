@@ -7,6 +7,7 @@ import { git } from "../../worktrees/git/git.ts";
 import { editTree } from "../../worktrees/git/index-file.ts";
 import type { Repository } from "../../worktrees/git/repository.ts";
 import type { Mix } from "../core/model/check-run.ts";
+import { mayHaveInlineTests, withInlineTestsOf } from "./inline-tests.ts";
 import { manifestFormatOf } from "./runner-sections.ts";
 
 /** Returns the tree's id. Of a manifest only the runner's section is taken, so that the code keeps its own dependencies. */
@@ -23,6 +24,10 @@ export async function mixTests(repo: Repository, { code, tests, files }: Mix): P
 async function mixFile(repo: Repository, { path, from: ofCode, to: ofTests }: PathChange): Promise<Blob> {
   const format = manifestFormatOf(path);
   const arePlainFiles = [ofCode, ofTests].every((blob) => blob === null || blob.startsWith("100"));
+  if (mayHaveInlineTests(path)) {
+    if (!ofCode || !ofTests || !arePlainFiles) return ofCode;
+    return withText(repo, ofCode, withInlineTestsOf(await readText(repo, ofCode), await readText(repo, ofTests)));
+  }
   if (!format || !arePlainFiles) return ofTests;
   const [codeText, testsText] = await Promise.all([readText(repo, ofCode), readText(repo, ofTests)]);
   const [codeParts, testsParts] = [format.split(codeText), format.split(testsText)];
@@ -30,9 +35,12 @@ async function mixFile(repo: Repository, { path, from: ofCode, to: ofTests }: Pa
   if (codeParts.rest === testsParts.rest) return ofTests;
 
   const mixed = format.withSectionOf(codeText, testsText);
-  if (mixed === null) return ofCode;
-  const [mode] = (ofCode ?? "100644").split(" ");
-  return `${mode} ${await git(repo, ["hash-object", "-w", "--stdin"], mixed)}`;
+  return mixed === null ? ofCode : withText(repo, ofCode, mixed);
+}
+
+async function withText(repo: Repository, blob: Blob, text: string): Promise<Blob> {
+  const [mode] = (blob ?? "100644").split(" ");
+  return `${mode} ${await git(repo, ["hash-object", "-w", "--stdin"], text)}`;
 }
 
 async function readText(repo: Repository, blob: Blob): Promise<string> {

@@ -4,6 +4,7 @@ import { posix } from "node:path";
 import type { ChangedFile, FileDiff } from "../../worktrees/git/file-diffs.ts";
 import type { Finding } from "../core/model/public-types.ts";
 import type { TestChange, TestPlace } from "../core/model/test-results.ts";
+import { editsInlineTests } from "./inline-tests.ts";
 import { manifestFormatOf } from "./runner-sections.ts";
 import type { OldTests } from "./test-changes.ts";
 import { isTestPath, readsAsTests } from "./test-paths.ts";
@@ -29,7 +30,8 @@ const VITE_CONFIG = /(^|\/)vite\.config\.[cm]?[jt]s$/;
 
 /** Undefined if the change leaves all tests as they are. */
 export function splitOffTests(change: Change): TestChange | undefined {
-  const files = findTestFiles(change);
+  const inline = distinct(change.diffs.filter(editsInlineTests).flatMap(pathsOf));
+  const files = findTestFiles(change).union(new Set(inline));
   if (files.size === 0) return undefined;
   const pairs = change.oldTests.flatMap(({ successors }) =>
     [...successors].flatMap(([old, now]) => (now ? { from: placeOf(old), to: placeOf(now) } : [])),
@@ -37,6 +39,7 @@ export function splitOffTests(change: Change): TestChange | undefined {
   const movedTests = distinct(pairs.filter(({ from, to }) => from.file !== to.file || from.name !== to.name));
   return {
     files: [...files],
+    inline: inline.length > 0 ? inline : undefined,
     movedFiles: findMovedFiles(change.files, movedTests).filter(({ from, to }) => files.has(from) && files.has(to)),
     movedTests,
     removed: distinct(change.oldTests.flatMap(({ removed }) => removed.map(placeOf))),

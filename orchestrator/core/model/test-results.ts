@@ -15,6 +15,8 @@ export interface TestName {
 export interface TestResult extends TestName {
   /** A test that is `left out` has failed, and the runner then went on without it. */
   outcome: "passed" | "failed" | "left out" | "skipped";
+  /** Set if the source does not spell out one of the test's titles. It is then the family with `*` for each such title. */
+  pattern?: string | undefined;
   /** Why the test failed. */
   message?: string | undefined;
 }
@@ -33,6 +35,8 @@ export type MayLeaveOut = readonly string[] | "any";
 export interface TestChange {
   /** The files that it adds, edits or deletes, and that hold tests, fixtures, snapshots or a test runner's settings. */
   files: string[];
+  /** Those of the `files` that hold code too, as Rust's do. A trial takes only their tests. */
+  inline?: string[] | undefined;
   /** The test files that have moved, and the tests that have another name or are in another file. */
   movedFiles: { from: string; to: string }[];
   movedTests: { from: TestPlace; to: TestPlace }[];
@@ -50,6 +54,8 @@ export interface TestFacts {
   /** How many tests ran, and how many of those passed. */
   ran: number;
   passes: number;
+  /** How many tests ran in each file, where all that one piece of source makes count as one. Older journals lack this. */
+  ranByFile?: Record<string, number>;
   failed: FailedTest[];
   /** The ids of those passing tests that matter, such as the ones that have failed in another run. */
   passed: string[];

@@ -24,7 +24,7 @@ import { mayHaveCollided } from "./overlap.ts";
 import { alwaysFailed, failedIn, failingOn, isFlaky, runsOn } from "./test-facts.ts";
 
 /** Each commit is the parent of the next. */
-type Commits = readonly (TaskCommit | ResultCommit)[];
+export type Commits = readonly (TaskCommit | ResultCommit)[];
 
 /** Some work whose tests are tried, and the test files that it changes. */
 interface Span {
@@ -97,7 +97,7 @@ function untriedTasks(state: RunState, commits: Commits): TaskWithTests[] {
   return tasks.filter((task): task is TaskWithTests => awaitsTrials(state, task));
 }
 
-function taskOf(state: RunState, { task }: Commits[number]): Task {
+export function taskOf(state: RunState, { task }: Commits[number]): Task {
   return typeof task === "string" ? findTask(state, task) : task;
 }
 
@@ -144,6 +144,11 @@ function compareTrials(state: RunState, span: Span, change: TestChange, standard
   if (own.is === "again") return { is: "again", job: own.check };
 
   const broken = brokenTests(state, span, oldTests.runs);
+  // Inline tests use their file's private names and imports, so honest work may keep the old ones from compiling.
+  const notInline = span.files.filter((file) => !change.inline?.includes(file));
+  if (broken.length === 0 && notInline.length < span.files.length)
+    return compareTrials(state, { ...span, files: notInline }, change, standard);
+
   const removed = new Set(change.removed.map(({ name }) => name));
   const toFollow = broken.filter(({ name }) => name === null || !removed.has(name));
   // A check that fails with the new tests too has had nothing hidden from it.
