@@ -56,6 +56,15 @@ test("a package that go has cached is still cached, and still reported", async (
   expect([output, outcomes]).toEqual([expect.stringContaining("(cached)"), { "a > TestIt": "passed" }]);
 });
 
+test("a clean check takes no pass from go's cache, which misses what a test's own programs read", async () => {
+  const runsScript = fn("TestIt", 'if exec.Command("sh", "run.sh").Run() != nil { t.Fail() }');
+  const { project, check } = module({ "a_test.go": source(runsScript, "os/exec"), "run.sh": "exit 0" });
+  await check("go test ./...");
+  project.write({ "run.sh": "exit 1" });
+  expect((await check("go test ./...")).green).toBe(true);
+  expect((await check("go test ./...", [], { clean: true })).outcomes).toEqual({ TestIt: "failed" });
+});
+
 test("a known panic hides no later test, also of a name that is known in another package", async () => {
   const { check } = module({
     "a/a_test.go": source(

@@ -89,7 +89,7 @@ test.each([
   ["test.each`a | b`('$a.x doesn\\'t fit', f)", "7 doesn't fit", "$a.x doesn't fit"],
   ['it("parses " + text, f)', "parses 1e3", "parses "],
   ['it.each(rows)("%s", f); it("written out", f)', "written out", "written out"],
-  ['it.each(rows)("a %s a", f)', "a a", "a a"],
+  ['it.each(rows)("a %s a", f)', "a a", null],
 ])("in %j, the title %j comes from %j", (source, reported, written) => {
   expect(sourceTitles(source)(reported)).toBe(written);
 });

@@ -15,6 +15,7 @@ const STACK_FRAME = /^\s+at .*(:\d+:\d+\)?|<anonymous>\)?|\(native\)|\(index \d+
 export interface Order {
   root: string;
   mayLeaveOut: MayLeaveOut;
+  clean?: boolean | undefined;
 }
 
 /** Its id need not be unique yet, and its message need not be tidy. Without a family, it is a family of its own. */
@@ -36,8 +37,8 @@ export function readOrder(folder: string): Order {
 
 /** A report that cannot be written is lost, since the check must go on as it would without us. */
 export function writeReport(folder: string, { tests, obstacle }: Report): void {
-  const lines = tests.map(({ id, file, name, family, outcome, message }) =>
-    JSON.stringify({ id, file, name, family, outcome, message }),
+  const lines = tests.map(({ id, file, name, family, pattern, outcome, message }) =>
+    JSON.stringify({ id, file, name, family, pattern, outcome, message }),
   );
   lines.push(JSON.stringify({ end: true, obstacle }));
   attempt(() => writeFileSync(join(folder, `${Date.now()}-${process.pid}.jsonl`), `${lines.join("\n")}\n`));
@@ -63,9 +64,9 @@ function readReport(path: string): Report | null {
 
 /** Checked by hand, since zod would slow the start of every program that reports. */
 function isReportedTest(line: Record<string, unknown>): line is ReportedTest {
-  const { id, file, name, family, outcome, message } = line;
+  const { id, file, name, family, pattern, outcome, message } = line;
   const isNamed = typeof id === "string" && typeof file === "string" && (name === null || typeof name === "string");
-  return isNamed && OUTCOMES.includes(outcome) && isOptionalText(family) && isOptionalText(message);
+  return isNamed && OUTCOMES.includes(outcome) && [family, pattern, message].every(isOptionalText);
 }
 
 function isOptionalText(value: unknown): value is string | undefined {

@@ -11,6 +11,8 @@ export interface WatchedCommand {
   root: string;
   env: NodeJS.ProcessEnv;
   mayLeaveOut: MayLeaveOut;
+  /** For a clean check, in which a runner may not take a pass from an earlier run. */
+  clean?: boolean;
 }
 
 /** One run of a command. Its `root` leads through no symbolic link, and its `env` has what earlier runners have set. */

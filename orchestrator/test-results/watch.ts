@@ -31,7 +31,7 @@ export function watchTests(command: WatchedCommand, temporary: string = tmpdir()
   const env = { ...command.env };
   const watched: Watched = { ...command, root: realPath(command.root), env, folder };
   attempt(() => {
-    writeOrder(folder, { root: watched.root, mayLeaveOut: command.mayLeaveOut });
+    writeOrder(folder, { root: watched.root, mayLeaveOut: command.mayLeaveOut, clean: command.clean });
     for (const runner of RUNNERS) attempt(() => Object.assign(env, runner.prepare(watched)));
   });
   return { env, files: [folder], read: () => readResults(watched) };
@@ -49,8 +49,8 @@ async function readResults(watched: Watched): Promise<TestResults | null> {
   return obstacle ? { tests, obstacle } : { tests };
 }
 
-function toResult({ id, file, name, family = id, outcome, message }: ReportedTest, root: string): TestResult {
-  const result = { id, file, name, family, outcome };
+function toResult({ id, file, name, family = id, pattern, outcome, message }: ReportedTest, root: string): TestResult {
+  const result = { id, file, name, family, outcome, ...(pattern && { pattern }) };
   if (!message) return result;
   const relative = hideSecrets(message).replaceAll(`file://${root}/`, "").replaceAll(`${root}/`, "");
   return { ...result, message: tidyMessage(relative) };

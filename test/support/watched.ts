@@ -23,8 +23,8 @@ export function watchedProject(files, env = {}) {
     return { green: status === "ok", how, output };
   }
 
-  async function check(command, mayLeaveOut = []) {
-    const watch = watchTests({ command, root: project.root, env: project.env, mayLeaveOut });
+  async function check(command, mayLeaveOut = [], { clean = false } = {}) {
+    const watch = watchTests({ command, root: project.root, env: project.env, mayLeaveOut, clean });
     const ending = await run(command, watch.env);
     const results = await watch.read();
     const outcomes = results && Object.fromEntries(results.tests.map(({ id, outcome }) => [id, outcome]));

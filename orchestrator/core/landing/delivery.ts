@@ -12,7 +12,7 @@ import { fixesCheck, type RunState } from "../model/state.ts";
 import { type CheckedBranch, isIn, type Task } from "../model/task.ts";
 import { hintFor } from "../queue/judge.ts";
 import { prove, withProof } from "../queue/proof.ts";
-import { trialWork } from "../queue/weakened.ts";
+import { workBeforeLeaving } from "../queue/stopped-tests.ts";
 import { describeFailure } from "../tasks/failing-tests.ts";
 import { sendBack } from "../tasks/rejections.ts";
 import { awaitingReview } from "../tasks/unfinished.ts";
@@ -125,11 +125,10 @@ function publishResult(state: RunState): Wanted {
   return withProvedResult(state, publish);
 }
 
-/** Work that joined the result without passing the check, as under `deferCheck`, has yet to go through its trials. */
 function withProvedResult(state: RunState, proved: (proof: Proof) => Wanted): Wanted {
   const afterTrials = (proof: Proof): Wanted => {
-    const trials = trialWork(state, state.result.commits);
-    return trials.length > 0 ? trials : proved(proof);
+    const first = workBeforeLeaving(state, state.result.commits);
+    return first.length > 0 ? first : proved(proof);
   };
   return withProof(state, state.result.tip, afterTrials, (failure) => redResult(state, failure));
 }

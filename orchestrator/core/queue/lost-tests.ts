@@ -3,7 +3,7 @@
 
 import { count } from "../../../system/text/text.ts";
 import type { CheckRun } from "../model/check-run.ts";
-import type { CheckJob, Wanted } from "../model/jobs.ts";
+import type { Wanted } from "../model/jobs.ts";
 import type { Finding } from "../model/public-types.ts";
 import type { Step, TaskCommit } from "../model/records.ts";
 import { findTask, fixesCheck, type RunState } from "../model/state.ts";
@@ -13,21 +13,18 @@ import { nameTests } from "../tasks/failing-tests.ts";
 import { decideOnTrials } from "../tasks/inspection.ts";
 import { blame } from "../tasks/rejections.ts";
 import { topOf } from "./chain.ts";
-import { withoutFirstKilled } from "./judge.ts";
+import { checkAgain, type Comparison, findFirstLoss, runsToCompare } from "./first-loss.ts";
 import { failIfUnexcused } from "./left-out-tests.ts";
 import { alwaysFailed, alwaysPassed, failedIn, FAILURES_NEEDED, idsOf, isFlaky, runsOn } from "./test-facts.ts";
 
 /** What a commit has lost beside the result's tip. `run` is the latest run on that commit. */
 interface Loss {
-  is: "loss";
   run: CheckRun;
   /** The tests that pass on the tip, and fail on the commit. */
   broken: string[];
   /** Says which tests run on the tip, and not on the commit. Null if all still run. */
   missing: string | null;
 }
-
-type Comparison = Loss | { is: "no loss" } | { is: "again"; check: CheckJob };
 
 /**
  * Whether this chain's tests have to be compared with the tip's. That takes a check which has shown single tests, with the
@@ -42,32 +39,16 @@ export function mustKeepTests(state: RunState, chain: readonly TaskCommit[]): bo
 
 /** The work that is left before this chain is known to lose no test. It is empty once that is known. */
 export function lostTestsWork(state: RunState, chain: readonly TaskCommit[]): Wanted {
-  let loss = compareWithTip(state, chain);
-  // The first `harmless` commits lose nothing, and the first `harmful` commits have the `loss`.
-  let harmless = 0;
-  let harmful = chain.length;
-  while (loss.is === "loss" && harmful - harmless > 1) {
-    const middle = Math.floor((harmless + harmful) / 2);
-    const found = compareWithTip(state, chain.slice(0, middle));
-    if (found.is === "no loss") {
-      harmless = middle;
-    } else {
-      harmful = middle;
-      loss = found;
-    }
-  }
-  const culprit = chain[harmful - 1];
-  if (loss.is === "again") return [loss.check];
-  return loss.is === "loss" && culprit ? [refuse(state, culprit, loss)] : [];
+  const found = findFirstLoss(chain, (first) => compareWithTip(state, first));
+  const culprit = found.upToCulprit.at(-1);
+  if (found.is === "again") return [found.check];
+  return found.is === "loss" && culprit ? [refuse(state, culprit, found.loss)] : [];
 }
 
-function compareWithTip(state: RunState, chain: readonly TaskCommit[]): Comparison {
-  const { checks, result } = state;
+function compareWithTip(state: RunState, chain: readonly TaskCommit[]): Comparison<Loss> {
+  const { result } = state;
   const commit = topOf(state, chain);
-  const again = (of: string, alone: boolean = false): Comparison => ({
-    is: "again",
-    check: { is: "check", commit: of, version: checks.version, clean: true, alone },
-  });
+  const again = (of: string, alone?: boolean): Comparison<Loss> => checkAgain(state, of, alone);
   const before = runsToCompare(state, result.tip);
   const after = runsToCompare(state, commit);
   const run = after.at(-1);
@@ -84,7 +65,7 @@ function compareWithTip(state: RunState, chain: readonly TaskCommit[]): Comparis
   const missing = mayLoseTests ? null : describeMissing(state, before, after);
   if (broken.length === 0 && missing === null) return { is: "no loss" };
   // The second run has the machine to itself, so that no collision of two checks blames a task.
-  return after.length < FAILURES_NEEDED ? again(commit, true) : { is: "loss", run, broken, missing };
+  return after.length < FAILURES_NEEDED ? again(commit, true) : { is: "loss", loss: { run, broken, missing } };
 }
 
 /** The journal keeps a pass only of a test that had failed before, so an older run cannot say whether these tests passed. */
@@ -126,8 +107,4 @@ function isKnownToRemoveTests({ concerns, testChange }: Task): boolean {
 /** The tests that have failed in each of these runs, and are not known to be flaky. */
 function steadyFailures({ checks }: RunState, runs: readonly CheckRun[]): FailedTest[] {
   return alwaysFailed(runs).flatMap(([test]) => (test && !isFlaky(checks, test) ? test : []));
-}
-
-function runsToCompare({ checks }: RunState, commit: string): CheckRun[] {
-  return withoutFirstKilled(runsOn(checks, commit).filter(({ clean }) => clean));
 }

@@ -12,6 +12,7 @@
 //    landing/red-result.ts deals with a result that still fails at the end.
 // 7. Where agents have changed tests, the old tests are run on the new code before the work is merged (weakened.ts).
 // 8. In a run that fixes the check, no work is merged that makes a test fail or stop running (lost-tests.ts).
+// 9. In any run, an agent's work leaves only if the check runs as many tests with it as without it (stopped-tests.ts).
 //
 // With `separate` there is no chain. Each task is checked by itself on its base, and gets a branch if it passes. If it
 // fails, it goes back, unless it fails only the tests that the base fails.
@@ -30,6 +31,7 @@ import { lostTestsWork, mustKeepTests } from "./lost-tests.ts";
 import { withProof } from "./proof.ts";
 import { addsNoFailure, askToFixBase } from "./red-base.ts";
 import { search, splitEvenly } from "./search.ts";
+import { workBeforeLeaving } from "./stopped-tests.ts";
 import { findSuspects, suspectWork } from "./suspects.ts";
 import { firstTrial, trialWork } from "./weakened.ts";
 
@@ -104,8 +106,8 @@ function separateWork(state: RunState, entry: QueueEntry): Wanted {
   if (build.kind !== "committed") return [removeFromQueue(state, { task: entry.task, build })];
   const { made, into } = build;
   const giveBranch = ({ commit }: Proof): Wanted => {
-    const trials = trialWork(state, [made]);
-    return trials.length > 0 ? trials : [{ is: "name", entry, made: { ...made, commit }, into }];
+    const first = workBeforeLeaving(state, [made]);
+    return first.length > 0 ? first : [{ is: "name", entry, made: { ...made, commit }, into }];
   };
   return withProof(state, made.commit, giveBranch, (failure) => [refuseBranch(state, entry, made, failure)]);
 }

@@ -117,7 +117,7 @@ function checkInWorktree(run: Run, order: CheckOrder): Promise<CheckOutcome> {
 
 function toPlace(
   { state, sockets }: Run,
-  { worktree, env, confine, mark }: CheckWorkspace,
+  { worktree, env, confine, mark, clean }: CheckWorkspace,
   signal: AbortSignal,
 ): CheckPlace {
   const { checkTimeout, checkNetwork } = state.settings;
@@ -130,7 +130,7 @@ function toPlace(
       return result;
     },
     async runCheck(command, log, mayLeaveOut) {
-      const watched = { command, root: worktree.root, env, mayLeaveOut: withRunnersIds(mayLeaveOut) };
+      const watched = { command, root: worktree.root, env, clean, mayLeaveOut: withRunnersIds(mayLeaveOut) };
       const watch = watchTests(watched, sockets);
       const needs = { offline: !checkNetwork, files: watch.files };
       const result = await runShell({ command, env: watch.env, log, needs, ...limits });

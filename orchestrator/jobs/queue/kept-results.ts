@@ -38,10 +38,13 @@ export function keptResults({ tests, obstacle }: TestResults, { mayLeaveOut, fla
     leftOut: test.outcome === "left out" || undefined,
     flaky: flaky.has(test.id) || undefined,
   });
+  // A file that cannot load is a failure, but no test that ran.
+  const ran = [...passed, ...failures.filter(({ name }) => name !== null)];
+  const byFile = Map.groupBy(ran, ({ file }) => file);
   return {
-    // A file that cannot load is a failure, but no test that ran.
-    ran: passed.length + failures.filter(({ name }) => name !== null).length,
+    ran: ran.length,
     passes: passed.length,
+    ranByFile: Object.fromEntries(byFile.entries().map(([file, inFile]) => [file, new Set(inFile.map(sourceOf)).size])),
     failed: failures.slice(0, MOST.failures).map(toFailedTest),
     passed: passed.filter(keepsPass).map(({ id }) => id),
     skipped: skipped.slice(0, MOST.skipped).map(({ id }) => id),
@@ -65,6 +68,11 @@ export function whichPassesMatter(
   const failures = job.trial ? tests.filter(({ outcome }) => outcome === "failed" || outcome === "left out") : [];
   const filesWithFailures = new Set(failures.map(({ file }) => file));
   return ({ id, file }) => failed.has(id) || filesWithFailures.has(file);
+}
+
+/** The same for all the tests that one piece of source makes, be it from a table, in a loop or by running again. */
+function sourceOf({ pattern, family }: TestResult): string {
+  return pattern ?? family.replace(/( #\d+)+$/, "");
 }
 
 function messageOf({ message, outcome }: TestResult): string | undefined {

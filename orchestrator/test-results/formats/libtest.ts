@@ -30,7 +30,8 @@ export function readRecord(record: string, root: string): RustTest[] | null {
   if (target === undefined) return null;
 
   const summary = output.lastIndexOf("\ntest result: ");
-  if (summary < 0 && status === 0) return null;
+  // The binary has begun its tests, and one of them has ended it with status 0. None is known to have passed.
+  if (summary < 0 && status === 0) return /^running \d+ tests?$/m.test(output) ? [] : null;
   if (summary < 0) {
     const message = `The test binary ended with status ${status} before its tests were done.`;
     return [{ id: target, file: target, name: null, outcome: "failed", message, path: null }];

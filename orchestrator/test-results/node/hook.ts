@@ -44,7 +44,7 @@ export interface Place {
 /** Returns a function that names tests. Tests of one place must be named in the order of their source. */
 export function testNamer(root: string): (place: Place) => Omit<NodeTest, "outcome"> {
   const counts = new Map<string, number>();
-  const files = new Map<string, { file: string; inSource: (title: string) => string }>();
+  const files = new Map<string, { file: string; inSource: (title: string) => string | null }>();
   return ({ path, project, titles }) => {
     const { file, inSource } = files.get(path) ?? {
       file: relative(root, path),
@@ -57,13 +57,15 @@ export function testNamer(root: string): (place: Place) => Omit<NodeTest, "outco
     const id = toId(titles);
     const count = (counts.get(id) ?? 0) + 1;
     counts.set(id, count);
-    const written = titles.map(inSource);
+    const found = titles.map(inSource);
+    const written = titles.map((title, at) => found[at] ?? title);
     const family = toId(written);
     return {
       id: count === 1 ? id : `${id} #${count}`,
       file,
       name: written.at(-1) ?? null,
       family: family === id ? undefined : family,
+      pattern: found.includes(null) ? toId(found.map((title) => title ?? "*")) : undefined,
     };
   };
 }

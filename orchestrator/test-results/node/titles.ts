@@ -12,8 +12,8 @@ interface Template {
   parts: string[];
 }
 
-/** Returns a function from a reported title to the title in `source`. It gives the same title if none fits. */
-export function sourceTitles(source: string): (reported: string) => string {
+/** Returns a function from a reported title to the title in `source`. It gives null if none fits. */
+export function sourceTitles(source: string): (reported: string) => string | null {
   const written = new Set<string>();
   const templates: Template[] = [];
   for (const [, , text = "", continues] of source.matchAll(TITLE)) {
@@ -26,7 +26,7 @@ export function sourceTitles(source: string): (reported: string) => string {
   templates.sort((one, other) => fixedLength(other) - fixedLength(one));
   return (reported) => {
     if (written.has(reported)) return reported;
-    return templates.find(({ parts }) => fits(reported, parts))?.title ?? reported;
+    return templates.find(({ parts }) => fits(reported, parts))?.title ?? null;
   };
 }
 

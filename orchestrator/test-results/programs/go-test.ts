@@ -30,7 +30,7 @@ const OTHER_WORK = ["c", "n", "h", "help", "list", "bench", "fuzz"];
 
 const [folder = "", ...args] = process.argv.slice(2);
 const env = testEnvironment(folder);
-const { root } = readOrder(folder);
+const { root, clean } = readOrder(folder);
 
 // -C has to be the first flag, before or after `test`.
 const words = args.filter((_, index) => index !== args.indexOf("test"));
@@ -70,7 +70,9 @@ async function main(): Promise<Exit> {
 
 async function run(without: readonly GoTest[]): Promise<RunnerRun<GoTest>> {
   const skipping = without.length > 0 ? ["-exec", `${SHELL.join(" ")} "${writeSkipper(without)}"`] : [];
-  const argv = ["test", ...directory, "-json", ...skipping, ...words];
+  // go reuses a pass although a script or a program that the test runs has changed since.
+  const uncached = clean && flag("count") === undefined ? ["-count=1"] : [];
+  const argv = ["test", ...directory, "-json", ...uncached, ...skipping, ...words];
   const child = spawn("go", argv, { env, stdio: ["inherit", "pipe", "inherit"] });
   const closed = once(child, "close");
   const packages = new Map<string, GoEvent[]>();
