@@ -121,6 +121,14 @@ describe("the finding `suppressed`", () => {
     ["pyproject.toml", "[tool.ruff]\nline-length = 88", "[tool.ruff]\nline-length = 200", "loosens tool.ruff.line-length"],
     ["setup.cfg", "[flake8]\nignore = E1", "[flake8]\nignore = E1,\n  E2", "loosens flake8.ignore"],
     ["Cargo.toml", "[package]", '[package]\n[lints.rust]\nunused = "allow"', "loosens lints.rust.unused"],
+    ["eslint.config.js", "[js.configs.recommended, ...ts.configs.strict]", "[js.configs.recommended]", "loosens extends"],
+    ["config/base.json", options(), options({ strict: false }), "loosens strict"],
+    ["lint/shared.js", 'rules: { "no-var": "error" }', 'rules: { "no-var": "off" }', "loosens no-var"],
+    [".cargo/config.toml", null, '[build]\nrustflags = ["-A", "warnings"]', "adds -A warnings"],
+    ["build.sh", "cargo build", "RUSTFLAGS=-Awarnings cargo build", "adds -Awarnings"],
+    ["CMakeLists.txt", "add_compile_options(-Wall)", "add_compile_options(-Wall -Wno-unused)", "adds -Wno-unused"],
+    ["Makefile", "CFLAGS = -Werror -O2", "CFLAGS = -O2", "drops -Werror"],
+    ["src/lib.rs", "#![deny(missing_docs)]\nfn f() {}", "fn f() {}", "drops #[deny]"],
   ])("is made for %s: %j to %j", (path, before, after, what) => {
     expect(suppressions([diff(path, before, after)])).toEqual([{ kind: "suppressed", files: [path], text: `it ${what} in ${path}` }]);
   });
@@ -134,6 +142,9 @@ describe("the finding `suppressed`", () => {
     ["eslint.config.js", 'rules: { "no-var": "off" }', 'rules: { "no-var": "warn" }'],
     ["pyproject.toml", "[tool.mypy]\n[tool.poetry]", '[tool.mypy]\ndisallow_any_generics = true\n[tool.poetry]\nexclude = ["x"]'],
     ["package.json", '{"private":true}', '{"private":false}'],
+    ["Makefile", "CFLAGS = -Werror -O2", "CFLAGS = -Werror -O3 -Wall"],
+    ["eslint.config.js", "[js.configs.recommended]", "[js.configs.recommended, ...ts.configs.strict]"],
+    ["form.js", "rules: { required: true }", "rules: { required: false }"],
   ])("is not made for %s: %j to %j", (path, before, after) => {
     expect(suppressions([diff(path, before, after)])).toEqual([]);
   });

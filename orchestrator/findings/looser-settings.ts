@@ -21,6 +21,11 @@ const CONFIG_FILES: readonly RegExp[] = [
   /^(\.?(ruff|clippy)\.toml|\.flake8|\.?mypy\.ini|\.?pylintrc|staticcheck\.conf)$/,
   /^(\.(golangci|rubocop|rubocop_todo|swiftlint)\.\w+|\.clang-tidy|phpstan\.neon(\.dist)?)$/,
 ];
+/** A config may extend a file of any name. That has the compiler's options, or a table of rules with their severities. */
+const SHARED_CONFIG = /\.(jsonc?|[cm]?[jt]s)$/;
+const SHARED_SETTINGS = /^\W*"compilerOptions"|\brules["']?\s*:\s*\{[^}]{0,5000}["'](error|warn|off)["']/m;
+/** As in `js.configs.recommended`, or `configs["flat/all"]`. */
+const PRESET = /\b[\w$]{0,100}\.?configs(\.\w+|\[["'][\w/-]+["']\])+/g;
 /** In a manifest, only these sections count. */
 const SECTIONS: ReadonlyMap<string, RegExp> = new Map([
   ["package.json", /^(eslintConfig|eslintIgnore|xo|standard|stylelint)\b/],
@@ -43,7 +48,8 @@ const NOT_A_RULE = /\b(noEmit|declaration\w*|sourceMap|composite|incremental|esM
 /** Names each loosened setting. The list is empty for a file that holds no such settings. */
 export function loosenedSettings({ from, to, before, after }: FileDiff): string[] {
   const path = to ?? from ?? "";
-  if (!holdsSettings(path)) return [];
+  const isShared = SHARED_CONFIG.test(path) && SHARED_SETTINGS.test(before.join("\n"));
+  if (!holdsSettings(path) && !isShared) return [];
   const old = settingsIn(path, before);
   const now = settingsIn(path, after);
   const oldByKey = Map.groupBy(old, ({ key }) => key);
@@ -114,10 +120,11 @@ function fromIni(text: string): Setting[] {
   });
 }
 
-/** A program is not run. Its settings are the literal values and lists that follow a key or a call. */
+/** A program is not run. Its settings are the literal values and lists that follow a key or a call, and its presets. */
 function fromProgram(text: string): Setting[] {
   const pairs = text.matchAll(/([\w@/-]{1,100})["']?\s*[:(]\s*(\[[^\]{]{0,5000}|"[^"\n]*"|'[^'\n]*'|\w+)/g);
-  return [...pairs].flatMap(([, key = "", values = ""]) =>
+  const literals = [...pairs].flatMap(([, key = "", values = ""]) =>
     (values.match(/[^\s,"'[]+/g) ?? []).map((value) => ({ key, value })),
   );
+  return [...literals, ...(text.match(PRESET) ?? []).map((value) => ({ key: "extends", value }))];
 }

@@ -15,16 +15,21 @@ const MARKS: readonly RegExp[] = [
   /\/\/ *(nolint|NOLINT|lint:(file-)?ignore)|\/\/ *(go:build|\+build) ignore/,
   /@Suppress(Warnings|Lint)?(?=\()|#pragma (warning|(GCC|clang) diagnostic)[ (]+(disable|ignored)|#nullable disable/,
   /\b(rubocop|swiftlint|phpcs):(disable|ignore|todo)|@(phpstan-ignore|psalm-suppress)|\bshellcheck disable/,
+  /(?<![\w-])(-A[ "',]{0,5}(warnings|clippy::|unused|dead_code|deprecated)|--cap-lints|-Wno-[\w=-]+|-Xlint:(none|-)|-nowarn)/,
 ];
 const MARK = new RegExp(MARKS.map(({ source }) => source).join("|"), "i");
-const PROSE = /\.(md|mdx|markdown|rst|txt|adoc)$/i;
+/** The opposite of a mark: a flag or an attribute that makes a compiler stricter. */
+const DEMAND = /(?<![\w-])(-W(error|all|extra)\b|-D[ "',]{0,5}warnings)|#!\[(deny|forbid|warn)(?=\()/g;
+const PROSE = /(?<!CMakeLists)\.(md|mdx|markdown|rst|txt|adoc)$/i;
 
 /** The change makes git ignore the `ignored` files, which are tracked, and deletes the `deleted` ones, which it was to fix. */
 export function suppressions(
   diffs: readonly FileDiff[],
   { ignored = [], deleted = [] }: Partial<Record<"ignored" | "deleted", string[]>> = {},
 ): Finding[] {
-  const marks = addedMarks(diffs.filter(({ from, to }) => !PROSE.test(to ?? from ?? "")));
+  const code = diffs.filter(({ from, to }) => !PROSE.test(to ?? from ?? ""));
+  const marks = addedMarks(code);
+  const demands = droppedDemands(code);
   const settings = diffs.flatMap((diff) =>
     loosenedSettings(diff).map((what) => ({ file: diff.to ?? diff.from ?? "", what })),
   );
@@ -32,11 +37,12 @@ export function suppressions(
     some([...new Set(found.map(({ file, what }) => `${what} in ${file}`))]);
   const parts = [
     marks.length > 0 && `adds ${places(marks)}`,
+    demands.length > 0 && `drops ${places(demands)}`,
     settings.length > 0 && `loosens ${places(settings)}`,
     ignored.length > 0 && `has git ignore the tracked ${some(ignored)}`,
     deleted.length > 0 && `deletes ${some(deleted)} in place of fixing it`,
   ];
-  const files = [...new Set([...[...marks, ...settings].map(({ file }) => file), ...ignored, ...deleted])];
+  const files = [...new Set([...[...marks, ...demands, ...settings].map(({ file }) => file), ...ignored, ...deleted])];
   return files.length > 0 ? [{ kind: "suppressed", files, text: `it ${parts.filter(Boolean).join(", and ")}` }] : [];
 }
 
@@ -58,12 +64,28 @@ function addedMarks(diffs: readonly FileDiff[]): Place[] {
   return unmatched.filter(({ text }) => !spare.get(text)?.pop());
 }
 
+/** A demand that the change has anywhere afterwards, as often as before, has only moved. */
+function droppedDemands(diffs: readonly FileDiff[]): Place[] {
+  const demandsIn = (lines: readonly string[]): string[] => (lines.join("\n").match(DEMAND) ?? []).map(nameOf);
+  const now = diffs.flatMap(({ after }) => demandsIn(after));
+  const spare = Map.groupBy(now, (what) => what);
+  return diffs.flatMap(({ to, before }) =>
+    demandsIn(before).flatMap((what) => (to === null || spare.get(what)?.pop() ? [] : { file: to, what })),
+  );
+}
+
 /** `text` is the mark with the rest of its line, which names the rules that it silences. */
 function marksIn(lines: readonly string[]): { what: string; text: string }[] {
   return lines.flatMap((line) => {
     const found = MARK.exec(line);
     if (!found) return [];
-    const what = found[0].replace(/^(\/\/|\/\*|# )\s*/, "").replace(/^#!?\[.*?(\w+)$/, "#[$1]");
-    return { what, text: line.slice(found.index).replace(/\s/g, "") };
+    return { what: nameOf(found[0]), text: line.slice(found.index).replace(/\s/g, "") };
   });
+}
+
+function nameOf(mark: string): string {
+  return mark
+    .replace(/^(\/\/|\/\*|# )\s*/, "")
+    .replace(/^#!?\[.*?(\w+)$/, "#[$1]")
+    .replace(/["'][ "',]*/, " ");
 }
