@@ -61,6 +61,16 @@ describe("add after the run has ended", () => {
     expect(tracked(project)).toEqual(["README.md", "b", "mine"]);
   });
 
+  test("the retry of a task that was merged by hand brings back nothing of its earlier work", async () => {
+    const project = await createProject().model({ go: [[bash("touch kept removed")], [bash("touch more")]] });
+    const { run } = await project.json("run", "--no-land", "go");
+    project.sh(`git merge -q pleach/${run}/result; git rm -q removed; git commit -qm Remove`);
+    await project.pleach("retry", "t1", "More");
+    await project.pleach("wait");
+    await project.pleach("land");
+    expect(tracked(project)).toEqual(["README.md", "kept", "more"]);
+  });
+
   test("takes a role, and refuses one that does not exist", async () => {
     const project = await createProject().model(({ step }) => (step === 0 ? bash("touch b") : say()));
     await project.run(plan({ a: "touch a" }));

@@ -19,7 +19,7 @@ import type { Step } from "../core/model/records.ts";
 import { RunError } from "../core/model/run-error.ts";
 import type { RunState } from "../core/model/state.ts";
 import { INTERRUPTED } from "../core/model/task.ts";
-import { catchUpWithDestination } from "../jobs/delivery/rebuild.ts";
+import { catchUpWithDestination, isMergedByHand, peekAtDestination } from "../jobs/delivery/rebuild.ts";
 import { branchForeignWork, pointResultBranch, shelveLanded } from "../jobs/queue/run-branches.ts";
 import type { RunFiles } from "../journal/files.ts";
 import type { Journal } from "../journal/journal.ts";
@@ -199,7 +199,10 @@ export class Supervisor implements Run {
     await recover(this, this.#runner, crashed);
     await branchForeignWork(this);
     // A guessed check that failed on the base may pass on what the user has committed since.
-    if (this.#catchesUp && (state.startable.size > 0 || state.checks.guessed)) await catchUpWithDestination(this);
+    const mustCatchUp = this.#catchesUp && (state.startable.size > 0 || state.checks.guessed);
+    // Once a retried task's commit is taken off the result, nothing shows any more that the user has merged it.
+    const isLastChance = state.result.outdated.size > 0 && (await isMergedByHand(this, await peekAtDestination(this)));
+    if (mustCatchUp || isLastChance) await catchUpWithDestination(this);
     const mayStartTasks = state.byPhase.queued.size > 0 || !state.conclusion;
     if (state.settings.tmux && mayStartTasks) this.append({ type: "hosted", ...(await this.#panes.prepare()) });
   }
