@@ -51,6 +51,18 @@ describe("while the check is red anyway", () => {
   });
 });
 
+test.each([
+  ["budget", ["t0"]],
+  ["agent", []],
+  ["setup", []],
+])("a round that is cut short for the reason %s lands %j before the recipe asks", async (reason, expected) => {
+  const run = beginFixing({ check: "lax", tasks: agents(2) });
+  run.state.conclusion = null;
+  run.append({ type: "ended", task: "t1", ending: { is: "stopped", reason, error: "", interruption: "task" } });
+  await run.settle();
+  expect([phases(run).t0, landed(run)]).toEqual(["merged", expected]);
+});
+
 test("a test that is edited to expect something new is held, which it is not in other runs", async () => {
   // The simulation expects a held task to have made its own test weak. That test passes anyway, and holds nothing.
   const moreFiles = { t0: { lib: "changes", "tests/lib": "expects more", "tests/t0": "weak" } };

@@ -8,8 +8,8 @@ import type { CheckRun } from "../model/check-run.ts";
 import type { Delivery, Proof, Wanted } from "../model/jobs.ts";
 import { destinationName, resultBranch, undoBranch } from "../model/names.ts";
 import type { Step } from "../model/records.ts";
-import { fixesCheck, type RunState } from "../model/state.ts";
-import { type CheckedBranch, isIn, type Task } from "../model/task.ts";
+import { fixesCheck, type RunState, tasksIn } from "../model/state.ts";
+import { type CheckedBranch, endingOf, isIn, type Task } from "../model/task.ts";
 import { hintFor } from "../queue/judge.ts";
 import { prove, withProof } from "../queue/proof.ts";
 import { workBeforeLeaving } from "../queue/stopped-tests.ts";
@@ -65,11 +65,15 @@ export function isLandingDue({ route, result, landing, error }: RunState): boole
   return landing.when === "now" && askedWorkIsMerged;
 }
 
-/** When a limit stops a run that fixes the check in the middle of a round, the work that has passed so far still lands. */
+/**
+ * When the budget stops a run that fixes the check in the middle of a round, the work that has passed so far still lands. After
+ * any other interruption that work waits, since the recipe may yet take it back.
+ */
 export function isProgressDue(state: RunState): boolean {
   const { result, landing, error } = state;
   const mayLand = fixesCheck(state) && !error && landing.when !== "never" && result.commits.length > 0;
-  return mayLand && awaitingReview(state).length === 0 && hintFor(state, result.tip) === "pass";
+  if (!mayLand || !tasksIn(state, "stopped").some((task) => endingOf(task)?.reason === "budget")) return false;
+  return awaitingReview(state).length === 0 && hintFor(state, result.tip) === "pass";
 }
 
 /** Whether a `pleach land` has yet to be carried out. */
