@@ -1,23 +1,15 @@
 // What each record about one task does to the state. A function that returns tasks returns those whose phase has changed.
 
-import { skipStacked } from "./landing/branches.ts";
+import { beginReview, noteApproval, noteDecision, noteRefusal, noteReviewCost } from "./fold-review.ts";
 import { applyToPullRequest } from "./landing/pull-requests.ts";
 import { finishEmpty, forgetDestination } from "./landing/result.ts";
 import type { Step, StepOf } from "./model/records.ts";
 import { endedUnapproved, needsApproval } from "./model/reviewer.ts";
 import { hasAgent } from "./model/spec.ts";
 import type { RunState } from "./model/state.ts";
-import {
-  awaitsUser,
-  hasMoreToDo,
-  isIn,
-  type ModelReview,
-  needsInspection,
-  needsOwnCheck,
-  type Task,
-} from "./model/task.ts";
+import { awaitsUser, hasMoreToDo, isIn, needsInspection, needsOwnCheck, type Task } from "./model/task.ts";
 import { forgetFailedRuns } from "./queue/check-facts.ts";
-import { clearSuspect, isSuspect } from "./queue/suspects.ts";
+import { clearSuspect, noteSentBack } from "./queue/suspects.ts";
 import { beginBaseRepair, endBaseRepair, openBaseRepair } from "./tasks/base-repair.ts";
 import { holding, unseenHolding, withMeasured } from "./tasks/concerns.ts";
 import { noteTransientError } from "./tasks/error-streaks.ts";
@@ -111,12 +103,9 @@ export function applyToTask(state: RunState, task: Task, step: Extract<Step, { t
     case "review began":
       return beginReview(state, task, step);
     case "review cost":
-      state.spent += (step.cost ?? 0) - (task.reviews.at(-1)?.cost ?? 0);
-      return updateReview(task, { cost: step.cost });
+      return noteReviewCost(state, task, step);
     case "approved":
-      if (step.said !== null) updateReview(task, { approved: true, said: step.said });
-      task.passed.approval = task.change;
-      return requeue(state, task);
+      return noteApproval(state, task, step);
     case "postponed": {
       if (step.transient) noteTransientError(state, task);
       // The wait may last hours. Work that has not begun is better done on the result's tip of that time.
@@ -261,19 +250,6 @@ function finishAttempt(state: RunState, task: Task, step: StepOf<"finished">): T
   return submit(state, task);
 }
 
-function beginReview(state: RunState, task: Task, { model, session }: StepOf<"review began">): Task[] {
-  // A review that came to nothing and cost nothing, as during an outage, is not worth listing.
-  const last = task.reviews.at(-1);
-  if (last?.approved === null && !last.cost && !last.overruled) task.reviews.pop();
-  task.reviews.push({ model, session, cost: null, approved: null, said: "", overruled: false });
-  task.attempt = { since: state.updatedAt, model, reviews: true };
-  return setPhase(state, task, { is: "running" });
-}
-
-function updateReview({ reviews }: Task, news: Partial<ModelReview>): void {
-  Object.assign(reviews.at(-1) ?? {}, news);
-}
-
 function noteTrials(state: RunState, task: Task, { findings, question }: StepOf<"tried">): Task[] {
   task.concerns = withMeasured(task.concerns, findings);
   task.passed.trials = true;
@@ -333,40 +309,16 @@ function takeFilesAsTheyAre(state: RunState, task: Task): Task[] {
 }
 
 function noteReturn(state: RunState, task: Task, { rejection, ending }: StepOf<"returned">): Task[] {
-  if (rejection.kind === "review") updateReview(task, { approved: false, said: rejection.said });
+  if (rejection.kind === "review") noteRefusal(task, rejection.said);
   task.rejection = rejection;
   task.needs = "rebase";
   task.escalated = true;
   if (task.branch) state.conflicts = null;
-  if (isSuspect(state, task)) state.queue.namedSuspects = 0;
+  noteSentBack(state, task);
   if (ending) return setPhase(state, task, ending);
   if (rejection.kind === "check" && rejection.onBase) beginBaseRepair(state, task);
   task.used = { ...task.used, repairs: task.used.repairs + 1 };
   if (rejection.kind === "conflict") task.repairing = rejection.files;
-  return requeue(state, task);
-}
-
-function noteDecision(state: RunState, task: Task, { merge, overrules, call }: StepOf<"decided">): Task[] {
-  if (!merge) return [...setPhase(state, task, { is: "discarded" }), ...skipStacked(state, task)];
-  if (overrules) return overruleReviewer(state, task);
-  // A recipe's decision does not count as a review, and cannot bring back a discarded task.
-  const byUser = !call;
-  task.passed.recipe = true;
-  if (byUser) {
-    task.passed.review = task.change;
-    task.passed.reviewedFindings = task.concerns;
-  }
-  const isReleased = isIn(task, "held") || (byUser && isIn(task, "discarded"));
-  return isReleased ? requeue(state, task) : [];
-}
-
-/** The user has answered the reviewer, and has not been asked about findings. So any that stand still hold the task. */
-function overruleReviewer(state: RunState, task: Task): Task[] {
-  if (!task.reviews.at(-1)?.approved) updateReview(task, { overruled: true });
-  task.passed.approval = task.change;
-  if (holding(task.concerns, task.spec, state).length === 0) task.passed.review = task.change;
-  task.rejection = null;
-  task.needs = "merge";
   return requeue(state, task);
 }
 

@@ -139,6 +139,11 @@ export function isSuspect({ queue }: RunState, task: Task): boolean {
   return queue.suspects.keys().some((entry) => entry.task === task);
 }
 
+/** Call as a task is sent back. If it was a suspect, a culprit has been found, so more tasks may step out for being named. */
+export function noteSentBack(state: RunState, task: Task): void {
+  if (isSuspect(state, task)) state.queue.namedSuspects = 0;
+}
+
 export function clearSuspect({ queue }: RunState, task: Task): void {
   const entry = queue.entries.get(task);
   if (entry && queue.suspects.delete(entry)) entry.cleared = true;
