@@ -5,11 +5,11 @@ import { Threads } from "../system/process/threads.ts";
 import { createProject } from "./support/project.ts";
 
 // "grow" parses text, as the real programs do. Node does not always manage to end a loop that only fills arrays.
-const PROGRAM = `import { parentPort } from "node:worker_threads";
+const PROGRAM = `import { parentPort, threadId } from "node:worker_threads";
 parentPort.on("message", ({ input }) => {
   if (input === "backtrack") /^(a+)+$/.test("a".repeat(100) + "!");
   if (input === "grow") for (const all = []; ; ) all.push(JSON.parse("[" + "1,".repeat(1000) + "1]"));
-  parentPort.postMessage({ output: input });
+  parentPort.postMessage({ output: input === "which" ? threadId : input });
 });`;
 
 function threads(ms) {
@@ -25,6 +25,12 @@ test("work that takes too much memory is ended, and the next call is answered", 
   const pool = threads(Infinity);
   expect(await pool.call("grow")).toEqual({ exceeded: "memory" });
   expect([await pool.call("one"), await pool.call("two")]).toEqual([{ output: "one" }, { output: "two" }]);
+});
+
+test("short calls that come together share one thread", async () => {
+  const pool = threads(Infinity);
+  const { output } = await pool.call("which");
+  expect(await Promise.all([1, 2, 3].map(() => pool.call("which")))).toEqual([{ output }, { output }, { output }]);
 });
 
 test("work that never ends holds up no other, and can be stopped", async () => {

@@ -1,6 +1,7 @@
 // Runs a function in a worker thread, with limits on time and memory. Work on text that others wrote can take any amount
 // of both, as a regular expression on a minified file does. In a thread it holds up nothing else, and can be ended.
 
+import { setTimeout as delay } from "node:timers/promises";
 import { parentPort, Worker } from "node:worker_threads";
 import PQueue from "p-queue";
 import { type Fingerprint, knownFingerprints, learnFingerprints } from "../secrets/known.ts";
@@ -24,6 +25,8 @@ interface Request<Input> {
 type Reply<Output> = { output: Output } | { problem: Problem };
 
 const THREADS_AT_ONCE = 4;
+/** Starting a thread costs more than most calls do. So a call waits this long for the thread of the call before it. */
+const WAIT_FOR_THREAD_MS = 2000;
 
 /** Calls the function that a program has given to `serveInThread`. Its input and output must be plain data. */
 export class Threads<Input, Output> {
@@ -32,6 +35,8 @@ export class Threads<Input, Output> {
   readonly #turns: PQueue = new PQueue({ concurrency: THREADS_AT_ONCE });
   /** One thread is kept for the next call, which then need not load the program. */
   #spare: Worker | null = null;
+  /** Resolves when the latest call has ended. */
+  #latest: Promise<unknown> = Promise.resolve();
 
   constructor(program: string, limits: ThreadLimits) {
     this.#program = program;
@@ -39,10 +44,18 @@ export class Threads<Input, Output> {
   }
 
   async call(input: Input, signal?: AbortSignal): Promise<ThreadResult<Output>> {
-    return this.#turns.add(() => this.#call(input, signal), { signal });
+    return this.#turns.add(() => this.#callAfterLatest(input, signal), { signal });
+  }
+
+  #callAfterLatest(input: Input, signal: AbortSignal | undefined): Promise<ThreadResult<Output>> {
+    const waited = Promise.race([this.#latest, delay(WAIT_FOR_THREAD_MS, null, { ref: false })]);
+    const result = waited.then(() => this.#call(input, signal));
+    this.#latest = result.catch(() => {});
+    return result;
   }
 
   async #call(input: Input, signal: AbortSignal | undefined): Promise<ThreadResult<Output>> {
+    signal?.throwIfAborted();
     const worker = this.#spare ?? this.#start();
     this.#spare = null;
     const { promise, resolve, reject } = Promise.withResolvers<ThreadResult<Output>>();
