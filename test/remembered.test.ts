@@ -36,10 +36,23 @@ test.each([
   expect([await asks(), await asks()]).toEqual([2, 2]);
 });
 
-test("another model, folder or variable is another question", async () => {
-  const { project, asks } = setUp();
-  const questions = [{}, { args: ["--model", "x"] }, { cwd: project.home }, { env: { OPENAI_API_KEY: "key" } }];
+test("another model or variable is another question", async () => {
+  const { asks } = setUp();
+  const questions = [{}, { args: ["--model", "x"] }, { env: { OPENAI_API_KEY: "key" } }];
   for (const [at, question] of questions.entries()) expect(await asks(question)).toBe(at + 1);
+});
+
+test.each([
+  ["the same instructions", { "one/AGENTS.md": "a", "two/AGENTS.md": "a" }, 1],
+  ["other instructions", { "one/AGENTS.md": "a", "two/AGENTS.md": "b" }, 2],
+  ["instructions above them", { "AGENTS.md": "a" }, 2],
+  ["resources", { "one/.pi/SYSTEM.md": "", "two/.pi/SYSTEM.md": "" }, 2],
+  ["a decision on trust", { "../pi/trust.json": '{"/one": false}' }, 2],
+])("two checkouts share an answer only if it cannot depend on their paths: %s", async (_, files, started) => {
+  const { project, asks } = setUp();
+  project.write(files);
+  const asksIn = (name) => asks({ cwd: join(project.root, name), env: { PWD: join(project.root, name) } });
+  expect([await asksIn("one"), await asksIn("two"), await asksIn("one")]).toEqual([1, started, started]);
 });
 
 test.each([

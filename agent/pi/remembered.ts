@@ -6,7 +6,7 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { versionOf } from "../../system/files/file-tree.ts";
 import { listIfExists, readIfExists, replaceFile } from "../../system/files/files.ts";
-import { builtFile, homeFolder } from "../../system/files/places.ts";
+import { builtFile, homeFolder, isInside } from "../../system/files/places.ts";
 import { digest } from "../../system/text/digest.ts";
 import { contextFileIn } from "./context-files.ts";
 import { ancestors, locatePi, piFolder } from "./locate.ts";
@@ -18,6 +18,8 @@ const USER_FILES = ["settings.json", "models.json", "models-store.json", "auth.j
 const RUNS_CODE = /"(packages|extensions)"\s*:\s*\[\s*[^\s\]]|:\s*"!/;
 /** Vertex is the only provider whose login Pi looks for outside its own folder and the environment. */
 const VERTEX_LOGIN = ".config/gcloud/application_default_credentials.json";
+/** A shell changes these variables with each `cd`. Pi does not read them. */
+const SHELL_FOLDERS: ReadonlySet<string> = new Set(["PWD", "OLDPWD"]);
 
 export interface Question {
   cwd: string;
@@ -28,7 +30,7 @@ export interface Question {
 /** Calls `ask`, unless its answer is known. A Pi without a usable model is always asked again. */
 export async function remembering(question: Question, ask: () => Promise<Greeting>): Promise<Greeting> {
   const folder = join(homeFolder(), "pi");
-  const file = join(folder, digest(JSON.stringify([question.cwd, question.args]), 32));
+  const file = join(folder, digest(JSON.stringify([orNull(() => projectOf(question.cwd)), question.args]), 32));
   const inputs = orNull(() => inputsOf(question));
   const known = orNull(() => JSON.parse(readIfExists(file) ?? "") as { inputs: string; greeting: Greeting });
   if (inputs !== null && known?.inputs === inputs) return known.greeting;
@@ -57,9 +59,10 @@ function inputsOf({ cwd, env, args }: Question): string | null {
   const hasExtensions = [user, project].some((folder) => listIfExists(join(folder, "extensions")).length > 0);
   if (isLauncher || hasExtensions || settings.some((text) => RUNS_CODE.test(text))) return null;
 
-  const folders = [cwd, ...ancestors(cwd)];
+  const variables = Object.keys(env).filter((name) => !SHELL_FOLDERS.has(name));
   const inputs = {
-    question: [cwd, args, Object.entries(env).sort(([a], [b]) => a.localeCompare(b))],
+    question: [args, variables.sort().map((name) => [name, env[name]])],
+    project: projectOf(cwd),
     programs: [
       pi,
       ...[pi.argv.at(-1) ?? "", builtFile("bridge.mjs")].map((file) =>
@@ -67,14 +70,26 @@ function inputsOf({ cwd, env, args }: Question): string | null {
       ),
     ],
     settings,
-    // Pi asks for trust only in a project that has resources, which it knows by these names.
-    resources: [listIfExists(project), folders.filter((folder) => existsSync(join(folder, ".agents", "skills")))],
-    context: [user, ...folders].map((folder) => contextFileIn(folder, "")),
+    context: [user, contextFileIn(user, "")],
     vertex: [env["GOOGLE_APPLICATION_CREDENTIALS"] ?? "", join(homedir(), VERTEX_LOGIN)].map((file) =>
       existsSync(file),
     ),
   };
   return digest(JSON.stringify(inputs), 64);
+}
+
+/** What Pi finds in and above a checkout. The path is left out where Pi has no use for it, so that checkouts share an answer. */
+function projectOf(cwd: string): object {
+  const above = ancestors(cwd);
+  // Pi asks for trust only in a project that has resources, which it knows by these names.
+  const resources = [
+    ...listIfExists(join(cwd, ".pi")),
+    ...[cwd, ...above].filter((folder) => existsSync(join(folder, ".agents", "skills"))),
+  ];
+  const inherited = above.map((folder) => contextFileIn(folder, ""));
+  const hasTrustedFolders = readIfExists(join(piFolder(), "trust.json"))?.includes('"');
+  const pathMatters = hasTrustedFolders || resources.length > 0 || inherited.some(Boolean) || isInside(piFolder(), cwd);
+  return { context: contextFileIn(cwd, ""), ...(pathMatters && { cwd, resources, inherited }) };
 }
 
 /** A file that cannot be read or written here only means that Pi is asked. */
