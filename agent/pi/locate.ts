@@ -5,15 +5,13 @@ import { existsSync, realpathSync } from "node:fs";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { readIfExists } from "../../system/files/files.ts";
 import { builtFile, expandHome } from "../../system/files/places.ts";
+import { leanNodeFlags } from "../../system/process/node-flags.ts";
 import { usageError } from "../../system/text/error.ts";
 import { shellWord } from "../../system/text/text.ts";
 
 const PACKAGE = "@earendil-works/pi-coding-agent";
 /** The oldest version of Pi that pleach's extension has been tested with. */
 const OLDEST = "1.10.0";
-
-/** An agent mostly waits, and many run at once. A smaller young generation in V8 saves each about 10 MB. */
-const SMALL_NURSERY = "--max-semi-space-size=2";
 
 export interface PiInstall {
   version: string;
@@ -50,7 +48,7 @@ export function locatePi(): PiInstall {
 export function piCommand(): string {
   const onPath = (process.env["PATH"] ?? "").split(delimiter).some((folder) => existsSync(join(folder, "pi")));
   if (onPath) return "pi";
-  const argv = locatePi().argv.filter((word) => word !== SMALL_NURSERY);
+  const argv = locatePi().argv.filter((word) => !leanNodeFlags().includes(word));
   return argv.map(shellWord).join(" ");
 }
 
@@ -87,7 +85,7 @@ function installAt(folder: string): PiInstall[] {
   const text = readIfExists(join(folder, "package.json"));
   if (!text?.includes(PACKAGE)) return [];
   const { name, version, bin } = JSON.parse(text) as { name: string; version: string; bin: { pi: string } };
-  return name === PACKAGE ? [{ version, argv: [process.execPath, SMALL_NURSERY, join(folder, bin.pi)] }] : [];
+  return name === PACKAGE ? [{ version, argv: [process.execPath, ...leanNodeFlags(), join(folder, bin.pi)] }] : [];
 }
 
 export function ancestors(path: string): string[] {

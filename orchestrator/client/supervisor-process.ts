@@ -3,6 +3,7 @@
 
 import { type ChildProcess, fork } from "node:child_process";
 import { builtFile } from "../../system/files/places.ts";
+import { leanNodeFlags } from "../../system/process/node-flags.ts";
 import { PASSWORD_VARIABLE } from "../settings/credentials.ts";
 
 /** A process that was started ahead of time, and that no run has taken yet. */
@@ -34,8 +35,7 @@ function start(): ChildProcess {
     cwd: "/",
     env,
     detached: true,
-    // A small heap makes git start faster, because the cost of a fork grows with the memory that the parent has touched.
-    execArgv: ["--max-semi-space-size=2"],
+    execArgv: [...leanNodeFlags()],
     stdio: ["ignore", "ignore", "ignore", "ipc"],
   });
 }
