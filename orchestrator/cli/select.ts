@@ -57,10 +57,11 @@ export async function selectTaskOrHere(
 
 /** Without a name, this selects the live run, or else the latest. A task's name `RUN/id` stands for its run. */
 export async function selectRun(name: string | undefined): Promise<Selected> {
-  const run = (name ?? (await taskHere()))?.split("/", 1)[0];
-  const found = run === undefined ? null : await findRunAnywhere(run);
+  const here = await repositoryHere();
+  const run = (name ?? (here && taskOfFolder(here)))?.split("/", 1)[0];
+  const found = run === undefined ? null : await findRunAnywhere(here, run);
   if (found) return found;
-  const repo = await openRepository(".");
+  const repo = here ?? (await openRepository("."));
   return { repo, files: findRun(repo, run) };
 }
 
@@ -98,15 +99,14 @@ export async function selectEither(
     const own = await taskHere();
     return own ? selectTask(own) : { ...(await selectRun(name)), task: undefined };
   }
-  const run = await findRunAnywhere(name);
+  const run = await findRunAnywhere(await repositoryHere(), name);
   return run ? { ...run, task: undefined } : selectTask(name, purpose);
 }
 
 /** Looks in the repository where the user stands, and then in the others that they have had runs in. */
-async function findRunAnywhere(id: string): Promise<Selected | null> {
+async function findRunAnywhere(here: Repository | null, id: string): Promise<Selected | null> {
   const withRun = (repo: Repository): Selected[] =>
     listRuns(repo).flatMap((files) => (files.id === id ? { repo, files } : []));
-  const here = await repositoryHere();
   const [own] = here ? withRun(here) : [];
   if (own || !RUN_ID.test(id)) return own ?? null;
   const [found, ...more] = (await knownRepositories(null)).flatMap(withRun);

@@ -1,13 +1,13 @@
 // Keeps the tasks of a run from starting runs or changing their own. That would bypass `maxDepth`, the budget and the check.
 
+import { SANDBOX_VARIABLE } from "../../system/process/launch.ts";
 import { usageError } from "../../system/text/error.ts";
 import { gitMaybe } from "../../worktrees/git/git.ts";
 import type { Repository } from "../../worktrees/git/repository.ts";
-import { leaseOwner } from "../../worktrees/pool/pool.ts";
+import { leaseOwner } from "../../worktrees/pool/lease.ts";
 import { isIn } from "../core/model/task.ts";
 import { listRuns } from "../journal/files.ts";
 import { tryReadState } from "../journal/journal.ts";
-import { SANDBOX_VARIABLE } from "../workspace/sandbox.ts";
 import { RunView } from "./view.ts";
 
 /** Marks a cluster worker's copy of a repository, whose runs have their journals on other machines. */

@@ -4,7 +4,7 @@ import { existsSync, mkdirSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { expandHome, homeFolder, isInside, poolsFolder, realPath } from "../../system/files/places.ts";
-import { type Confine, unconfined } from "../../system/process/launch.ts";
+import { type Confine, SANDBOX_VARIABLE, unconfined } from "../../system/process/launch.ts";
 import { confineTo } from "../../system/sandbox/bubblewrap.ts";
 import type { Mount, SandboxView } from "../../system/sandbox/mounts.ts";
 import { usualSecrets } from "../../system/sandbox/secrets.ts";
@@ -15,9 +15,6 @@ import type { SlotKind } from "../../worktrees/pool/layout.ts";
 import type { Worktree } from "../../worktrees/pool/worktree.ts";
 import { RunFiles } from "../journal/files.ts";
 import type { Settings } from "../settings/layers.ts";
-
-/** Inside a sandbox, this variable holds the root of its worktree. */
-export const SANDBOX_VARIABLE = "PLEACH_SANDBOX";
 
 const NARROWER = "Name a narrower folder, such as ~/.npm.";
 

@@ -39,3 +39,6 @@ export interface Needs {
 export type Confine = (launch: Launch, needs?: Needs) => Launch;
 
 export const unconfined: Confine = (launch) => launch;
+
+/** Inside a sandbox, this variable holds the root of its worktree. */
+export const SANDBOX_VARIABLE = "PLEACH_SANDBOX";

@@ -80,7 +80,8 @@ function readStat(pid: string): { name: string; inExec: boolean } | null {
 /** Null if the process has ended, or the file is not ours to read. */
 function readProc(pid: string, file: string): string | null {
   try {
-    return readFileSync(`/proc/${pid}/${file}`, "latin1");
+    // With any other encoding, Node allocates 64 KB for each read of a file whose size is not known.
+    return readFileSync(`/proc/${pid}/${file}`, "utf8");
   } catch (error) {
     if (hasCode(error, "EMFILE", "ENFILE")) throw error;
     return null;

@@ -22,7 +22,8 @@ const MULTIPLIER = 31;
 /** The factor that a character has reached when it leaves the window of the rolling hash. */
 const LEAVING_FACTOR = Number(BigInt(MULTIPLIER) ** BigInt(SHORTEST) % 2n ** 16n);
 
-const byOpening: (Fingerprint[] | undefined)[] = Array.from({ length: 2 ** 16 });
+// oxlint-disable-next-line unicorn/no-new-array -- Array.from would add 3 ms to the start of each command.
+const byOpening = new Array<Fingerprint[] | undefined>(2 ** 16);
 const byDigest = new Map<string, Fingerprint>();
 let hasReadEnvironment = false;
 

@@ -7,6 +7,7 @@ import { claimFile, readIfExists, replaceFile, unlessMissing } from "../../syste
 import type { SandboxView } from "../../system/sandbox/mounts.ts";
 import type { Saved } from "../save/save.ts";
 import type { HandOver } from "../save/work.ts";
+import { kindOf } from "./layout.ts";
 
 export interface Lease {
   /** RUN/TASK for a task, and RUN alone for a check or a hook. */
@@ -69,6 +70,11 @@ export function readLease(root: string): Lease | null {
   } catch {
     return { owner: UNKNOWN_OWNER, hidden: [] };
   }
+}
+
+/** The owner of the lease on this folder, if it is a leased worktree of a pool. */
+export function leaseOwner(root: string): string | undefined {
+  return kindOf(root) && readLease(root)?.owner;
 }
 
 export function writeLease(root: string, lease: Lease): void {

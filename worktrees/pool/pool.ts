@@ -125,8 +125,3 @@ export class Pool {
     return lease && new Worktree(this.#repo, root, lease);
   }
 }
-
-/** The owner of the lease on this folder, if it is a leased worktree of a pool. */
-export function leaseOwner(root: string): string | undefined {
-  return kindOf(root) && readLease(root)?.owner;
-}

@@ -1,7 +1,7 @@
 // Remembers a repository's flaky tests from one run to the next, and forgets those that have long been steady.
 
 import { join } from "node:path";
-import { z } from "zod";
+import * as z from "zod";
 import { readIfExists, replaceFile } from "../../../system/files/files.ts";
 import { withLock } from "../../../system/files/lock.ts";
 import type { Repository } from "../../../worktrees/git/repository.ts";
