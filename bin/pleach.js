@@ -11,7 +11,9 @@ const bundled = fileURLToPath(new URL("../node_modules/node/bin/node", import.me
 
 if (major > 22 || (major === 22 && minor >= 19)) {
   module.enableCompileCache();
-  void import("../dist/cli.js");
+  // The build gives some commands a file of their own, which loads faster.
+  const own = `../dist/cli-${encodeURIComponent(process.argv[2])}.js`;
+  void import(existsSync(new URL(own, import.meta.url)) ? own : "../dist/cli.js");
 } else if (existsSync(bundled)) {
   const child = spawn(bundled, process.argv.slice(1), { stdio: "inherit" });
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => child.kill(signal));

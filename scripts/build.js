@@ -1,7 +1,7 @@
 // Runs as `prepare`, so it must work on Node 20 and without devDependencies.
 import { execFile } from "node:child_process";
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { build } from "esbuild";
@@ -22,6 +22,21 @@ const shared = {
   // Bundled CommonJS libraries still call require() for Node's own modules.
   banner: { js: 'import { createRequire as __req } from "node:module"; const require = __req(import.meta.url);' },
 };
+
+/**
+ * Scripts and shell prompts call these commands often. Each gets the CLI as one file, `cli-NAME.js`, without the other
+ * commands. Node loads that a fifth faster than the 50 files that the command would share with the others.
+ */
+const QUICK_COMMANDS = ["status", "ls"];
+
+const onlyCommand = (command) => ({
+  name: "only one command",
+  setup: (bundler) =>
+    bundler.onResolve({ filter: /\.ts$/ }, ({ kind, importer, path }) => {
+      const isCommand = kind === "dynamic-import" && basename(importer) === "program.ts";
+      return isCommand && path !== `./${command}.ts` ? { external: true } : undefined;
+    }),
+});
 
 rmSync("dist", { recursive: true, force: true });
 const tsc = fileURLToPath(new URL("bin/tsc", import.meta.resolve("typescript/package.json")));
@@ -46,6 +61,13 @@ const results = await Promise.all([
     // The first is native code. Ink and BullMQ do without the others.
     external: ["fs-native-extensions", "react-devtools-core", "ws", "msgpackr-extract"],
   }),
+  ...QUICK_COMMANDS.map((command) =>
+    build({
+      ...shared,
+      entryPoints: { [`cli-${command}`]: "orchestrator/cli/main.ts" },
+      plugins: [onlyCommand(command)],
+    }),
+  ),
   // Pi loads one .mjs file without compiling it, which keeps each agent's start short.
   build({ ...shared, entryPoints: { bridge: "agent/pi/bridge/main.ts" }, outExtension: { ".js": ".mjs" } }),
   // Node will not strip types under node_modules. The built-in recipes import pleach as anyone's do.
