@@ -1,9 +1,12 @@
 // @module-tag full
 
+import { cpSync, rmSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { execa } from "execa";
 import { describe, expect, test } from "vitest";
 import { createGate } from "./support/gate.ts";
 import { callRun, installPleach, startParent } from "./support/parent.ts";
-import { createProject } from "./support/project.ts";
+import { createProject, ROOT } from "./support/project.ts";
 import { bash, lastResult, say, write } from "./support/script.ts";
 import { EVERYDAY } from "./support/tags.ts";
 
@@ -77,14 +80,21 @@ describe("best-of", () => {
     expect([report.exitCode, report.states]).toEqual([0, { "try-1": "discarded", "try-2": "merged" }]);
   });
 
-  test("the budget pauses it, and `resume --budget` takes the attempts on", async () => {
+  test("the budget pauses it, and `resume --budget` takes the attempts on, also after pleach has moved", async () => {
     const project = await createProject().model({
       solve: attempt,
       Choose: [[answer({ reason: "", winner: "try-2" })]],
     });
-    const paused = await project.json("run", "-r", "best-of", "-o", "n=2", "-j", "1", "--budget", "0.03", "solve it");
-    expect(paused).toMatchObject({
-      exitCode: 1,
+    const earlier = join(project.scratch, "earlier");
+    for (const name of ["bin", "dist", "recipes", "package.json"])
+      cpSync(join(ROOT, name), join(earlier, name), { recursive: true });
+    symlinkSync(join(ROOT, "node_modules"), join(earlier, "node_modules"));
+    const run = `node ${earlier}/bin/pleach.js run -r best-of -o n=2 -j 1 --budget 0.03 "solve it"`;
+    const options = { cwd: project.root, env: project.env, extendEnv: false, reject: false, shell: true };
+    expect((await execa(run, options)).exitCode).toBe(1);
+    rmSync(earlier, { recursive: true });
+
+    expect(await project.json("status")).toMatchObject({
       state: "interrupted",
       states: { "try-1": "held", "try-2": "stopped" },
     });

@@ -1,11 +1,10 @@
 // Converts the records of format 2 to those of the present format, as they are read. The file itself is never rewritten.
 
-import { packageFile } from "../../system/files/places.ts";
 import type { CheckRun } from "../core/model/check-run.ts";
 import type { JournalRecord, RunHeader } from "../core/model/records.ts";
 
 /** Where a built-in recipe lies in any installation of pleach. */
-const BUILT_IN_RECIPE = /(?<=\/)dist\/recipes\/(best-of|map|plan|research|review)\.js$/;
+const BUILT_IN_RECIPE = /(?<=^|\/)dist\/recipes\/(best-of|map|plan|research|review)\.js$/;
 
 /** In format 2, one such record covered a run of the check, its retries, and its reruns after it had edited files. */
 interface OldChecked {
@@ -33,11 +32,11 @@ export function fromFormat2(record: JournalRecord, header: RunHeader | undefined
   return record;
 }
 
-/** An upgrade may have removed the installation that the run was started with. */
+/** Format 2 stored a built-in recipe's absolute path, in an installation that an upgrade may have removed. */
 function withPresentRecipe(header: RunHeader): RunHeader {
   const { recipe } = header;
   const path = BUILT_IN_RECIPE.exec(recipe?.file ?? "")?.[0];
-  return recipe && path ? { ...header, recipe: { ...recipe, file: packageFile(path) } } : header;
+  return recipe && path ? { ...header, recipe: { ...recipe, file: path } } : header;
 }
 
 function fromOldChecked({ at, commit, tree, version, verdict, flaky, reused }: OldChecked): JournalRecord {

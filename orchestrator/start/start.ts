@@ -22,7 +22,7 @@ import { requireFacilities } from "./facilities.ts";
 import { chooseIncluded } from "./included.ts";
 import { inheritSettings, type Parent } from "./inheritance.ts";
 import { projectTrust } from "./recipes/find.ts";
-import { findRecipe, loadRecipe, parseCall } from "./recipes/load.ts";
+import { findRecipe, loadRecipe, parseCall, recipePath } from "./recipes/load.ts";
 import { remarksOn } from "./remarks.ts";
 import { resolveTarget, type Target } from "./target.ts";
 
@@ -105,7 +105,7 @@ async function resolveRecipe(
 ): Promise<{ recipe: RecipeCall | null; sample: TaskSpec[] }> {
   if (!call) return { recipe: null, sample: [] };
   const file = await findRecipe(repo.root, call, projectTrust(repo.root, trust));
-  const recipe = await loadRecipe(file);
+  const recipe = await loadRecipe(recipePath(file));
   const options = parseCall(recipe, call);
   const agents = (typeof recipe.agents === "function" ? recipe.agents(options) : recipe.agents) ?? true;
   const task = { id: call.name, after: [] };

@@ -310,8 +310,9 @@ export interface ParentSession {
 }
 
 export interface RecipeCall {
-  /** The recipe's name as it was given, and the file that the name stands for. */
+  /** The recipe's name as it was given. */
   name: string;
+  /** The file that the name stands for. A built-in recipe's is relative to pleach's own folder, which may move. */
   file: string;
   prompts: string[];
   options: Record<string, unknown>;

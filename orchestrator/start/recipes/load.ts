@@ -2,10 +2,10 @@
 
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { registerHooks } from "node:module";
-import { resolve } from "node:path";
+import { relative, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import type { z } from "zod";
-import { builtFile } from "../../../system/files/places.ts";
+import { builtFile, packageFile } from "../../../system/files/places.ts";
 import { toProblem, usageError } from "../../../system/text/error.ts";
 import { didYouMean } from "../../../system/text/text.ts";
 import type { RecipeCall } from "../../core/model/records.ts";
@@ -15,7 +15,7 @@ import type { Recipe } from "./public-types.ts";
 /** Marks the URL of a recipe, and of the files of its own that it imports. */
 const MARK = "?pleach-recipe=";
 
-/** `name` is the name of a recipe, or the path of its file. */
+/** `name` is the name of a recipe, or the path of its file. Returns the `file` of a `RecipeCall`. */
 export async function findRecipe(
   checkout: string,
   { name, cwd }: Omit<RecipeCall, "file">,
@@ -25,7 +25,13 @@ export async function findRecipe(
     if (existsSync(resolve(cwd, name))) return resolve(cwd, name);
     throw usageError(`there is no recipe file ${name}`, "Check the path, or name one of: pleach recipes");
   }
-  return (await findSource("recipe", recipeSources(checkout), name, trusted)).file;
+  const { file, origin } = await findSource("recipe", recipeSources(checkout), name, trusted);
+  return origin === "built-in" ? relative(packageFile("."), file) : file;
+}
+
+/** Where the `file` of a `RecipeCall` is now. */
+export function recipePath(file: string): string {
+  return resolve(packageFile("."), file);
 }
 
 export async function loadRecipe(file: string): Promise<Recipe> {

@@ -5,7 +5,7 @@ import { hideSecrets } from "../../../system/secrets/hide.ts";
 import { explain, failure } from "../../../system/text/error.ts";
 import { clip } from "../../../system/text/text.ts";
 import { RunError } from "../../core/model/run-error.ts";
-import { loadRecipe, parseCall } from "../../start/recipes/load.ts";
+import { loadRecipe, parseCall, recipePath } from "../../start/recipes/load.ts";
 import type { Run } from "../../workspace/site.ts";
 import { recipeCalls } from "./calls.ts";
 import { Replay } from "./replay.ts";
@@ -33,9 +33,10 @@ export class RecipeDriver {
     const { tasks, recipe: call } = run.state.header;
     if (tasks[0] && !run.state.tasks.has(tasks[0].id)) run.append({ type: "added", tasks });
     if (!call || run.state.conclusion) return;
+    const file = recipePath(call.file);
     this.#running = true;
     try {
-      const recipe = await loadRecipe(call.file);
+      const recipe = await loadRecipe(file);
       const { answer, error } = (await recipe.run(recipeCalls(run, this.replay, call), parseCall(recipe, call))) ?? {};
       await this.replay.flushed();
       const text = (value: string | undefined): string | null =>
@@ -46,7 +47,7 @@ export class RecipeDriver {
       if (error instanceof RunError) throw error;
       throw failure(
         `the recipe "${call.name}" failed: ${explain(error)}`,
-        `It is in ${call.file}. Once that is fixed, a resume does not repeat what is finished.`,
+        `It is in ${file}. Once that is fixed, a resume does not repeat what is finished.`,
       );
     } finally {
       this.#running = false;
