@@ -3,6 +3,8 @@ import { globSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { FORMAT } from "../orchestrator/core/model/records.ts";
+import { RunFiles } from "../orchestrator/journal/files.ts";
+import { isClosed } from "../orchestrator/journal/lookup.ts";
 import { createProject } from "./support/project.ts";
 
 const FOLDER = join(import.meta.dirname, "fixtures");
@@ -36,4 +38,12 @@ test("the present format has its journals, and a later one is refused by name", 
   expect(JOURNALS.filter((name) => name.startsWith(`format-${FORMAT}/`))).not.toEqual([]);
   const newer = read(JOURNALS[0]).replace(/"format":\d+/, `"format":${FORMAT + 1}`);
   expect((await withJournal("0101-abcd", newer).pleach("status")).stderr).toContain("written by a newer pleach");
+});
+
+test("only a whole `closed` record at the journal's end says that a run has no supervisor", () => {
+  const endsClosed = (journal) =>
+    isClosed(new RunFiles({ commonDir: join(withJournal("0101-abcd", journal).root, ".git") }, "0101-abcd"));
+  const closed = read(JOURNALS[0]);
+  const recipesValue = JSON.stringify({ at: 1, type: "answered", value: { type: "closed" } });
+  expect([closed, closed.trimEnd(), `${closed}${recipesValue}\n`].map(endsClosed)).toEqual([true, false, false]);
 });

@@ -9,7 +9,7 @@ import { isLandingAsked } from "../core/landing/delivery.ts";
 import type { RunState } from "../core/model/state.ts";
 import { runStatus } from "../core/status.ts";
 import type { RunFiles } from "../journal/files.ts";
-import { readState } from "../journal/journal.ts";
+import { countRecords } from "../journal/journal.ts";
 import { isLive } from "../journal/lookup.ts";
 import { questionNotifications, summaryNotification } from "../reports/mail/notifications.ts";
 import { exitStatus, toReport } from "../reports/report.ts";
@@ -104,13 +104,9 @@ export async function submitAndFollow(
   options: Omit<FollowOptions, "since">,
 ): ReturnType<typeof follow> {
   await refuseFromTask(repo, `\`pleach ${request.method}\``);
-  const since = recordsSoFar(files);
+  const since = countRecords(files);
   // Ctrl-C in `land` or `undo` must not stop agents that were already running before the command.
   const interrupt = options.untilLanded && isLive(files) ? undefined : catchInterrupt();
   await submit(repo, files, request);
   return follow(repo, files, { ...options, since, interrupt });
-}
-
-export function recordsSoFar(files: RunFiles): number {
-  return readState(files).records;
 }

@@ -10,6 +10,7 @@ import { failure, fromProblem, PleachError } from "../../system/text/error.ts";
 import type { Repository } from "../../worktrees/git/repository.ts";
 import type { RunFiles } from "../journal/files.ts";
 import { Journal } from "../journal/journal.ts";
+import { isClosed } from "../journal/lookup.ts";
 import { detachPassword, PASSWORD_VARIABLE } from "../settings/credentials.ts";
 import type {
   Affected,
@@ -41,7 +42,7 @@ export async function submit(repo: Repository, files: RunFiles, { method, params
   const request = { method, params: { ...safeParams, requestId: randomUUID() } as object } as Request;
   const journal = new Journal(files.journal);
   for (let tries = 0; tries < TRIES; tries++) {
-    const peer = await connectTo(files, journal);
+    const peer = isClosed(files) ? null : await connectTo(files, journal);
     try {
       const affected = await (peer
         ? peer.call(request.method, request.params)
@@ -54,7 +55,7 @@ export async function submit(repo: Repository, files: RunFiles, { method, params
       peer?.close();
     }
   }
-  throw notAnswering(files, journal.state.supervisor?.pid);
+  throw notAnswering(files, journal.catchUp().state.supervisor?.pid);
 }
 
 /** Connects to the run's live supervisor, or returns null if it has none. Either way, brings `journal` up to date. */

@@ -15,6 +15,11 @@ import { recallNewSecrets, recallSecrets } from "./run-secrets.ts";
 /** Called for each record after it has been applied, with the tasks whose phase it changed. */
 export type RecordListener = (record: JournalRecord, changed: readonly Task[], state: RunState) => void;
 
+interface Applied {
+  record: JournalRecord;
+  changed: Task[];
+}
+
 /** These records precede an irreversible step or a promise to the user, so they are flushed to survive a power cut. */
 const DURABLE: readonly Step["type"][] = ["created", "added", "sent", "retried", "moving", "moved", "closed"];
 
@@ -51,16 +56,17 @@ export class Journal {
     const lines = this.#reader.read();
     // A reader that stays open, such as the dashboard, goes on to show patches of the work that these records name.
     if (this.#state && lines.length > 0) recallNewSecrets(dirname(this.#path));
-    for (const line of lines) {
-      const number = (this.#state?.records ?? 0) + 1;
-      const applied = this.#apply(line, () =>
-        failure(
-          `line ${number} of ${this.#path} is damaged`,
-          "The tasks' work is on their branches: git branch --list 'pleach/*'",
-          "To go on from before the damage, delete that line and all after it.",
-        ),
+    let number = this.#state?.records ?? 0;
+    const damaged = (): Error =>
+      failure(
+        `line ${number} of ${this.#path} is damaged`,
+        "The tasks' work is on their branches: git branch --list 'pleach/*'",
+        "To go on from before the damage, delete that line and all after it.",
       );
-      this.onRecord(...applied, this.state);
+    for (const line of lines) {
+      number++;
+      const { record, changed } = this.#apply(line, damaged);
+      this.onRecord(record, changed, this.state);
     }
     return this;
   }
@@ -72,7 +78,7 @@ export class Journal {
     if (step.type === "created" && step.header) recallSecrets(dirname(this.#path), step.header);
     const line = `${JSON.stringify({ at: Date.now(), ...hideInRecord(step) })}\n`;
     // The record is applied before it is written. One that cannot be applied would stop every later reader too.
-    const applied = this.#apply(line, (cause) =>
+    const { record, changed } = this.#apply(line, (cause) =>
       failure(`pleach has a bug: its "${step.type}" record cannot be applied (${cause})`, "It was not written."),
     );
     try {
@@ -87,11 +93,11 @@ export class Journal {
       throw failure(`cannot write the journal: ${explain(error)}`);
     }
     this.#reader.offset += Buffer.byteLength(line);
-    this.onRecord(...applied, this.state);
+    this.onRecord(record, changed, this.state);
   }
 
   /** The writer also parses the line that it writes, so that its state is exactly what a reader's would be. */
-  #apply(line: string, fault: (cause: string) => Error): [JournalRecord, Task[]] {
+  #apply(line: string, fault: (cause: string) => Error): Applied {
     try {
       let record = JSON.parse(line) as JournalRecord;
       if (record.type !== "created" && this.#format === 1) record = fromFormat1(record as never, this.state);
@@ -104,18 +110,23 @@ export class Journal {
     throw failure(`${this.#path} was written by a newer pleach (format ${this.#format})`, "Upgrade pleach.");
   }
 
-  #fold(written: JournalRecord): [JournalRecord, Task[]] {
+  #fold(written: JournalRecord): Applied {
     if (written.type === "created" && written.header) recallSecrets(dirname(this.#path), written.header);
     // Since format 3, a record's secrets are hidden as it is written.
     const record = this.#format <= 2 ? hideInRecord(written) : written;
     if (record.type === "created" && record.header) this.#state = initialState(record.header, record.at);
-    return [record, apply(this.state, record)];
+    return { record, changed: apply(this.state, record) };
   }
 }
 
 /** The state as far as the journal is written. To know whether the run's supervisor is still alive, use a `RunView`. */
 export function readState({ journal }: RunFiles): RunState {
   return new Journal(journal).catchUp().state;
+}
+
+/** How many records the journal has so far. This costs far less than its state. */
+export function countRecords({ journal }: RunFiles): number {
+  return new LineReader(journal).read().length;
 }
 
 /** For going through all runs, where one journal that cannot be read must not hide the others. */

@@ -35,13 +35,13 @@ export function findUsualRunWith(repo: Repository, task: string): RunFiles | und
 export function findRunToResume(repo: Repository): RunFiles {
   const runs = listRuns(repo);
   if (runs.some(isLive)) return defaultRun(runs);
-  const crashed = runs.findLast((run) => isUnclosed(run) && tryReadState(run)?.supervisor);
+  const crashed = runs.findLast((run) => !isClosed(run) && tryReadState(run)?.supervisor);
   return crashed ?? defaultRun(runs);
 }
 
 /** Whether a supervisor holds the run's lock. */
 export function isLive(run: RunFiles): boolean {
-  if (!isUnclosed(run)) return false;
+  if (isClosed(run)) return false;
   const free = tryLock(run.lock);
   free?.release();
   return !free;
@@ -83,13 +83,13 @@ function namedRun(runs: readonly RunFiles[], id: string): RunFiles {
   throw usageError(`there is no run "${id}"`, ...didYouMean(id, ids), "To list the runs: pleach status --all");
 }
 
-/** Reads only the end of the journal, since most journals end with a `closed` record. */
-function isUnclosed({ journal }: RunFiles): boolean {
+/** Whether the journal ends with a `closed` record, as most do. The run then has no supervisor. Only the end is read. */
+export function isClosed({ journal }: RunFiles): boolean {
   const fd = openSync(journal, "r");
-  const end = Buffer.alloc(20);
+  const end = Buffer.alloc(50);
   try {
     readSync(fd, end, 0, end.length, Math.max(0, fstatSync(fd).size - end.length));
-    return !end.includes('"type":"closed"}');
+    return /\n\{"at":\d+,"type":"closed"\}\n$/.test(end.toString());
   } finally {
     closeSync(fd);
   }

@@ -23,6 +23,8 @@ export interface Added {
   files: RunFiles;
   tasks: string[];
   wasLive: boolean;
+  /** The run that the tasks went to, as it was at about that time. */
+  state: RunState;
   /** The run that was asked for, if the tasks went to a new one in its place. */
   inPlaceOf?: string;
 }
@@ -53,13 +55,12 @@ export async function addToRun(
   if (!wasLive && wouldHoldBack(state) && !followsOldTask) return startBeside(repo, state, specs, parent);
   const params = { tasks: inputs, folder: repo.folder ?? "", byAgent: parent !== undefined };
   const { tasks } = await submit(repo, files, { method: "add", params });
-  return { files, tasks, wasLive };
+  return { files, tasks, wasLive, state };
 }
 
 /** What the user should know beside the tasks' ids. */
-export function describeAdded({ files, wasLive, inPlaceOf }: Added): string[] {
+export function describeAdded({ files, wasLive, state, inPlaceOf }: Added): string[] {
   if (wasLive) return [];
-  const state = readState(files);
   const { check } = state.settings;
   const goesOn = inPlaceOf
     ? `Run ${inPlaceOf} stays as it is, and this new one has its settings.`
@@ -97,10 +98,6 @@ async function startBeside(repo: Repository, old: RunState, tasks: TaskSpec[], p
     : old.settings;
   const work = { tasks, recipe: null, notices: [] };
   const draft = await draftRun(repo, await resolveTarget(repo, settings), settings, work, parent);
-  return {
-    files: await startRun(repo, draft),
-    tasks: tasks.map(({ id }) => id),
-    wasLive: false,
-    inPlaceOf: old.header.id,
-  };
+  const files = await startRun(repo, draft);
+  return { files, tasks: tasks.map(({ id }) => id), wasLive: false, state: readState(files), inPlaceOf: old.header.id };
 }
