@@ -2,9 +2,10 @@
 // refs/heads/NAME to refs/NAME. There `git branch` does not list it, but the name resolves and the commits stay.
 
 import { rmSync } from "node:fs";
-import { join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { statIn, versionOf } from "../../system/files/file-tree.ts";
+import { listIfExists } from "../../system/files/files.ts";
 import { removeAllSync } from "../../system/files/removal.ts";
 import { failure } from "../../system/text/error.ts";
 import { checkedOutBranches } from "../git/checkouts.ts";
@@ -98,8 +99,14 @@ export async function unlockRefStore(repo: Repository, since: number): Promise<v
 
 /** Removes the lock files that a killed git has left on these refs. No live process may be moving them. */
 export function unlockBranches(repo: Repository, names: readonly string[]): void {
-  for (const name of names) {
-    for (const folder of ["refs/heads", "refs"]) removeAllSync(join(repo.commonDir, folder, `${name}.lock`));
+  // A run may have thousands of refs in a few folders, so each folder is listed once.
+  for (const [parent, siblings] of Map.groupBy(names, (name) => dirname(name))) {
+    for (const store of ["refs/heads", "refs"]) {
+      const folder = join(repo.commonDir, store, parent);
+      const locks = listIfExists(folder).filter((file) => file.endsWith(".lock"));
+      for (const lock of locks)
+        if (siblings.includes(join(parent, basename(lock, ".lock")))) removeAllSync(join(folder, lock));
+    }
   }
 }
 

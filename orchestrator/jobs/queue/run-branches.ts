@@ -24,11 +24,13 @@ export async function pointResultBranch(run: Run, commit: string): Promise<void>
 
 /** Work that was made elsewhere gets a task's branch too, so that a repair never moves the user's own branch. */
 export async function branchForeignWork({ repo, state }: Run): Promise<void> {
+  const specs = [...state.tasks.values()].filter(({ landed }) => landed.length === 0).map(({ spec }) => spec);
+  const foreign = specs.filter((spec) => spec.kind === "branch");
+  if (foreign.length === 0) return;
   const existing = new Set((await listBranches(repo, runBranches(state.header.id))).map(({ name }) => name));
-  for (const { spec, landed } of state.tasks.values()) {
-    const name = taskBranch(state.header.id, spec.id);
-    if (spec.kind === "branch" && landed.length === 0 && !existing.has(name))
-      await setBranch(repo, name, spec.commit, undefined);
+  for (const { id, commit } of foreign) {
+    const name = taskBranch(state.header.id, id);
+    if (!existing.has(name)) await setBranch(repo, name, commit, undefined);
   }
 }
 
