@@ -182,8 +182,7 @@ function startAttempt(state: RunState, task: Task, step: StepOf<"started">): Tas
   task.change = { base: step.base, snapshot: step.start };
   const baseRepair = openBaseRepair(state, task);
   if (baseRepair) baseRepair.start ??= step.start;
-  task.conflicts = [...new Set([...task.conflicts, ...step.conflicts])];
-  addContested(task, step);
+  addConflicts(task, step.conflicts, step.contested);
   task.lastRejection = task.rejection ?? task.lastRejection;
   task.rejection = null;
   task.needs = "continue";
@@ -206,8 +205,7 @@ function noteSave(state: RunState, task: Task, step: StepOf<"saved">): void {
   task.change = { base: step.base ?? task.change?.base ?? null, snapshot: step.snapshot };
   // The work may build on commits of the target that the result lacks.
   if (step.base !== undefined) state.result.isStale = true;
-  task.conflicts = [...new Set([...task.conflicts, ...step.unmerged])];
-  addContested(task, step);
+  addConflicts(task, step.unmerged, step.contested);
   task.files = step.files;
   task.added = step.added ?? [];
   task.findings = step.findings ?? task.findings;
@@ -221,8 +219,10 @@ function noteSave(state: RunState, task: Task, step: StepOf<"saved">): void {
 }
 
 /** A file that is contested again keeps only its newest versions. */
-function addContested(task: Task, { contested = [] }: StepOf<"started" | "saved">): void {
-  task.contested = [...new Map([...task.contested, ...contested].map((file) => [file.path, file])).values()];
+function addConflicts(task: Task, paths: readonly string[], contested: Task["contested"] = []): void {
+  if (paths.length > 0) task.conflicts = [...new Set([...task.conflicts, ...paths])];
+  if (contested.length > 0)
+    task.contested = [...new Map([...task.contested, ...contested].map((file) => [file.path, file])).values()];
 }
 
 function finishAttempt(state: RunState, task: Task, step: StepOf<"finished">): Task[] {

@@ -60,11 +60,11 @@ export function toReport(state: RunState, files: RunFiles, clocks: Clocks = {}):
     onReady: [...state.branches.values()].flatMap(({ name, output }) => (output ? { branch: name, output } : [])),
     answer: state.conclusion?.answer ?? null,
     ms: runningTime(state, Date.now()),
-    tasks: tasks.map((task) => ({ ...toTaskReport(state, task), ms: Math.max(task.used.ms, clockOf(task)) })),
+    tasks: tasks.map((task) => toTaskReport(state, task, Math.max(task.used.ms, clockOf(task)))),
   };
 }
 
-export function toTaskReport(state: RunState, task: Task): TaskReport {
+export function toTaskReport(state: RunState, task: Task, ms: number = task.used.ms): TaskReport {
   const { spec } = task;
   const branch = isIn(task, "done") ? task.branch : null;
   const ending = endingOf(task);
@@ -88,7 +88,7 @@ export function toTaskReport(state: RunState, task: Task): TaskReport {
     worker: task.worker,
     models: task.models,
     turns: task.used.turns,
-    ms: task.used.ms,
+    ms,
     findings: [
       ...task.concerns,
       ...task.findings,
@@ -156,10 +156,10 @@ function hasSavedWork({ spec, phase, change, landed, files, findings, pr }: Task
 }
 
 function autoMergesOf({ landed, onResult, branch }: Task): Finding[] {
-  const files = [...new Set([...landed, onResult, branch].flatMap((made) => made?.autoMerged ?? []))];
-  return files.length > 0
-    ? [{ kind: "auto-merged", files, text: `pleach resolved its conflicts in ${some(files)}` }]
-    : [];
+  const commits = [...landed, onResult, branch].filter((made) => made?.autoMerged?.length);
+  if (commits.length === 0) return [];
+  const files = [...new Set(commits.flatMap((made) => made?.autoMerged ?? []))];
+  return [{ kind: "auto-merged", files, text: `pleach resolved its conflicts in ${some(files)}` }];
 }
 
 function undoingOf({ reverts }: Task): Finding[] {

@@ -20,7 +20,9 @@ export class LineReader {
       const fresh = buffer.subarray(0, readSync(fd, buffer, 0, buffer.length, this.offset));
       const end = complete ? fresh.length : fresh.lastIndexOf("\n") + 1;
       this.offset += end;
-      return end === 0 ? [] : fresh.toString("utf8", 0, end).replace(/\n$/, "").split("\n");
+      const lines = fresh.toString("utf8", 0, end).split("\n");
+      if (lines.at(-1) === "") lines.pop();
+      return lines;
     } finally {
       closeSync(fd);
     }

@@ -8,6 +8,7 @@ import type { Task } from "../model/task.ts";
 
 /** The findings that keep a task out of the merge queue until someone accepts it. */
 export function holding(concerns: readonly Finding[], spec: Pick<TaskSpec, "allow">, state: RunState): Finding[] {
+  if (concerns.length === 0) return [];
   const allowed: string[] = [...(state.settings.allow ?? []), ...(spec.allow ?? [])];
   // Ordinary work may have good reasons to silence a linter. Where the job is to satisfy it, that is no fix.
   if (!fixesCheck(state)) allowed.push("suppressed");

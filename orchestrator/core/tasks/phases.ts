@@ -42,10 +42,10 @@ export function setPhase(state: RunState, task: Task, phase: Phase): Task[] {
   const changed: Task[] = [];
   // The list grows while it is walked. Recursion would overflow the stack on a chain of 10,000 tasks.
   const affected = [task];
-  for (const [at, current] of affected.entries()) {
+  for (const current of affected) {
     const oldPhase = current.phase.is;
     const oldOutcome = outcomeOf(current);
-    current.phase = at === 0 ? phase : nextPhase(state, current);
+    current.phase = current === task ? phase : nextPhase(state, current);
     if (current.phase.is !== oldPhase) {
       state.byPhase[oldPhase].delete(current);
       changed.push(current);
@@ -56,7 +56,7 @@ export function setPhase(state: RunState, task: Task, phase: Phase): Task[] {
 
     if (outcomeOf(current) === oldOutcome) continue;
     updateWaitCounts(state, current, oldOutcome);
-    affected.push(...current.dependents.filter(isInWrongPhase));
+    for (const dependent of current.dependents) if (isInWrongPhase(dependent)) affected.push(dependent);
   }
   return changed;
 }
