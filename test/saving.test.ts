@@ -213,3 +213,21 @@ describe("when saving fails, the worktree is kept", () => {
     expect(project.git("log", "--format=%G?", "main")).toBe("G\nN");
   });
 });
+
+test("saved work and its branch are flushed to the disk", async () => {
+  const project = createProject();
+  const trace = join(project.scratch, "trace");
+  project.env.GIT_TRACE2_EVENT = trace;
+  await project.run(plan({ a: "echo work > a" }));
+
+  const events = readFileSync(trace, "utf8").trim().split("\n");
+  const flushing = new Set(
+    events
+      .filter((line) => /fsync.{1,10}(hardware-flush|writeout-only)/.test(line))
+      .map((line) => JSON.parse(line).sid),
+  );
+  const commands = events
+    .map((line) => JSON.parse(line))
+    .filter(({ event, sid }) => event === "cmd_name" && flushing.has(sid));
+  expect(commands.map(({ name }) => name)).toEqual(expect.arrayContaining(["commit-tree", "update-ref"]));
+});

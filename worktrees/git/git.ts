@@ -68,6 +68,8 @@ const GIT_SETTINGS: readonly string[] = [
   "gc.auto=0",
   "maintenance.auto=false",
   "submodule.recurse=false",
+  // By default git flushes neither loose objects nor refs, so a power cut could leave a branch on an empty object.
+  "core.fsync=committed",
   // Writing a copy of a split index would expire the shared part that the real one needs.
   "core.splitIndex=false",
   // Tasks end side by side, and each moves a branch. With reftable, one lock covers all refs.
