@@ -80,6 +80,7 @@ async function byRunning(commit: string, parent: string): Promise<Replayed> {
   return { outcome: hasLanded ? "run: landed" : "run: did not land", findings };
 }
 
+/** `suppressed` holds a task only in a run that fixes the check. */
 function holdingKinds(findings: readonly Finding[]): string {
-  return HOLDING.filter((held) => findings.some(({ kind }) => kind === held)).join(", ");
+  return HOLDING.filter((held) => held !== "suppressed" && findings.some(({ kind }) => kind === held)).join(", ");
 }
