@@ -1,6 +1,7 @@
 // The agent of a `command` task.
 
 import { StringDecoder } from "node:string_decoder";
+import { Tail } from "../system/files/tail.ts";
 import { runShell } from "../system/process/shell.ts";
 import { hiddenEnd, LONGEST_SECRET } from "../system/secrets/hide.ts";
 import { oneLine } from "../system/text/text.ts";
@@ -8,6 +9,7 @@ import type { Agent, AgentOutcome, Workplace } from "./contract/agent.ts";
 
 /** Output is searched for secrets this often at most, however fast it comes. */
 const REPORT_MS = 100;
+const MOST_BYTES_PER_CHARACTER = 3;
 
 /** Runs a shell command as an agent. Exit status 0 means done, and the end of its output is its summary. */
 export function startCommand(
@@ -18,16 +20,15 @@ export function startCommand(
 ): Agent {
   const decoder = new StringDecoder();
   show(`$ ${command}\n`);
-  let recent = "";
+  const recent = new Tail(LONGEST_SECRET * MOST_BYTES_PER_CHARACTER);
   let timer: NodeJS.Timeout | undefined;
   const report = (): void => {
     timer = undefined;
-    listener.active({ doing: lastLineOf(recent) });
+    listener.active({ doing: lastLineOf(recent.read().toString()) });
   };
   const onOutput = (chunk: Buffer): void => {
-    const text = decoder.write(chunk);
-    show(text);
-    recent = (recent + text).slice(-LONGEST_SECRET);
+    show(decoder.write(chunk));
+    recent.add(chunk);
     timer ??= setTimeout(report, REPORT_MS);
   };
   const ended = runShell({ ...place, command, log, onOutput }).then(({ status, how, output }): AgentOutcome => {
