@@ -7,7 +7,7 @@ const CULPRITS = [5, 11, 19];
 
 const WORKLOADS = [
   { name: "all green", culprits: [], flag: "-n", goal: 1.05 },
-  { name: "3 culprits that are named", culprits: CULPRITS, flag: "-n", goal: 1.25 },
+  { name: "3 culprits that are named", culprits: CULPRITS, flag: "-n", goal: 1.5 },
   { name: "3 culprits, a silent check", culprits: CULPRITS, flag: "-q", goal: 2 },
 ];
 

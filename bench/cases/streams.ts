@@ -14,7 +14,12 @@ export const streams: Case = {
     const [quiet, loud] = [await stream(lab, 1, 1), await stream(lab, 1e6, 1e9)];
     return [
       { name: "the supervisor, with 64 agents streaming", unit: "MB", ours: loud.memory, goal: 150 },
-      { name: "their journal, beside a quiet run's", unit: "KB", ours: loud.journal, beside: quiet.journal },
+      {
+        name: "the journal of 64 agents streaming, beside a quiet run's",
+        unit: "KB",
+        ours: loud.journal,
+        beside: quiet.journal,
+      },
     ];
   },
 };
