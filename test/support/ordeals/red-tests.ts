@@ -33,7 +33,7 @@ export const FIX = {
     return { project, run: ["run", "-r", "fix", "--check", CHECK] };
   },
 
-  expectDelivered(project, report) {
+  expectDelivered(project, report, { inParts }) {
     expect(report).toMatchObject({
       landed: true,
       failures: [2, 1, 0],
@@ -45,8 +45,10 @@ export const FIX = {
       ["fix-2-1", "merged", 0, ["berry", "notes"]],
     ]);
     const landings = expectCheckedLandings(project, report.tasks);
-    expect(landings.map((commit) => project.landedTasks(commit))).toEqual([["fix-1-1"], ["fix-1-1", "fix-2-1"]]);
-    expect(project.git("diff", "--name-only", `${landings[0]}^`, landings[0])).toBe("apple");
+    // The soak may kill the git that lands the first round. That round's work then lands with the second's.
+    if (!inParts) expect(landings).toHaveLength(2);
+    expect(project.landedTasks()).toEqual(["fix-1-1", "fix-2-1"]);
+    expect(project.git("diff", "--name-only", "main~2", "main~")).toBe("apple");
     expect(filesAt(project, "main", ["apple", "berry", "notes"])).toEqual(["green\nripe", "green\nripe", "why"]);
     expect(new Set(project.requests.map(({ said }) => said[0])).size).toBe(3);
   },
